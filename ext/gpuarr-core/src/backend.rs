@@ -1,0 +1,98 @@
+//! What a device must provide.
+
+use std::fmt;
+
+use crate::{Buffer, DType, Op, Plan, Reduction, Result, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Device {
+    Cpu,
+    Cuda,
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Device::Cpu => "cpu",
+            Device::Cuda => "cuda",
+        })
+    }
+}
+
+/// A device. It lives as long as the process and is called by one thread at a time, not always the same one.
+///
+/// Work happens in the order it is asked for, possibly after the call returns. Anything that takes long goes through
+/// [`blocking::run`](crate::blocking::run).
+pub trait Backend: Sync {
+    fn device(&self) -> Device;
+
+    /// The hardware's name, for people.
+    fn name(&self) -> String;
+
+    /// A pooled buffer with arbitrary contents. `len` may be 0. Fails with `OutOfMemory` only after trimming the pool.
+    fn allocate(&'static self, len: usize) -> Result<Buffer>;
+
+    /// A buffer for a few bytes that one plan writes and the host then reads at once.
+    fn allocate_result(&'static self, len: usize) -> Result<Buffer> {
+        self.allocate(len)
+    }
+
+    /// Copies host bytes into a buffer. `bytes` may be reused as soon as this returns.
+    fn upload(&'static self, bytes: &[u8], to: &Buffer, offset: usize) -> Result<()>;
+
+    /// Waits for earlier work, then copies bytes out of a buffer.
+    fn download(&'static self, from: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
+
+    /// Runs a plan that has passed [`Plan::check`] with these buffers, which all belong to this device.
+    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()>;
+
+    /// Waits until all work is done.
+    fn synchronize(&'static self) -> Result<()>;
+
+    /// The longest row over which a [`Loop`](crate::plan::Loop) may make several passes.
+    fn longest_row(&self) -> usize;
+
+    /// The bytes of all live buffers. Cheap.
+    fn bytes_in_use(&self) -> usize;
+
+    /// The most that live and pooled buffers may hold together.
+    fn capacity(&self) -> usize;
+
+    /// Lowers [`capacity`](Backend::capacity) to at most `bytes`.
+    fn limit(&self, bytes: usize);
+
+    /// Gives pooled memory back to the system.
+    fn trim(&'static self) -> Result<()>;
+
+    /// How many distinct plans have been prepared, from source or from a cache on disk.
+    fn compiles(&self) -> u64;
+}
+
+/// An operand of a [`HostBackend`] shortcut.
+#[derive(Clone, Copy, Debug)]
+pub enum Flat<'a> {
+    /// Contiguous, aligned elements from this byte offset on.
+    Elements(&'a Buffer, usize),
+    Scalar(Scalar),
+}
+
+/// The host, with shortcuts for arrays so small that making a plan would cost more than the work.
+///
+/// Each checks its own bounds, runs on the calling thread, and declines a dtype for which it has no loop.
+/// Elementwise results equal a plan's, bit for bit.
+pub trait HostBackend: Backend {
+    /// Applies a primitive op to `len` elements of `dtype`, writing from the start of `to`, which no operand reads.
+    fn apply_flat(&self, op: Op, dtype: DType, len: usize, operands: &[Flat], to: &Buffer) -> bool;
+
+    /// Casts `len` elements, as [`StepKind::Cast`](crate::StepKind::Cast) does.
+    fn cast_flat(&self, from: DType, dtype: DType, len: usize, operand: Flat, to: &Buffer) -> bool;
+
+    /// Reduces `len` elements, at least one. Sums and products of integers are widened to 64 bits.
+    fn reduce_flat(&self, reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> Option<Scalar>;
+
+    /// The sum of `len` products, in `dtype`.
+    fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar>;
+
+    /// Called in the child of a `fork`, where the parent's worker threads do not exist.
+    fn after_fork(&self);
+}

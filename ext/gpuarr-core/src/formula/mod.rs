@@ -1,0 +1,7 @@
+//! Ops stated in terms of other ops, so that they are written once for both devices.
+
+pub(crate) mod analytic;
+pub(crate) mod complex;
+pub(crate) mod real;
+
+pub use real::integer_power;

@@ -1,0 +1,28 @@
+//! What every layer of gpuarr shares: dtypes, layouts, the op table, programs, plans and the back-end trait.
+//!
+//! Nothing here knows Ruby or CUDA, and everything but [`Buffer`] is plain data.
+
+pub mod backend;
+pub mod blocking;
+pub mod buffer;
+pub mod builder;
+pub mod dtype;
+pub mod error;
+pub mod formula;
+pub mod layout;
+pub mod op;
+pub mod plan;
+pub mod program;
+pub mod scalar;
+
+pub use backend::{Backend, Device, HostBackend};
+pub use buffer::Buffer;
+pub use builder::{Builder, Term};
+pub use dtype::{DType, Family};
+pub use error::{Error, Result};
+pub use layout::{Dims, Layout};
+pub use op::Op;
+pub use plan::Plan;
+pub use program::{Program, Reduction, Step, StepKind, Value};
+pub use scalar::{Number, Scalar};
+pub use {half, num_complex};

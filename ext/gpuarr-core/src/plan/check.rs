@@ -1,0 +1,74 @@
+//! The last line of defence: a plan that would reach outside its buffers is an error, not a crash.
+
+use super::{Dense, Place, Plan, Strided};
+use crate::layout::extent;
+use crate::{Buffer, Error, Result, StepKind};
+
+struct Bounds<'a>(&'a [&'a Buffer]);
+
+impl Bounds<'_> {
+    fn strided(&self, operand: &Strided, shape: &[usize], unit: usize) -> bool {
+        let (low, high) = extent(shape, &operand.strides, operand.offset);
+        let aligned =
+            operand.strides.iter().fold(operand.offset, |bits, stride| bits | stride) as usize & (unit - 1) == 0;
+        aligned
+            && operand.strides.len() == shape.len()
+            && !shape.contains(&0)
+            && low >= 0
+            && self.0.get(operand.slot).is_some_and(|buffer| high as usize + unit <= buffer.len())
+    }
+
+    /// The entries of a table were checked when the view was made.
+    fn place(&self, place: &Place, shape: &[usize], unit: usize) -> bool {
+        self.strided(&place.strided, shape, unit)
+            && place.lookups.iter().all(|lookup| self.strided(&lookup.table, shape, lookup.dtype.size()))
+    }
+
+    fn dense(&self, operand: Dense, len: usize, unit: usize) -> bool {
+        let strides = smallvec::smallvec![unit as isize];
+        self.strided(&Strided { slot: operand.slot, offset: operand.offset as isize, strides }, &[len], unit)
+    }
+}
+
+impl Plan {
+    /// Fails unless every operand is aligned and lies inside its buffer.
+    pub fn check(&self, buffers: &[&Buffer]) -> Result<()> {
+        let bounds = Bounds(buffers);
+        let sound = match self {
+            Plan::Loop(plan) => {
+                let loads = plan.program.steps.iter().filter_map(|step| match step.kind {
+                    StepKind::Load(input) => Some((&plan.inputs[input as usize], step.dtype)),
+                    _ => None,
+                });
+                let stores =
+                    plan.outputs.iter().zip(plan.program.stores.iter().map(|&value| plan.program.dtype(value)));
+                loads.chain(stores).all(|(operand, dtype)| bounds.strided(operand, &plan.shape, dtype.size()))
+            }
+            Plan::Copy(plan) => [&plan.from, &plan.to].iter().all(|side| bounds.place(side, &plan.shape, plan.unit)),
+            Plan::Swap(plan) => plan.sides.iter().all(|(shape, side)| bounds.place(side, shape, plan.unit)),
+            Plan::Scan(plan) => [plan.from, plan.to]
+                .iter()
+                .all(|&side| bounds.dense(side, plan.shape.iter().product(), plan.dtype.size())),
+            Plan::Sort(plan) => {
+                bounds.dense(plan.from, plan.rows * plan.len, plan.dtype.size())
+                    && bounds.dense(plan.to, plan.rows * plan.len, plan.positions.unwrap_or(plan.dtype).size())
+            }
+            Plan::Compact(plan) => {
+                bounds.dense(plan.mask, plan.len, 1) && bounds.dense(plan.to, plan.count, plan.dtype.size())
+            }
+            Plan::Bincount(plan) => {
+                bounds.dense(plan.from, plan.rows * plan.len, plan.dtype.size())
+                    && plan
+                        .weights
+                        .is_none_or(|weights| bounds.dense(weights, plan.rows * plan.len, plan.result.size()))
+                    && bounds.dense(plan.to, plan.rows * plan.bins, plan.result.size())
+            }
+            Plan::Matmul(plan) => {
+                bounds.strided(&plan.left, &[plan.batch, plan.m, plan.k], plan.dtype.size())
+                    && bounds.strided(&plan.right, &[plan.batch, plan.k, plan.n], plan.dtype.size())
+                    && bounds.dense(plan.to, plan.batch * plan.m * plan.n, plan.dtype.size())
+            }
+        };
+        if sound { Ok(()) } else { Err(Error::Internal(format!("{self:?} does not fit {buffers:?}"))) }
+    }
+}

@@ -1,0 +1,190 @@
+//! The few kinds of work that a back end runs.
+//!
+//! A plan is plain data: it names buffers by their position in the list that is passed with it. No plan is empty, and
+//! unless its kind says otherwise, what it writes overlaps nothing that it reads.
+
+mod check;
+
+use crate::{DType, Dims, Program, Scalar};
+
+/// A buffer's position in the list passed to [`Backend::run`](crate::Backend::run).
+pub type Slot = usize;
+
+/// The highest rank of a [`Loop`]. Deeper nests are staged down to it.
+pub const MAX_LOOP_RANK: usize = 4;
+
+#[derive(Clone, Debug)]
+pub enum Plan {
+    Loop(Loop),
+    Copy(Copy),
+    Swap(Swap),
+    Scan(Scan),
+    Sort(Sort),
+    Compact(Compact),
+    Bincount(Bincount),
+    Matmul(Matmul),
+}
+
+/// The element at `index` is `offset + Σ index[axis] * strides[axis]` bytes into the buffer. Strides may be 0 or
+/// negative. The offset and strides are multiples of the element's size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Strided {
+    pub slot: Slot,
+    pub offset: isize,
+    pub strides: Dims<isize>,
+}
+
+/// Contiguous elements, from an offset in bytes that is a multiple of their size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dense {
+    pub slot: Slot,
+    pub offset: usize,
+}
+
+/// A fused map or reduction.
+///
+/// The kept axes come first and number the rows; the last `reduced` axes run through each row. A map has none of
+/// those and no `Reduce` step. In each group, axes are ordered from the largest stride to the smallest and merged, so
+/// memory runs along the last reduced axis (a row or whole-array reduction) or the last kept one (a map or a column
+/// reduction). No axis has length 1, except that each group a loop needs has at least one axis.
+///
+/// A program of several [passes](Program::passes) has one reduced axis, of at most
+/// [`longest_row`](crate::Backend::longest_row) elements, along which memory runs.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub program: Program,
+    /// At most [`MAX_LOOP_RANK`] axes.
+    pub shape: Dims,
+    pub reduced: usize,
+    /// An input of an `Offset` step has no buffer: its slot means nothing, and its strides may be any numbers.
+    pub inputs: Vec<Strided>,
+    /// One per store. A value of [`Level::Row`](crate::program::Level) is written once per row, and has stride 0 on
+    /// the reduced axes; any other is written at every element. In a map, an output may be the very elements of an
+    /// input: all loads for an element come before its stores.
+    pub outputs: Vec<Strided>,
+    pub scalars: Vec<Scalar>,
+}
+
+/// A term of an address that is read from a table: `scale` bytes times the table's entry, which is in range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lookup {
+    /// Over the axes of the plan. An index array on one axis has stride 0 on the others.
+    pub table: Strided,
+    /// `Int32` or `Int64`.
+    pub dtype: DType,
+    pub scale: isize,
+}
+
+/// Elements of any view: strides plus index arrays.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub strided: Strided,
+    pub lookups: Vec<Lookup>,
+}
+
+/// The staging copy: gathers, scatters and transposes untyped units.
+///
+/// Axes are merged and ordered so that `to` runs along the last one; where `from` runs along another, the back end
+/// goes through tiles. The rank is at least 1 and has no other limit.
+#[derive(Clone, Debug)]
+pub struct Copy {
+    /// 1, 2, 4, 8 or 16 bytes: the widest that alignment allows, whatever the dtype.
+    pub unit: usize,
+    pub shape: Dims,
+    pub from: Place,
+    pub to: Place,
+    /// Whether `to` may name an element twice. The last write, in row-major order of `shape`, then wins.
+    pub repeats: bool,
+}
+
+/// Exchanges two disjoint sets of units, each taken in row-major order of its own shape. Neither repeats an element.
+#[derive(Clone, Debug)]
+pub struct Swap {
+    /// As in [`Copy`].
+    pub unit: usize,
+    /// The two shapes are merged, have equal sizes and a rank of at least 1.
+    pub sides: [(Dims, Place); 2],
+}
+
+/// Running sums or products along the middle axis of a contiguous array, of any number type but half floats.
+/// Integers wrap. The order of operations is fixed as for a [`Reduction`](crate::Reduction), and a float sum does not
+/// stall when the total dwarfs the elements.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub dtype: DType,
+    pub product: bool,
+    pub shape: [usize; 3],
+    pub from: Dense,
+    pub to: Dense,
+}
+
+/// Sorts each row of a contiguous matrix of integers, `SFloat` or `DFloat`, upwards, with every NaN last.
+#[derive(Clone, Debug)]
+pub struct Sort {
+    pub dtype: DType,
+    pub rows: usize,
+    pub len: usize,
+    pub from: Dense,
+    pub to: Dense,
+    /// `None` writes the sorted values. `Int32` or `Int64` writes instead where in its row each came from; equal
+    /// values (the two zeros, and all NaNs) then keep their order.
+    pub positions: Option<DType>,
+}
+
+/// Writes, in order, the positions of the `count` bytes of a mask that equal `wanted`.
+#[derive(Clone, Debug)]
+pub struct Compact {
+    pub len: usize,
+    pub mask: Dense,
+    pub wanted: bool,
+    pub count: usize,
+    /// `Int32` or `Int64`.
+    pub dtype: DType,
+    pub to: Dense,
+}
+
+/// For each row of a contiguous matrix of integers in `0..bins`, counts each value or sums its weights, repeatably.
+/// Every element of the `rows` by `bins` result is written.
+#[derive(Clone, Debug)]
+pub struct Bincount {
+    /// `Int32` or `Int64`.
+    pub dtype: DType,
+    pub rows: usize,
+    pub len: usize,
+    pub bins: usize,
+    pub from: Dense,
+    /// One per element of `from`, of the result's dtype.
+    pub weights: Option<Dense>,
+    /// `UInt32` or `UInt64` for counts; `Int64` (which wraps), `SFloat` or `DFloat` for weights.
+    pub result: DType,
+    pub to: Dense,
+}
+
+/// `batch` products of an `m` by `k` and a `k` by `n` matrix, of any number type, into a contiguous result.
+/// Integers wrap, half floats accumulate in 32 bits, and `SFloat` keeps its full precision.
+#[derive(Clone, Debug)]
+pub struct Matmul {
+    pub dtype: DType,
+    pub batch: usize,
+    pub m: usize,
+    pub k: usize,
+    pub n: usize,
+    /// Strides for the batch (which may be 0), the rows and the columns. None is negative. Either the rows or the
+    /// columns are contiguous, and the other stride is at least the bytes they span.
+    pub left: Strided,
+    pub right: Strided,
+    pub to: Dense,
+}
+
+impl From<Strided> for Place {
+    fn from(strided: Strided) -> Place {
+        Place { strided, lookups: Vec::new() }
+    }
+}
+
+impl Loop {
+    /// The axes that number the rows, and those that run through each.
+    pub fn split(&self) -> (&[usize], &[usize]) {
+        self.shape.split_at(self.shape.len() - self.reduced)
+    }
+}

@@ -1,0 +1,180 @@
+//! The body of a fused loop: typed steps, each assigned once. With the operands' layout class it is a kernel's key.
+
+use std::fmt;
+
+use crate::{DType, Op, Scalar};
+
+/// The result of a step, named by the step's position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+
+impl Value {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// How a row of elements becomes one value. The order of combination depends on the plan and the device's model
+/// alone, never on timing or the number of threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// Of `Int64`, `UInt64` (both wrap), floats or complex numbers. The error of a float sum grows no faster than
+    /// that of a tree.
+    Sum,
+    /// Of the same types as `Sum`.
+    Product,
+    /// Of `Bit` or reals. NaN wins if it propagates; otherwise only a row of nothing else gives NaN.
+    Extreme { highest: bool, propagate_nan: bool },
+    /// Where `Extreme` is first found: an `Int64` that counts through the reduced axes in row-major order.
+    Position { highest: bool, propagate_nan: bool },
+    /// The sum of squared distances from the mean, of floats, in one pass that is stable however large the mean is.
+    /// It is 0 when every element is skipped.
+    Deviations { skip_nan: bool },
+}
+
+/// Half floats and complex numbers are only loaded, stored, selected and converted (and complex ones summed and
+/// multiplied up): [`Builder`](crate::Builder) turns all other work on them into steps on reals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StepKind {
+    /// The current element of the input with this number.
+    Load(u32),
+    /// The `Int64` offset of the current element of the input with this number, which has no buffer.
+    Offset(u32),
+    /// The scalar argument with this number.
+    Scalar(u32),
+    /// A constant of a formula. A user's value is never one.
+    Constant(Scalar),
+    /// A primitive op on the first [`Op::arity`] values, which share a dtype.
+    Apply(Op, [Value; 2]),
+    /// The second value where the first, a `Bit`, is set, else the third.
+    Select([Value; 3]),
+    /// Between any two of `Bit`, integers and floats, or between `SFloat` and a half float (to nearest even).
+    /// To `Bit` it tests against zero. Integers wrap. A float is truncated, clamped to `Int64` (NaN is 0) and then
+    /// wrapped, except that a positive one is clamped to `UInt64` when that is the target.
+    Cast(Value),
+    Real(Value),
+    Imag(Value),
+    Complex([Value; 2]),
+    /// One value per row, from all of the row's elements.
+    Reduce(Reduction, Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub kind: StepKind,
+    pub dtype: DType,
+}
+
+impl StepKind {
+    /// The earlier values that this step reads.
+    #[inline]
+    pub fn arguments(&self) -> &[Value] {
+        use StepKind::*;
+        match self {
+            Load(_) | Offset(_) | Scalar(_) | Constant(_) => &[],
+            Apply(op, values) => &values[..op.arity()],
+            Select(values) => values,
+            Complex(values) => values,
+            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) => std::slice::from_ref(value),
+        }
+    }
+
+    /// Every value held, unused slots too, for renumbering.
+    pub(crate) fn values_mut(&mut self) -> &mut [Value] {
+        use StepKind::*;
+        match self {
+            Load(_) | Offset(_) | Scalar(_) | Constant(_) => &mut [],
+            Apply(_, values) | Complex(values) => values,
+            Select(values) => values,
+            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) => std::slice::from_mut(value),
+        }
+    }
+}
+
+/// How often a value changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Never: it comes from scalars and constants.
+    Uniform,
+    /// Once per row: it comes from reductions and uniform values.
+    Row,
+    Element,
+}
+
+/// When a value can be computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stage {
+    pub level: Level,
+    /// How many passes over the row must have ended first.
+    pub passes_before: u32,
+}
+
+/// Steps in an order that computes arguments first. Each one is needed by a store.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Program {
+    pub steps: Vec<Step>,
+    /// The value that goes to each output.
+    pub stores: Vec<Value>,
+}
+
+impl Program {
+    #[inline]
+    pub fn dtype(&self, value: Value) -> DType {
+        self.steps[value.index()].dtype
+    }
+
+    /// The stage of every step.
+    pub fn stages(&self) -> Vec<Stage> {
+        let mut stages: Vec<Stage> = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            let arguments = step.kind.arguments().iter().map(|value| stages[value.index()]);
+            let passes_before = arguments.clone().map(|stage| stage.passes_before).max().unwrap_or(0);
+            stages.push(match step.kind {
+                StepKind::Load(_) | StepKind::Offset(_) => Stage { level: Level::Element, passes_before },
+                StepKind::Reduce(..) => Stage { level: Level::Row, passes_before: passes_before + 1 },
+                _ => Stage { level: arguments.map(|stage| stage.level).max().unwrap_or(Level::Uniform), passes_before },
+            });
+        }
+        stages
+    }
+
+    /// How many passes the program makes over each row: more than one when elements depend on a reduction.
+    pub fn passes(&self) -> u32 {
+        let needed = |stage: Stage| stage.passes_before + u32::from(stage.level == Level::Element);
+        self.stages().into_iter().map(needed).max().unwrap_or(0).max(1)
+    }
+
+    pub fn reductions(&self) -> impl Iterator<Item = (Reduction, Value)> {
+        self.steps.iter().filter_map(|step| match step.kind {
+            StepKind::Reduce(reduction, value) => Some((reduction, value)),
+            _ => None,
+        })
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, Step { kind, dtype }) in self.steps.iter().enumerate() {
+            let action = match kind {
+                StepKind::Load(input) => format!("load input {input}"),
+                StepKind::Offset(input) => format!("offset of input {input}"),
+                StepKind::Scalar(scalar) => format!("scalar {scalar}"),
+                StepKind::Constant(constant) => format!("{:?}", constant.number()),
+                StepKind::Apply(op, _) => op.name().into(),
+                StepKind::Select(_) => "select".into(),
+                StepKind::Cast(_) => "cast".into(),
+                StepKind::Real(_) => "real".into(),
+                StepKind::Imag(_) => "imag".into(),
+                StepKind::Complex(_) => "complex".into(),
+                StepKind::Reduce(reduction, _) => format!("reduce {reduction:?}"),
+            };
+            let arguments: String = kind.arguments().iter().map(|value| format!(" v{}", value.0)).collect();
+            writeln!(formatter, "  v{index}: {dtype} = {action}{arguments}")?;
+        }
+        self.stores
+            .iter()
+            .enumerate()
+            .try_for_each(|(output, value)| writeln!(formatter, "  output {output} = v{}", value.0))
+    }
+}

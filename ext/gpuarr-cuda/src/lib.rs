@@ -1,0 +1,1 @@
+//! Turns plans into CUDA source, then compiles, caches and launches them.

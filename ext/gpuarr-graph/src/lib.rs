@@ -1,0 +1,1 @@
+//! Arrays, deferred expressions, fusion and placement.
