@@ -1,0 +1,26 @@
+# frozen_string_literal: true
+
+require "etc"
+require_relative "../spec/support/sharding/runner"
+
+desc "Compile, then run the specs and the Rust tests"
+task test: %w[compile spec test:rust]
+
+desc "Run the specs in JOBS processes (one per core); SPEC holds arguments for rspec, TIME_LIMIT is in seconds"
+task :spec do
+  runner = Sharding::Runner.new(jobs: Integer(ENV.fetch("JOBS", Etc.nprocessors)),
+                                arguments: ENV.fetch("SPEC", "").shellsplit,
+                                time_limit: ENV["TIME_LIMIT"]&.then { Float(_1) })
+  abort unless runner.run
+end
+
+namespace :test do
+  desc "Run the Rust tests, which compile kernels with NVRTC"
+  task :rust do
+    fetched = File.expand_path("../tmp/nvrtc/nvidia/cu13", __dir__) # by `bin/setup --tests`
+    sh File.directory?(fetched) ? { "CUDA_PATH" => fetched } : {}, "cargo test --release --workspace"
+  end
+
+  desc "Run a sample of every part of the API under GC.stress"
+  task(:gc_stress) { sh({ "SPEC" => "--tag gc_stress spec/gc_stress_spec.rb" }, "rake spec") }
+end

@@ -1,0 +1,18 @@
+# frozen_string_literal: true
+
+require "gpuarr"
+require_relative "support/engine_helpers"
+
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+  config.include EngineHelpers
+  config.filter_run_excluding :gc_stress
+  config.order = :random
+  config.fail_if_no_examples = true
+
+  config.before(:example, :gpu) { skip "needs a GPU: run with GPUARR_DEVICE=cuda" unless EngineHelpers.cuda? }
+
+  config.around do |example|
+    with_fusion(example.metadata.fetch(:fusion) { Gpuarr.fusion }) { example.run }
+  end
+end

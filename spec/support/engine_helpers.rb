@@ -1,0 +1,27 @@
+# frozen_string_literal: true
+
+# Controls and counters of the engine, available in every example.
+module EngineHelpers
+  module_function
+
+  # Whether all work is forced onto the GPU.
+  def cuda? = ENV.fetch("GPUARR_DEVICE", "").start_with?("cuda")
+
+  # The modes that results must agree in. The GPU runs nothing eagerly, so :on adds nothing to :always there.
+  def fusion_modes = cuda? ? %i[off always] : %i[off on always]
+
+  def with_fusion(mode)
+    previous = Gpuarr.fusion
+    Gpuarr.fusion = mode
+    yield
+  ensure
+    Gpuarr.fusion = previous
+  end
+
+  # How much the block raised each counter of Gpuarr.stats.
+  def stats_of
+    before = Gpuarr.stats
+    yield
+    Gpuarr.stats.select { |_, value| value.is_a?(Numeric) }.to_h { |name, value| [name, value - before.fetch(name)] }
+  end
+end
