@@ -8,14 +8,11 @@ module Sharding
   class Worker
     RSpec::Core::Formatters.register self, :start, :example_started, :example_finished, :message, :dump_summary
 
+    # Deals out what RSpec's filters select. An exclusion filter would not do: `--example` and locations override it.
     def self.keep_shard(index, count)
       position = -1
-      RSpec.configure do |config|
-        config.define_derived_metadata do |metadata|
-          metadata[:other_shard] = true if metadata.key?(:example_group) && (position += 1) % count != index
-        end
-        config.filter_run_excluding :other_shard
-        config.before(:suite) { config.fail_if_no_examples = false }
+      RSpec.configuration.filter_manager.define_singleton_method(:prune) do |examples|
+        super(examples).select { (position += 1) % count == index }
       end
     end
 

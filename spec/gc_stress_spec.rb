@@ -1,0 +1,26 @@
+# frozen_string_literal: true
+
+require_relative "support/conformance_case"
+
+RSpec.describe "Under GC.stress", :gc_stress do
+  # A minor collection at every allocation frees any new object that native code fails to keep alive, and costs a
+  # small part of a full one. Compaction then moves the objects that native code holds on to.
+  def stressed
+    GC.stress = 0x01
+    result = yield
+    GC.stress = false
+    GC.compact
+    result
+  ensure
+    GC.stress = false
+  end
+
+  ConformanceCase.by_area.except("faults").each do |area, cases|
+    cases.sample(12, random: Random.new(1)).zip(EngineHelpers.fusion_modes.cycle) do |recorded, mode|
+      it "#{area} case #{recorded.id} is right with fusion #{mode}", fusion: mode do
+        snippet = recorded.to_proc
+        expect(recorded.complaint(stressed { recorded.outcome(snippet) })).to be_nil
+      end
+    end
+  end
+end
