@@ -1,0 +1,29 @@
+//! The fixed device code in `kernels/`, built into the library.
+
+macro_rules! headers {
+    ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../../kernels/", $name)))),+] };
+}
+
+const HEADERS: &[(&str, &str)] = headers!["types.cuh", "half.cuh", "integer.cuh"];
+
+/// Replaces each line that includes one of the headers with its text, the first time, so that the result stands alone:
+/// it is the whole key of the cache on disk, and the lines of a compiler's log count through it.
+pub fn expand(source: &str) -> String {
+    let mut expanded = String::new();
+    append(source, &mut Vec::new(), &mut expanded);
+    expanded
+}
+
+fn append(source: &str, included: &mut Vec<&'static str>, expanded: &mut String) {
+    for line in source.lines() {
+        let wanted = line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"'));
+        match HEADERS.iter().find(|(name, _)| Some(*name) == wanted) {
+            Some((name, _)) if included.contains(name) => {}
+            Some((name, text)) => {
+                included.push(name);
+                append(text, included, expanded);
+            }
+            None => expanded.extend([line, "\n"]),
+        }
+    }
+}

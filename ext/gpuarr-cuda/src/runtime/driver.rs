@@ -1,0 +1,211 @@
+//! One GPU's context and stream: starting CUDA, reporting its errors and waiting for it.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use std::{hint, thread};
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use gpuarr_core::{Error, Result, blocking};
+
+use super::library;
+
+/// How long a wait keeps the runtime's lock.
+const BRIEF_WAIT: Duration = Duration::from_micros(100);
+/// How long a wait spins. A sleep overshoots by tens of microseconds, which only a longer wait can absorb.
+const SPINNING_WAIT: Duration = Duration::from_millis(10);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+static LOST_TO_FORK: AtomicBool = AtomicBool::new(false);
+
+/// Call in the child of a `fork`. If the parent had started CUDA, nothing touches it from then on.
+pub fn after_fork() {
+    LOST_TO_FORK.store(STARTED.load(Relaxed), Relaxed);
+}
+
+pub fn is_lost_to_fork() -> bool {
+    LOST_TO_FORK.load(Relaxed)
+}
+
+pub fn ensure_not_forked() -> Result<()> {
+    if is_lost_to_fork() {
+        let message = "CUDA does not survive a fork, and the parent of this process had started it: \
+                       fork before the first use of the GPU, or set GPUARR_DEVICE=auto";
+        return Err(Error::Unavailable(message.into()));
+    }
+    Ok(())
+}
+
+/// Turns the status of a driver call into an error that says what `action` ran into.
+#[inline]
+pub fn check(action: &'static str, status: CUresult) -> Result<()> {
+    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Error::Fault { action, reason: describe(status) }) }
+}
+
+#[cold]
+fn describe(status: CUresult) -> String {
+    let error = DriverError(status);
+    error.error_string().map_or_else(|_| format!("{status:?}"), |text| format!("{} ({status:?})", text.to_string_lossy()))
+}
+
+/// Whether the work that a query asked about has finished.
+pub fn is_done(status: CUresult) -> Result<bool> {
+    if status == CUresult::CUDA_ERROR_NOT_READY { Ok(false) } else { check("running a kernel", status).map(|()| true) }
+}
+
+/// Polls for up to [`BRIEF_WAIT`], and then goes on in [`blocking::run`].
+pub fn wait_until(mut done: impl FnMut() -> Result<bool> + Send) -> Result<()> {
+    let start = Instant::now();
+    while !done()? {
+        if start.elapsed() > BRIEF_WAIT {
+            return blocking::run(|| poll(done));
+        }
+    }
+    Ok(())
+}
+
+/// Waits inside [`blocking::run`]. The driver's own waits cannot be interrupted.
+pub fn poll(mut done: impl FnMut() -> Result<bool>) -> Result<()> {
+    let start = Instant::now();
+    while !done()? {
+        let waited = start.elapsed();
+        if blocking::interrupted() {
+            return Err(Error::Interrupted);
+        } else if waited > SPINNING_WAIT {
+            thread::sleep(LONGEST_SLEEP.min(waited / 128));
+        } else {
+            hint::spin_loop();
+        }
+    }
+    Ok(())
+}
+
+pub struct Driver {
+    pub ordinal: usize,
+    pub name: String,
+    /// The major version of CUDA that the driver supports.
+    pub major: u32,
+    /// 90 for sm_90.
+    pub architecture: u32,
+    pub multiprocessors: usize,
+    pub memory: usize,
+    pub has_pools: bool,
+    context: sys::CUcontext,
+    stream: sys::CUstream,
+}
+
+// SAFETY: the driver's handles may be used from any thread, and these two are never destroyed.
+unsafe impl Send for Driver {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Driver {}
+
+impl Driver {
+    /// Starts CUDA. `None` if there is no driver or no visible GPU.
+    pub fn start(ordinal: usize) -> Result<Option<Driver>> {
+        if !library::has_driver() {
+            return Ok(None);
+        }
+        let (mut version, mut count) = (0, 0);
+        STARTED.store(true, Relaxed);
+        // SAFETY: the driver's library is there, and the pointers are to locals.
+        unsafe {
+            match sys::cuInit(0) {
+                CUresult::CUDA_SUCCESS => {}
+                CUresult::CUDA_ERROR_NO_DEVICE => {
+                    STARTED.store(false, Relaxed);
+                    return Ok(None);
+                }
+                status => return Err(Error::Unavailable(why_not_started(status))),
+            }
+            check("asking for the driver's version", sys::cuDriverGetVersion(&mut version))?;
+            check("counting the GPUs", sys::cuDeviceGetCount(&mut count))?;
+        }
+        let major = version as u32 / 1000;
+        if count == 0 {
+            Ok(None)
+        } else if ordinal >= count as usize {
+            let fix = format!("set GPUARR_DEVICE to at most cuda:{}, or check CUDA_VISIBLE_DEVICES", count - 1);
+            Err(Error::Unavailable(format!("there is no GPU cuda:{ordinal} among the {count} visible: {fix}")))
+        } else if major < 12 {
+            let fix = "gpuarr needs CUDA 12: update the driver to 525 or later";
+            Err(Error::Unavailable(format!("the NVIDIA driver supports only CUDA {major}, and {fix}")))
+        } else {
+            let fix = "check with nvidia-smi that it has free memory and is not reserved, or choose another with \
+                       GPUARR_DEVICE=cuda:N";
+            Driver::connect(ordinal, major)
+                .map(Some)
+                .map_err(|error| Error::Unavailable(format!("cuda:{ordinal} cannot be used ({error}): {fix}")))
+        }
+    }
+
+    fn connect(ordinal: usize, major: u32) -> Result<Driver> {
+        const ACTION: &str = "opening the device";
+        let (mut device, mut context, mut stream, mut memory) = (0, null_mut(), null_mut(), 0);
+        let mut name = [0 as c_char; 256];
+        // SAFETY: CUDA has started, the pointers are to locals, and the last byte of `name` stays 0.
+        unsafe {
+            check(ACTION, sys::cuDeviceGet(&mut device, ordinal as i32))?;
+            check(ACTION, sys::cuDeviceGetName(name.as_mut_ptr(), name.len() as i32 - 1, device))?;
+            check(ACTION, sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
+            check(ACTION, sys::cuCtxSetCurrent(context))?;
+            check(ACTION, sys::cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+            check(ACTION, sys::cuMemGetInfo_v2(&mut memory, &mut 0))?;
+            let attribute = |attribute| {
+                let mut value = 0;
+                check(ACTION, sys::cuDeviceGetAttribute(&mut value, attribute, device)).map(|()| value as u32)
+            };
+            Ok(Driver {
+                ordinal,
+                name: CStr::from_ptr(name.as_ptr()).to_string_lossy().into(),
+                major,
+                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                memory,
+                has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+                context,
+                stream,
+            })
+        }
+    }
+
+    /// Makes the context current on this thread, as every other driver call requires, and gives the stream.
+    #[inline]
+    pub fn stream(&self) -> Result<sys::CUstream> {
+        ensure_not_forked()?;
+        // SAFETY: the context is never released.
+        check("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context) })?;
+        Ok(self.stream)
+    }
+
+    /// Whether all work has finished. A kernel's fault is reported here.
+    pub fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the stream is never destroyed.
+        is_done(unsafe { sys::cuStreamQuery(self.stream()?) })
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        wait_until(|| self.is_idle())
+    }
+
+    /// Sets `len` bytes of device memory, in the order of the stream.
+    pub fn fill(&self, address: usize, byte: u8, len: usize) -> Result<()> {
+        // SAFETY: the driver checks the range, and no Rust reference points into device memory.
+        check("filling memory", unsafe { sys::cuMemsetD8Async(address as u64, byte, len, self.stream()?) })
+    }
+}
+
+fn why_not_started(status: CUresult) -> String {
+    let fix = match status {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH",
+        CUresult::CUDA_ERROR_INVALID_DEVICE => "check CUDA_VISIBLE_DEVICES",
+        CUresult::CUDA_ERROR_NOT_INITIALIZED => "if this process is a fork, fork before anything uses the GPU",
+        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => "reboot, so that the updated NVIDIA driver is loaded",
+        _ => "check that nvidia-smi works, and reinstall the NVIDIA driver if it does not",
+    };
+    format!("CUDA did not start, with {}: {fix}", describe(status))
+}

@@ -1,0 +1,22 @@
+// Conversions of half floats, which round to the nearest even value.
+#include "types.cuh"
+
+inline SFloat widen(HFloat half) {
+    SFloat wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(half.bits));
+    return wide;
+}
+
+inline SFloat widen(BFloat half) { return __uint_as_float(UInt32(half.bits) << 16); }
+
+inline HFloat to_HFloat(SFloat wide) {
+    HFloat half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(wide));
+    return half;
+}
+
+// Only recent GPUs have an instruction for this.
+inline BFloat to_BFloat(SFloat wide) {
+    const UInt32 bits = __float_as_uint(wide);
+    return {UInt16(wide != wide ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+}
