@@ -16,6 +16,9 @@ Style/StringLiteralsInInterpolation:
 Style/FormatStringToken:
   EnforcedStyle: unannotated
 
+Style/NumberedParametersLimit:
+  Max: 2
+
 # Mathematics has short names, and its own order of operations.
 Naming/MethodParameterName:
   MinNameLength: 1

@@ -8,6 +8,7 @@ module Sharding
   class Runner
     FAILURES_IN_FULL = 40
     PROGRESS_SECONDS = 10
+    CHATTER = /\A\s*(Run options|All examples were filtered|No examples found)/
 
     # What one process has reported so far.
     Shard = Struct.new(:pid, :pipe, :planned, :running, :summarized)
@@ -51,7 +52,7 @@ module Sharding
       case report
       in { event: "start", count: } then shard.planned = count
       in { event: "example", id: } then shard.running = id
-      in { event: "message", text: } then puts text unless text.match?(/\A\s*(Run options|All examples were|No examples)/)
+      in { event: "message", text: } then puts text unless text.match?(CHATTER)
       in { event: "summary", errors: }
         shard.summarized = true
         @problems << "#{errors} errors occurred outside of examples" if errors.positive?

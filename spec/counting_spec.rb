@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "open3"
+require_relative "support/counted_loops"
+
+RSpec.describe "The cost of deferral", fusion: :on do
+  describe "(a * b + c).sum" do
+    it "is one launch and allocates no temporary" do
+      a, b, c = [2, 3, 4].map { Gpuarr::SFloat.new(1 << 20).fill(_1).evaluate }
+      GC.start
+      GC.disable
+      cost = stats_of { expect((a * b + c).sum).to eq(10 << 20) }
+
+      expect(cost).to include(launches: 1, bytes_in_use: be < 4096)
+    ensure
+      GC.enable
+    end
+  end
+
+  array_bytes = CountedLoops::SIZE * 8
+
+  # The most launches that a turn may take.
+  { decay: 1, decay_with_sum: 2, newton: 3, conjugate_gradient: 5, running_total: 2, batch_means: 2, optimiser: 2,
+    row_by_row: 2 }.each do |name, launches|
+    it "stays bounded in 1,000 turns of #{name}", :aggregate_failures do
+      output, status = Open3.capture2({ "GPUARR_FUSION" => "on" }, RbConfig.ruby, "-I#{__dir__}/../lib",
+                                      "#{__dir__}/support/counted_loops.rb", name.to_s)
+      expect(status).to be_success
+      JSON.parse(output, symbolize_names: true) => { before:, quarters:, peak:, right: }
+      per_quarter = [before, *quarters].each_cons(2).map { |from, to| to[:launches] - from[:launches] }
+
+      expect(right).to be(true)
+      expect(quarters.last[:compiles] - before[:compiles]).to be_between(1, 15)
+      expect(per_quarter).to all(be <= launches * CountedLoops::TURNS / 4 + 10)
+      expect(quarters.map { _1[:bytes_in_use] - before[:bytes_in_use] }).to all(be <= 64 * array_bytes)
+      # On the GPU, garbage may fill a share of the free memory before it is collected.
+      expect(peak).to be < 600 * array_bytes unless cuda?
+    end
+  end
+end

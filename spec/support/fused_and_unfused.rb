@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require "zlib"
+
+# Compares work on large arrays with fusion on and off. The comparing is done in plain Ruby.
+module FusedAndUnfused
+  TOLERANCES = { "HFloat" => 2e-3, "BFloat" => 2e-2, "SFloat" => 2e-5, "SComplex" => 2e-5, "DFloat" => 1e-12,
+                 "DComplex" => 1e-12 }.freeze
+
+  # Ways to lay out a matrix of rows by columns, given a maker of arrays.
+  LAYOUTS = {
+    contiguous: ->(make, r, c) { make[r, c] },
+    offset: ->(make, r, c) { make[r + 1, c][1.., true] },
+    windowed: ->(make, r, c) { make[r + 2, c + 3][1..r, 1..c] },
+    transposed: ->(make, r, c) { make[c, r].transpose },
+    reversed: ->(make, r, c) { make[r, c].reverse },
+    stepped: ->(make, r, c) { make[r, 2 * c][true, (1..) % 2] },
+    gathered_rows: ->(make, r, c) { make[r, c][Gpuarr::Int32.new(r).seq(3, 7) % r, true] },
+    gathered_columns: ->(make, r, c) { make[r, c][true, Gpuarr::Int32.new(c).seq(1, 5) % c] }
+  }.freeze
+
+  # Seeded values: between -1 and 3 in float classes, and from 1 to 100 in integer ones.
+  def noise(type, *shape)
+    draws = Gpuarr::UInt16.from_binary(@random.bytes(2 * shape.reduce(:*)), shape)
+    return Gpuarr.const_get(type).cast(draws % 100 + 1).evaluate unless TOLERANCES.key?(type)
+
+    values = draws / 16_383.7 - 1
+    Gpuarr.const_get(type).cast(type.end_with?("Complex") ? values + values.reverse * 1i : values).evaluate
+  end
+
+  def laid_out(layout, type, *shape) = LAYOUTS.fetch(layout).call(->(*lengths) { noise(type, *lengths) }, *shape)
+
+  def expect_same_bits(&) = compare_modes(0, &)
+
+  # For float reductions, whose order may differ. The error is relative to the largest value of each result.
+  def expect_same_within_rounding(type, &) = compare_modes(TOLERANCES.fetch(type, 1e-12), &)
+
+  private
+
+  def compare_modes(tolerance, &work)
+    wanted, *fused = fusion_modes.map do |mode|
+      @random = Random.new(Zlib.crc32(RSpec.current_example.full_description))
+      with_fusion(mode) { [work.call].flatten.each { _1.evaluate if _1.is_a?(Gpuarr::NArray) } }
+    end
+    fused.each do |results|
+      expect(results.map { [_1.class, shape_of(_1)] }).to eq(wanted.map { [_1.class, shape_of(_1)] })
+      expect(wanted.zip(results).map { |want, got| first_difference(want, got, tolerance) }).to all(be_nil)
+    end
+  end
+
+  def shape_of(result) = result.is_a?(Numeric) ? [] : result.shape
+
+  def first_difference(want, got, tolerance)
+    return if want.is_a?(Gpuarr::NArray) && want.to_binary == got.to_binary
+
+    wanted, found = [want, got].map { _1.is_a?(Numeric) ? [_1] : _1.flatten.to_a }
+    allowed = tolerance * [1, *wanted.map(&:abs).select(&:finite?).max].max
+    at = wanted.each_index.find { !agree?(wanted[_1], found[_1], allowed) }
+    "element #{at} of #{want.class}#{shape_of(want)} is #{wanted[at]} unfused and #{found[at]} fused" if at
+  end
+
+  # Printing tells -0.0 from 0.0, and takes every NaN for the same.
+  def agree?(want, got, allowed)
+    want.eql?(got) || want.to_s == got.to_s || (!want.integer? && allowed.positive? && (want - got).abs <= allowed)
+  end
+end

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+require_relative "model"
+require_relative "session"
+require_relative "generator"
+
+module Programs
+  # Lines of Ruby that must read the same values from gpuarr as from the model.
+  class Program
+    SHRINK_SECONDS = 15
+
+    def self.generate(seed, **options) = new(Generator.new(seed, **options).lines)
+
+    attr_reader :lines
+
+    def initialize(lines)
+      @lines = lines
+    end
+
+    def to_s = lines.join("\n")
+
+    # Nil, or the first difference from the model.
+    def complaint
+      wanted = expected
+      session = Session.new(Gpuarr)
+      error = attempt { session.run(to_s) }
+      want, got = wanted.zip(session.readings).find { |model, ours| ours && !model.matched_by?(ours) }
+      return "reading #{wanted.index { _1.equal?(want) } + 1} is wrong\n  want: #{want}\n   got: #{got}" if want
+
+      "#{error.inspect} at #{error.backtrace.grep(/\Aprogram:/).first}" if error
+    end
+
+    # A part of this failing program that still fails.
+    def shrink
+      deadline = Time.now + SHRINK_SECONDS
+      [16, 4, 1, 1].reduce(self) do |smallest, run|
+        (smallest.lines.size - run).step(0, -run).reduce(smallest) do |best, first|
+          candidate = Program.new(best.lines.take(first) + best.lines.drop(first + run))
+          Time.now < deadline && candidate.valid? && candidate.complaint ? candidate : best
+        end
+      end
+    end
+
+    def valid? = !attempt { expected }
+
+    private
+
+    def expected = @expected ||= Session.new(Model).tap { _1.run(to_s) }.readings
+
+    def attempt
+      yield
+      nil
+    rescue StandardError => e
+      e
+    end
+  end
+end
