@@ -20,6 +20,9 @@ task :compile do
   File.rename(staged, library)
 end
 
+# For tasks that must also run on a machine that has the extension but no Rust.
+task(:built) { Rake::Task[:compile].invoke unless File.exist?("lib/gpuarr/gpuarr.so") }
+
 desc "Build the source gem into pkg/"
 task :build do
   mkdir_p "pkg"

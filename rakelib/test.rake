@@ -7,7 +7,7 @@ desc "Compile, then run the specs and the Rust tests"
 task test: %w[compile spec test:rust]
 
 desc "Run the specs in JOBS processes (one per core); SPEC holds arguments for rspec, TIME_LIMIT is in seconds"
-task :spec do
+task spec: :built do
   runner = Sharding::Runner.new(jobs: Integer(ENV.fetch("JOBS", Etc.nprocessors)),
                                 arguments: ENV.fetch("SPEC", "").shellsplit,
                                 time_limit: ENV["TIME_LIMIT"]&.then { Float(_1) })

@@ -1,0 +1,166 @@
+"""What differs between the Python libraries, behind one interface. Each is used in its own fastest ordinary way."""
+
+import os
+
+
+class NumPy:
+    def __init__(self, device):
+        import numpy
+
+        numpy.seterr(all="ignore")
+        self.xp = numpy
+
+    def uniform(self, *shape):
+        return self.xp.random.default_rng().random(shape, dtype="float32")
+
+    def cast(self, array, dtype):
+        return array.astype(dtype)
+
+    def special(self):
+        import scipy.special
+
+        return scipy.special
+
+    def finish(self, result):
+        pass
+
+    def compile(self, function, writes=0):
+        """`writes` is the number of leading arguments that the function updates and returns."""
+        return function
+
+    def permuted_copy(self, array, *axes):
+        return self.xp.ascontiguousarray(array.transpose(axes))
+
+    def put(self, array, index, value):
+        array[index] = value
+        return array
+
+    def put_where(self, array, mask, value):
+        return self.put(array, mask, value)
+
+    def sum_where(self, array, mask):
+        return array[mask].sum()
+
+    def minmax(self, array):
+        return array.min(), array.max()
+
+    def row_max(self, array):
+        return array.max(axis=1, keepdims=True)
+
+    def column_stddev(self, array):
+        return array.std(axis=0, ddof=1)
+
+    def sort(self, array):
+        return self.xp.sort(array)
+
+
+class NumExpr(NumPy):
+    """Runs the workloads that have a numexpr form, and no others."""
+
+    def compile(self, function, writes=0):
+        import numexpr_forms
+
+        if not hasattr(numexpr_forms, function.__name__):
+            raise NotImplementedError
+        return getattr(numexpr_forms, function.__name__)
+
+
+class CuPy(NumPy):
+    def __init__(self, device):
+        import cupy
+
+        self.xp = cupy
+
+    def uniform(self, *shape):
+        return self.xp.random.random(shape, dtype="float32")
+
+    def special(self):
+        import cupyx.scipy.special
+
+        return cupyx.scipy.special
+
+    def finish(self, result):
+        self.xp.cuda.runtime.deviceSynchronize()
+
+
+class Torch(NumPy):
+    def __init__(self, device):
+        import torch
+
+        self.xp, self.device = torch, device
+
+    def uniform(self, *shape):
+        return self.xp.rand(shape, device=self.device)
+
+    def cast(self, array, dtype):
+        return array.to(getattr(self.xp, dtype))
+
+    def special(self):
+        return self.xp.special
+
+    def finish(self, result):
+        if self.device == "cuda":
+            self.xp.cuda.synchronize()
+
+    def permuted_copy(self, array, *axes):
+        return array.permute(axes).contiguous()
+
+    def minmax(self, array):
+        return array.aminmax()
+
+    def row_max(self, array):
+        return array.amax(1, keepdim=True)
+
+    def column_stddev(self, array):
+        return array.std(0)
+
+    def sort(self, array):
+        return array.sort().values
+
+
+class TorchCompile(Torch):
+    def compile(self, function, writes=0):
+        return self.xp.compile(function, dynamic=False)
+
+    def sum_where(self, array, mask):
+        return self.xp.where(mask, array, 0).sum()
+
+
+class Jax(NumPy):
+    def __init__(self, device):
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        os.environ["JAX_PLATFORMS"] = device
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_default_matmul_precision", "highest")
+        self.jax, self.xp, self.draws = jax, jax.numpy, 0
+
+    def uniform(self, *shape):
+        self.draws += 1
+        return self.jax.random.uniform(self.jax.random.key(self.draws), shape, "float32")
+
+    def special(self):
+        import jax.scipy.special
+
+        return jax.scipy.special
+
+    def finish(self, result):
+        self.jax.block_until_ready(result)
+
+    def compile(self, function, writes=0):
+        return self.jax.jit(function, donate_argnums=tuple(range(writes)))
+
+    def permuted_copy(self, array, *axes):
+        return array.transpose(axes)
+
+    def put(self, array, index, value):
+        return array.at[index].set(value)
+
+    def put_where(self, array, mask, value):
+        return self.xp.where(mask, value, array)
+
+    sum_where = TorchCompile.sum_where
+
+
+LIBRARIES = {"numpy": NumPy, "numexpr": NumExpr, "cupy": CuPy, "torch": Torch, "torch-compile": TorchCompile, "jax": Jax}

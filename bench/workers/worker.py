@@ -1,0 +1,65 @@
+"""The twin of worker.rb for Python peers: `python3 worker.py LIBRARY DEVICE`."""
+
+import json
+import sys
+from pathlib import Path
+from time import perf_counter
+
+sys.dont_write_bytecode = True
+sys.path.append(str(Path(__file__).parent.parent / "workloads"))
+
+import peers  # noqa: E402
+import workloads  # noqa: E402
+
+SHORTEST_BATCH = 0.001
+SLOW_CALL = 1.0
+
+
+class Worker:
+    def __init__(self, library, seconds, warm_up, **_):
+        self.library, self.seconds, self.warm_up = library, seconds, warm_up
+        self.setup = self.scope = self.call = None
+        self.batch = 1
+
+    def measure(self, setup, work, **_):
+        if setup != self.setup:
+            self.setup = self.call = None
+            self.scope = {"lib": self.library, "xp": self.library.xp, "workloads": workloads}
+            exec(setup, self.scope)
+            self.library.finish(list(self.scope.values()))
+            self.setup = setup
+        self.call, self.batch = eval(f"lambda: ({work})", self.scope), 1
+        first = self.timed(1)
+        windows = 1 if self.mean_over(self.warm_up) > SLOW_CALL else 3
+        typical = sorted(self.mean_over(self.seconds / 3) for _ in range(windows))[windows // 2]
+        return {"microseconds": typical * 1e6, "first_ms": first * 1e3}
+
+    def mean_over(self, seconds):
+        spent = calls = 0
+        while spent <= seconds:
+            batch_time = self.timed(self.batch)
+            spent += batch_time
+            calls += self.batch
+            if batch_time < SHORTEST_BATCH:
+                self.batch *= 2
+        return spent / calls
+
+    def timed(self, count):
+        call, finish = self.call, self.library.finish
+        start = perf_counter()
+        for _ in range(count):
+            finish(call())
+        return perf_counter() - start
+
+
+request = json.load(sys.stdin)
+rows, sys.stdout = sys.stdout, sys.stderr  # libraries print too
+worker = Worker(peers.LIBRARIES[sys.argv[1]](sys.argv[2]), **request["timing"])
+for case in request["cases"]:
+    try:
+        row = worker.measure(**case)
+    except NotImplementedError:
+        row = {}
+    except Exception as error:
+        row = {"problem": f"{type(error).__name__}: {error}".splitlines()[0]}
+    print(json.dumps({"name": case["name"], **row}), file=rows, flush=True)

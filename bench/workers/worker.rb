@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+# Times cases on gpuarr or Numo: `ruby worker.rb LIBRARY` reads a request (see harness/library.rb) and prints a line
+# of JSON for each case.
+
+require "json"
+require_relative "../workloads/workloads"
+
+module Bench
+  class Worker
+    SHORTEST_BATCH = 0.001 # seconds: reading the clock must cost nothing beside the calls
+    SLOW_CALL = 1.0
+
+    def initialize(seconds:, warm_up:, live_objects:)
+      @seconds = seconds
+      @warm_up = warm_up
+      @ballast = Array.new(live_objects, &:to_s)
+    end
+
+    def measure(setup:, work:, check: nil, bytes: nil, eager: false, **)
+      prepare(setup)
+      call = eager ? work : "Bench.finish((#{work}))"
+      @repeat = run("->(count) { (#{call}) while (count -= 1) >= 0 }")
+      @batch = 1
+      first = timed(1)
+      windows = mean_over(@warm_up) > SLOW_CALL ? 1 : 3
+      typical = Array.new(windows) { mean_over(@seconds / 3) }.sort[windows / 2]
+      { microseconds: typical * 1e6, first_ms: first * 1e3, bytes: bytes && run(bytes),
+        problem: ("wrong result" if check && !run(check)) }
+    rescue StandardError, NoMemoryError => e
+      { problem: "#{e.class}: #{e.message.lines.first&.chomp}" }
+    end
+
+    private
+
+    def prepare(setup)
+      return if setup == @setup
+
+      @setup = @repeat = nil
+      @scope = Bench.new_scope
+      GC.start
+      run(setup)
+      @setup = setup
+    end
+
+    def run(code) = @scope.eval(code)
+
+    def mean_over(seconds)
+      spent = calls = 0
+      until spent > seconds
+        spent += (batch_time = timed(@batch))
+        calls += @batch
+        @batch *= 2 if batch_time < SHORTEST_BATCH
+      end
+      spent / calls
+    end
+
+    def timed(count)
+      start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      @repeat.call(count)
+      Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+    end
+  end
+
+  def self.new_scope = binding
+
+  if ARGV.fetch(0) == "numo"
+    require "numo/narray"
+    XM = Numo
+
+    def self.finish(result) = result
+  else
+    require "gpuarr"
+    XM = Gpuarr
+
+    # Stores every array of the result, and waits for the device.
+    def self.finish(result)
+      case result
+      when Numeric then return result
+      when Gpuarr::NArray then result.evaluate
+      when Array then result.each(&:evaluate) if result.first.is_a?(Gpuarr::NArray)
+      end
+      Gpuarr.synchronize
+      result
+    end
+  end
+end
+
+$stdout.sync = true
+request = JSON.parse($stdin.read, symbolize_names: true)
+worker = Bench::Worker.new(**request.fetch(:timing))
+request.fetch(:cases).each { puts JSON.generate({ name: _1[:name], **worker.measure(**_1) }) }

@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+# bench/README.md lists the options.
+
+def run_suite(name)
+  require_relative "../bench/suites/#{name}"
+  abort unless Bench.const_get(name.capitalize).new.run
+end
+
+desc "Time the 29 workloads beside the installed peers"
+task(bench: :built) { run_suite("headline") }
+
+namespace :bench do
+  desc "Time small calls, placement by size, start-up and transfers"
+  task(small: :built) { run_suite("small") }
+
+  desc "Time every method by dtype, size and layout, and rank the worst"
+  task(sweep: :built) { run_suite("sweep") }
+end

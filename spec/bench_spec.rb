@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require "open3"
+require "tmpdir"
+
+# That the benchmarks run, and find gpuarr's results right. Nothing here judges a time.
+RSpec.describe "The benchmarks" do
+  before { skip "the benchmarks themselves are the test on a GPU" if cuda? }
+
+  def rake(task, **options)
+    options = { PEERS: "none", DURATION: 0, WARM_UP: 0, **options }.map { _1.join("=") }
+    output, errors, status = Open3.capture3("rake", task, *options, chdir: File.dirname(__dir__))
+    expect(status).to be_success, output + errors
+    output
+  end
+
+  it "check all 29 workloads, and draw saved results" do
+    Dir.mktmpdir do |folder|
+      ours, peer, chart = %w[ours.tsv peer.tsv chart.svg].map { File.join(folder, _1) }
+      rake("bench", LOG2_N: 18, TSV: ours)
+      rows = File.readlines(ours).grep(/\tgpuarr\t/).map(&:split)
+      File.write(peer, rows.map { |name, _, time| "#{name}\tnumpy\t#{Float(time) * 4}\t\t\t\n" }.join)
+
+      expect(rows.size).to eq(29)
+      expect(rake("bench", FROM: "#{ours},#{peer}", CHART: chart)).to match(/^\| numpy +\| +29 \| +4.00 \| +4.00 \|/)
+      expect(File.read(chart).scan("<circle").size).to eq(30)
+    end
+  end
+
+  it "time small work" do
+    expect(rake("bench:small", LOG2_N: 4)).to include("a.dot(b)", "a + b on 2^4", "require", "to_binary")
+  end
+
+  it "sweep every method in every layout" do
+    Dir.mktmpdir do |folder|
+      rake("bench:sweep", SIZES: 6, TSV: "#{folder}/sweep.tsv")
+
+      expect(File.read("#{folder}/sweep.tsv")).to include("a.sort(axis: 1) @ Int32 2^6 stepped 4x4x4\tgpuarr")
+    end
+  end
+end
