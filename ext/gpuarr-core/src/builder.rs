@@ -113,6 +113,11 @@ impl<'b> Term<'b> {
         self.builder.constant(Scalar::float(self.dtype, value))
     }
 
+    /// An integer constant of this term's dtype, for those that a float cannot hold.
+    pub fn integer(self, value: i128) -> Term<'b> {
+        self.builder.constant(Scalar::integer(self.dtype, value))
+    }
+
     pub fn unary(self, op: Op) -> Term<'b> {
         self.builder.apply(op, &[self])
     }

@@ -11,7 +11,7 @@
 /// - All arguments share a dtype. The result is `Same`, `Bit`, or `Real` (the type of a complex number's parts).
 /// - The cost is relative to an addition, in time to run and to compile.
 /// - Between braces are the primitive forms. A CPU form is expanded in `gpuarr-cpu`: `each(expression)` computes one
-///   element of type `T`, and `tile(function)` a whole slice. A CUDA form is an expression in `a`, `b` and `T` that may
+///   element of type `T`, and `tile(function)` gives a whole loop. A CUDA form is an expression in `a`, `b` and `T` that may
 ///   call the headers in `kernels/`.
 /// - Between brackets are the families for which [`formula`](crate::formula) composes the op from others.
 ///
@@ -34,17 +34,17 @@ macro_rules! op_table {
                 Floats: each(a * b), "a * b";
             } [Complexes: complex::multiply]
             Divide "/" (a, b) -> Same, 4 {
-                Integers: each(if b == 0 { 0 } else { a.wrapping_div(b) }), "integer_divide(a, b)";
+                Integers: each(a.quotient(b)), "integer_divide(a, b)";
                 Floats: each(a / b), "a / b";
             } [Complexes: complex::divide]
             Remainder "%" (a, b) -> Same, 16 {
-                Integers: each(if b == 0 { 0 } else { a.wrapping_rem(b) }), "integer_remainder(a, b)";
+                Integers: each(a.remainder(b)), "integer_remainder(a, b)";
                 Floats: each(a % b), "fmod(a, b)";
             } []
             /// An integer to a negative power is 0, unless it is 1 or -1.
             Power "**" (a, b) -> Same, 32 {
-                Integers: each(integer::power(a, b)), "integer_power(a, b)";
-                Floats: each(a.powf(b)), "pow(a, b)";
+                Integers: each(a.power(b)), "integer_power(a, b)";
+                Floats: tile(math::pow), "pow(a, b)";
             } [Complexes: complex::power]
             Negate "-@" (a) -> Same, 1 {
                 Integers: each(a.wrapping_neg()), "wrapping_sub(T(0), a)";
@@ -127,8 +127,8 @@ macro_rules! op_table {
             Or "|" (a, b) -> Same, 1 { Bits: each(a | b), "a | b"; Integers: each(a | b), "a | b"; } []
             Xor "^" (a, b) -> Same, 1 { Bits: each(a ^ b), "a ^ b"; Integers: each(a ^ b), "a ^ b"; } []
             Not "~" (a) -> Same, 1 { Bits: each(a ^ 1), "a ^ 1"; Integers: each(!a), "~a"; } []
-            ShiftLeft "<<" (a, b) -> Same, 1 { Integers: each(integer::shift_left(a, b)), "shift_left(a, b)"; } []
-            ShiftRight ">>" (a, b) -> Same, 1 { Integers: each(integer::shift_right(a, b)), "shift_right(a, b)"; } []
+            ShiftLeft "<<" (a, b) -> Same, 1 { Integers: each(a.shift_left(b)), "shift_left(a, b)"; } []
+            ShiftRight ">>" (a, b) -> Same, 1 { Integers: each(a.shift_right(b)), "shift_right(a, b)"; } []
 
             RealPart "real" (a) -> Real, 0 {} [Reals: real::identity, Complexes: complex::real]
             ImagPart "imag" (a) -> Real, 0 {} [Complexes: complex::imag]
@@ -168,11 +168,11 @@ macro_rules! op_table {
             Erf "erf" (a) -> Same, 16 { Floats: tile(math::erf), "erf(a)"; } []
             Erfc "erfc" (a) -> Same, 24 { Floats: tile(math::erfc), "erfc(a)"; } []
             /// `a` times 2 to the power `b`, which is truncated and clamped to 32 bits.
-            Ldexp "ldexp" (a, b) -> Same, 8 { Floats: each(math::ldexp(a, b)), "scale_by_power_of_two(a, b)"; } []
+            Ldexp "ldexp" (a, b) -> Same, 8 { Floats: tile(math::ldexp), "scale_by_power_of_two(a, b)"; } []
             /// The first result of C's `frexp`.
-            Mantissa "frexp" (a) -> Same, 8 { Floats: each(math::frexp(a).0), "frexp_mantissa(a)"; } []
+            Mantissa "frexp" (a) -> Same, 8 { Floats: tile(math::mantissa), "frexp_mantissa(a)"; } []
             /// The second result of C's `frexp`, as a float; 0 for an infinity or NaN.
-            Exponent "frexp" (a) -> Same, 8 { Floats: each(math::frexp(a).1), "frexp_exponent(a)"; } []
+            Exponent "frexp" (a) -> Same, 8 { Floats: tile(math::exponent), "frexp_exponent(a)"; } []
 
             /// Philox2x32-10 of the counter `a` (low word first) under the low 32 bits of the key `b`.
             Philox "rand" (a, b) -> Same, 32 { Words: each(random::philox(a, b)), "philox(a, b)"; } []

@@ -1,0 +1,10 @@
+//! The loop planner: turns a program over arbitrary views into plans that back ends run well.
+//!
+//! Planning is a pure function of shapes, strides and dtypes.
+
+mod axes;
+mod copy;
+mod nest;
+
+pub use copy::{plan_copy, plan_swap};
+pub use nest::{Nest, Schedule, plan_nest};

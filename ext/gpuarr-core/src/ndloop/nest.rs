@@ -1,0 +1,210 @@
+//! Plans for fused maps and reductions: what is read in place, and what is staged through a contiguous buffer.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::axes::{self, Operands};
+use super::plan_copy;
+use crate::plan::{Loop, MAX_LOOP_RANK, Slot, Strided};
+use crate::{Dims, Plan, Program, Scalar, StepKind, Value};
+
+/// A step this long along the inner axis uses one element of every cache line or memory sector that it fetches.
+const WASTEFUL_STRIDE: usize = 64;
+/// Fewer such streams than this are followed well by caches.
+const FEW_STREAMS: usize = 16;
+/// An operand smaller than this stays in cache however it is read.
+const CACHED_BYTES: usize = 32 << 10;
+
+/// A loop as an expression states it. The fields mean what they do in a [`Loop`], but the axes are any number, in any
+/// order. `Offset` steps need at most [`MAX_LOOP_RANK`] axes, or a contiguous input in a map.
+#[derive(Clone, Debug)]
+pub struct Nest {
+    pub program: Program,
+    pub shape: Dims,
+    /// The set of reduced axes, if the program reduces.
+    pub reduced: Option<u64>,
+    pub inputs: Vec<Strided>,
+    pub outputs: Vec<Strided>,
+    pub scalars: Vec<Scalar>,
+}
+
+/// Plans to run in order.
+#[derive(Debug, Default)]
+pub struct Schedule {
+    pub plans: SmallVec<[Plan; 1]>,
+    /// The size in bytes of each staging buffer. Their slots follow the caller's.
+    pub temporaries: Vec<usize>,
+}
+
+/// Plans a nest whose operands use the slots below `slots`.
+pub fn plan_nest(mut nest: Nest, slots: Slot) -> Schedule {
+    let sizes = drop_unused_inputs(&mut nest);
+    let Nest { program, shape, reduced, mut inputs, mut outputs, scalars } = nest;
+    if let ([step], [Value(0)]) = (&program.steps[..], &program.stores[..])
+        && matches!(step.kind, StepKind::Load(_))
+    {
+        let copy = plan_copy(step.dtype.size(), &shape, inputs.remove(0).into(), outputs.remove(0).into(), false);
+        return Schedule { plans: smallvec![Plan::Copy(copy)], temporaries: Vec::new() };
+    }
+    let several_passes = reduced.is_some() && program.passes() > 1;
+    let mut planner = Planner {
+        plan: Loop { program, shape, reduced: 0, inputs, outputs, scalars },
+        sizes,
+        slots,
+        schedule: Schedule::default(),
+        scatters: Vec::new(),
+    };
+    planner.arrange(reduced, several_passes);
+    if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
+        planner.stage_everything();
+    } else if planner.plan.shape.len() > 1 {
+        planner.stage_crosswise_inputs(several_passes);
+    }
+    let Planner { plan, mut schedule, scatters, .. } = planner;
+    schedule.plans.push(Plan::Loop(plan));
+    schedule.plans.extend(scatters);
+    schedule
+}
+
+/// Returns the element size of each input that remains, or 0 for one that has no buffer.
+fn drop_unused_inputs(nest: &mut Nest) -> SmallVec<[usize; 8]> {
+    let mut sizes: SmallVec<[Option<usize>; 8]> = smallvec![None; nest.inputs.len()];
+    for step in &nest.program.steps {
+        match step.kind {
+            StepKind::Load(input) => sizes[input as usize] = Some(step.dtype.size()),
+            StepKind::Offset(input) => sizes[input as usize] = Some(0),
+            _ => {}
+        }
+    }
+    if sizes.contains(&None) {
+        for step in &mut nest.program.steps {
+            if let StepKind::Load(input) | StepKind::Offset(input) = &mut step.kind {
+                *input = sizes[..*input as usize].iter().flatten().count() as u32;
+            }
+        }
+        let mut used = sizes.iter();
+        nest.inputs.retain(|_| used.next().is_some_and(Option::is_some));
+    }
+    sizes.into_iter().flatten().collect()
+}
+
+/// How many distinct elements an operand has.
+fn footprint(shape: &[usize], strides: &[isize]) -> usize {
+    shape.iter().zip(strides).filter(|(_, stride)| **stride != 0).map(|(len, _)| len).product()
+}
+
+struct Planner {
+    plan: Loop,
+    sizes: SmallVec<[usize; 8]>,
+    slots: Slot,
+    schedule: Schedule,
+    scatters: Vec<Plan>,
+}
+
+impl Planner {
+    /// Drops axes of length 1, puts the reduced ones last, orders each group by stride and merges it.
+    fn arrange(&mut self, reduced: Option<u64>, keep_order: bool) {
+        let Loop { program, shape, reduced: inner_rank, inputs, outputs, .. } = &mut self.plan;
+        let is_reduced = |axis: &usize| reduced.is_some_and(|set| set >> axis & 1 == 1);
+        let (mut inner, mut outer): (Dims, Dims) =
+            (0..shape.len()).filter(|&axis| shape[axis] != 1).partition(is_reduced);
+        let mut operands: Operands = outputs.iter_mut().chain(inputs).map(|operand| &mut operand.strides).collect();
+        if !keep_order && outer.len() + inner.len() > 1 {
+            operands.sort_by_key(|strides| std::cmp::Reverse(footprint(shape, strides)));
+            axes::sort(&mut outer, &operands);
+            // A position counts through the reduced axes as they were given.
+            if !program.reductions().any(|(reduction, _)| matches!(reduction, crate::Reduction::Position { .. })) {
+                axes::sort(&mut inner, &operands);
+            }
+        }
+        if reduced.is_some() {
+            *inner_rank = axes::merge(shape, &[&outer, &inner], &mut operands);
+        } else {
+            axes::merge(shape, &[&outer], &mut operands);
+        }
+    }
+
+    fn merge_again(&mut self) {
+        let (rank, reduced) = (self.plan.shape.len(), self.plan.reduced);
+        self.arrange((reduced > 0).then(|| ((1 << reduced) - 1) << (rank - reduced)), true);
+    }
+
+    /// The axis along which memory runs for the operand with the most elements.
+    fn inner_axis(&self) -> usize {
+        let Loop { shape, reduced, inputs, outputs, .. } = &self.plan;
+        let (last, last_kept) = (shape.len() - 1, shape.len() - 1 - reduced);
+        let lead = outputs.iter().chain(inputs).rev().max_by_key(|operand| footprint(shape, &operand.strides));
+        let step = |axis: usize| lead.map_or(0, |operand| operand.strides[axis].unsigned_abs());
+        if step(last) == 0 || (1..step(last)).contains(&step(last_kept)) { last_kept } else { last }
+    }
+
+    /// Stages the inputs whose memory runs along another axis than the loop's, as a transposed view's does.
+    fn stage_crosswise_inputs(&mut self, several_passes: bool) {
+        let inner = if several_passes { self.plan.shape.len() - 1 } else { self.inner_axis() };
+        if self.plan.shape[inner] < FEW_STREAMS {
+            return;
+        }
+        let staged_before = self.schedule.plans.len();
+        for (input, size) in self.sizes.clone().into_iter().enumerate() {
+            let strides = &self.plan.inputs[input].strides;
+            let crosswise = strides[inner].unsigned_abs() >= WASTEFUL_STRIDE
+                && strides.iter().any(|stride| (1..WASTEFUL_STRIDE / 2).contains(&stride.unsigned_abs()));
+            if crosswise && footprint(&self.plan.shape, strides) * size >= CACHED_BYTES {
+                let moving: Dims<bool> = strides.iter().map(|&stride| stride != 0).collect();
+                self.stage_input(input, &moving, inner);
+            }
+        }
+        if self.schedule.plans.len() > staged_before {
+            self.merge_again();
+        }
+    }
+
+    /// Makes every operand contiguous in the loop's order, so that each group of axes merges into one.
+    fn stage_everything(&mut self) {
+        let rank = self.plan.shape.len();
+        let kept = rank - self.plan.reduced;
+        // An operand that stands still through a whole group need not be repeated along it.
+        let moving = |operand: &Strided| -> Dims<bool> {
+            let moves = |axes: std::ops::Range<usize>| operand.strides[axes].iter().any(|&stride| stride != 0);
+            (0..rank).map(|axis| moves(if axis < kept { 0..kept } else { kept..rank })).collect()
+        };
+        let merges = |plan: &Loop, operand: &Strided| {
+            let follows = |axis: usize| operand.strides[axis - 1] == operand.strides[axis] * plan.shape[axis] as isize;
+            (1..rank).all(|axis| axis == kept || follows(axis))
+        };
+        for input in 0..self.plan.inputs.len() {
+            if self.sizes[input] > 0 && !merges(&self.plan, &self.plan.inputs[input]) {
+                self.stage_input(input, &moving(&self.plan.inputs[input]), rank - 1);
+            }
+        }
+        for output in 0..self.plan.outputs.len() {
+            if !merges(&self.plan, &self.plan.outputs[output]) {
+                let size = self.plan.program.dtype(self.plan.program.stores[output]).size();
+                let (shape, staged) = self.temporary(size, &moving(&self.plan.outputs[output]), rank - 1);
+                let view = std::mem::replace(&mut self.plan.outputs[output], staged.clone());
+                self.scatters.push(Plan::Copy(plan_copy(size, &shape, staged.into(), view.into(), false)));
+            }
+        }
+        self.merge_again();
+    }
+
+    fn stage_input(&mut self, input: usize, moving: &[bool], inner: usize) {
+        let size = self.sizes[input];
+        let (shape, staged) = self.temporary(size, moving, inner);
+        let view = std::mem::replace(&mut self.plan.inputs[input], staged.clone());
+        self.schedule.plans.push(Plan::Copy(plan_copy(size, &shape, view.into(), staged.into(), false)));
+    }
+
+    /// A new buffer that spans the `moving` axes, with memory running along `inner`; and the shape that it has.
+    fn temporary(&mut self, size: usize, moving: &[bool], inner: usize) -> (Dims, Strided) {
+        let rank = moving.len();
+        let shape: Dims = (0..rank).map(|axis| if moving[axis] { self.plan.shape[axis] } else { 1 }).collect();
+        let mut strides: Dims<isize> = smallvec![0; rank];
+        let mut bytes = size;
+        for axis in (0..=inner).rev().chain((inner + 1..rank).rev()).filter(|&axis| moving[axis]) {
+            strides[axis] = bytes as isize;
+            bytes *= shape[axis];
+        }
+        self.schedule.temporaries.push(bytes);
+        (shape, Strided { slot: self.slots + self.schedule.temporaries.len() - 1, offset: 0, strides })
+    }
+}

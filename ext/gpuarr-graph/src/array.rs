@@ -1,0 +1,249 @@
+//! The handle that a Ruby array wraps, and the views that need no computing.
+
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
+
+use gpuarr_core::layout::{checked_size, row_major_strides};
+use gpuarr_core::{DType, Device, Dims, Error, Layout, Result};
+
+use crate::node::Node;
+use crate::view::View;
+
+/// What an array and all views of it share. Writing means giving it another node, or changing one that it alone holds.
+pub(crate) struct Cell {
+    pub dtype: DType,
+    pub size: usize,
+    node: RefCell<Option<Rc<Node>>>,
+}
+
+impl Cell {
+    #[inline]
+    pub fn peek(&self) -> Option<Ref<'_, Rc<Node>>> {
+        Ref::filter_map(self.node.borrow(), Option::as_ref).ok()
+    }
+
+    #[inline]
+    pub fn node(&self) -> Result<Rc<Node>> {
+        match &*self.node.borrow() {
+            Some(node) => Ok(node.clone()),
+            None => Err(Error::Unfilled),
+        }
+    }
+
+    /// Whether the host buffer may be changed directly, because it is the only copy and nothing else holds the node.
+    #[inline]
+    pub fn claim_on_host(&self) -> bool {
+        let is_alone = |node: &Ref<Rc<Node>>| {
+            Rc::strong_count(node) == 1 && node.stored().is_some_and(|stored| stored.buffer(Device::Cuda).is_none())
+        };
+        self.peek().filter(is_alone).map(|node| node.facts.take()).is_some()
+    }
+
+    #[inline]
+    pub fn bind(&self, node: Option<Rc<Node>>) {
+        if let Some(node) = &node {
+            node.cells.set(node.cells.get() + 1);
+        }
+        if let Some(old) = self.node.replace(node) {
+            old.cells.set(old.cells.get() - 1);
+            old.wanted.set(false);
+        }
+    }
+}
+
+impl Drop for Cell {
+    #[inline]
+    fn drop(&mut self) {
+        self.bind(None);
+    }
+}
+
+/// A view of a storage cell. A clone is another view of the same elements.
+///
+/// The methods here need no engine, and may be called while another thread waits inside it. Those that change the view
+/// change only this handle, and take axes that the caller has checked.
+#[derive(Clone)]
+pub struct Array {
+    pub(crate) cell: Rc<Cell>,
+    pub(crate) view: View,
+}
+
+impl Array {
+    /// An array with no memory yet. Reading it is an error; what a first write leaves out is zero.
+    #[inline]
+    pub fn unfilled(dtype: DType, shape: &[usize]) -> Result<Array> {
+        Ok(Array::with_cell(Cell { dtype, size: checked_size(shape)?, node: RefCell::new(None) }, shape))
+    }
+
+    /// A new cell that holds `node`, which has as many elements as `shape`.
+    #[inline]
+    pub(crate) fn of(node: Rc<Node>, shape: &[usize]) -> Array {
+        node.cells.set(node.cells.get() + 1);
+        Array::with_cell(Cell { dtype: node.dtype, size: node.size, node: RefCell::new(Some(node)) }, shape)
+    }
+
+    #[inline]
+    fn with_cell(cell: Cell, shape: &[usize]) -> Array {
+        let strides = row_major_strides(shape, cell.dtype.size());
+        let view = View::new(cell.dtype, Layout { shape: Dims::from_slice(shape), strides, offset: 0 });
+        Array { cell: Rc::new(cell), view }
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.view.dtype
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.view.layout.shape
+    }
+
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.view.layout.rank()
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.view.layout.size()
+    }
+
+    /// The strides and offset in bytes, unless index arrays take part.
+    #[inline]
+    pub fn layout(&self) -> Option<&Layout> {
+        self.view.picks.is_empty().then_some(&self.view.layout)
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.layout().is_some_and(|layout| layout.is_contiguous(self.dtype().size()))
+    }
+
+    /// Whether this is all of its cell, in order.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.dtype() == self.cell.dtype && self.size() == self.cell.size && self.is_contiguous()
+    }
+
+    /// Whether a typed kernel can read the view: it has strides only, and the dtype of its cell.
+    #[inline]
+    pub(crate) fn is_typed(&self) -> bool {
+        self.view.picks.is_empty() && self.dtype() == self.cell.dtype
+    }
+
+    pub fn is_filled(&self) -> bool {
+        self.cell.peek().is_some()
+    }
+
+    /// Whether the values have yet to be computed.
+    pub fn is_pending(&self) -> bool {
+        self.cell.peek().is_some_and(|node| node.is_pending())
+    }
+
+    pub fn shares_storage(&self, other: &Array) -> bool {
+        Rc::ptr_eq(&self.cell, &other.cell)
+    }
+
+    /// Where the values are or will be computed; `None` if that is still open.
+    pub(crate) fn device(&self) -> Option<Device> {
+        let node = self.cell.peek()?;
+        match node.expression() {
+            Some(expression) => expression.device,
+            None => Some(if node.is_on(Device::Cuda) { Device::Cuda } else { Device::Cpu }),
+        }
+    }
+
+    /// Keeps `len` elements of an axis, from `start` on, `step` apart. `step` is not 0.
+    #[inline]
+    pub fn slice(&mut self, axis: usize, start: usize, len: usize, step: isize) -> Result<()> {
+        self.view.change(|layout| layout.slice(axis, start, len, step))
+    }
+
+    pub fn reverse(&mut self, axis: usize) -> Result<()> {
+        let len = self.shape()[axis];
+        self.slice(axis, len.saturating_sub(1), len, -1)
+    }
+
+    /// Keeps one position of an axis, and drops the axis.
+    #[inline]
+    pub fn select(&mut self, axis: usize, index: usize) -> Result<()> {
+        self.view.change(|layout| layout.select(axis, index))
+    }
+
+    /// Adds an axis of length 1.
+    pub fn insert_axis(&mut self, axis: usize) -> Result<()> {
+        self.view.change(|layout| layout.insert_axis(axis))
+    }
+
+    /// Makes `order[i]` the new axis `i`, or fails if `order` is not a permutation of the axes.
+    pub fn permute(&mut self, order: &[usize]) -> Result<()> {
+        let (rank, mut seen) = (self.rank(), 0u64);
+        for &axis in order {
+            if axis >= rank || seen >> axis & 1 == 1 {
+                return Err(Error::Axis { axis: axis as isize, rank });
+            }
+            seen |= 1 << axis;
+        }
+        if order.len() != rank {
+            return Err(Error::Mismatch { op: "transpose", left: self.shape().to_vec(), right: order.to_vec() });
+        }
+        self.view.change(|layout| {
+            layout.permute(order);
+            Ok(())
+        })
+    }
+
+    /// Replaces two different axes with the diagonal that lies `offset` above the main one, as the last axis.
+    pub fn diagonal(&mut self, first: usize, second: usize, offset: isize) -> Result<()> {
+        if first == second {
+            return Err(Error::Axis { axis: second as isize, rank: self.rank() });
+        }
+        let (down, across) = (offset.min(0).unsigned_abs(), offset.max(0).unsigned_abs());
+        let len = self.shape()[first].saturating_sub(down).min(self.shape()[second].saturating_sub(across));
+        self.view.change(|layout| {
+            layout.slice(first, down, len, 1)?;
+            layout.slice(second, across, len, 1)?;
+            layout.join_diagonal(first, second);
+            Ok(())
+        })
+    }
+
+    /// Repeats the elements to fill `shape`.
+    pub fn broadcast(&mut self, shape: &[usize]) -> Result<()> {
+        let repeats = checked_size(shape)? > self.size();
+        self.view.change(|layout| {
+            let mismatch = || Error::Broadcast { op: "broadcast", left: layout.shape.to_vec(), right: shape.to_vec() };
+            *layout = layout.broadcast(shape).ok_or_else(mismatch)?;
+            Ok(())
+        })?;
+        self.view.repeats |= repeats;
+        Ok(())
+    }
+
+    /// Takes each element as the start of a record, and views the field that lies `offset` bytes into it: a contiguous
+    /// array of `dtype` and `shape`, whose axes are added at the end. It need not be aligned.
+    ///
+    /// The cell must hold `UInt8`. Fails unless the field lies inside it for every element that the view can reach.
+    pub fn field(&mut self, dtype: DType, offset: usize, shape: &[usize]) -> Result<()> {
+        if self.cell.dtype != DType::UInt8 || dtype == DType::Bit {
+            return Err(Error::Unsupported { op: "field", dtype: self.cell.dtype });
+        }
+        let inner = Layout::contiguous(shape, dtype.size())?;
+        let whole: Dims = self.shape().iter().chain(shape).copied().collect();
+        let end = self.view.reach().saturating_add(offset).saturating_add(inner.size() * dtype.size());
+        if checked_size(&whole)? > 0 && end > self.cell.size {
+            return Err(Error::Index { index: end as i128 - 1, len: self.cell.size });
+        }
+        self.view.change(|layout| {
+            layout.shape.extend_from_slice(shape);
+            layout.strides.resize(layout.shape.len(), 0);
+            Ok(())
+        })?;
+        let layout = &mut self.view.layout;
+        layout.strides[whole.len() - shape.len()..].copy_from_slice(&inner.strides);
+        layout.offset += offset.min(self.cell.size) as isize;
+        self.view.dtype = dtype;
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! When to ask Ruby for a garbage collection, and what to evaluate so that memory comes back.
+//!
+//! Buffers are never reported to Ruby's collector, which would answer with full collections. The engine keeps a byte
+//! budget per device instead, and the binding collects when one is passed.
+
+use std::rc::Rc;
+
+use gpuarr_core::{Backend, Device, Result};
+
+use crate::engine::Engine;
+use crate::node::{Node, Visits};
+use crate::weight::pin_allowance;
+
+/// The least garbage that the host lets gather: enough work to make a minor collection's time vanish beside it.
+const HOST_FLOOR: usize = 96 << 20;
+/// The least on any device, so that a nearly full one does not collect after every call.
+const LEAST_HEADROOM: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Minor,
+    Full,
+}
+
+#[derive(Clone, Copy)]
+struct Budget {
+    /// The bytes that are known to have survived a collection.
+    live: usize,
+    limit: usize,
+}
+
+pub struct Budgets {
+    by_device: [Budget; 2],
+    /// How far `bytes_allocated` can go before any limit could be passed.
+    safe_until: u64,
+}
+
+impl Default for Budgets {
+    fn default() -> Budgets {
+        Budgets { by_device: [Budget { live: 0, limit: LEAST_HEADROOM }; 2], safe_until: 0 }
+    }
+}
+
+impl Budget {
+    fn around(live: usize, backend: &dyn Backend) -> Budget {
+        let free = backend.capacity().saturating_sub(live);
+        let headroom = match backend.device() {
+            // Other workers share the host, and overcommit kills without an error.
+            Device::Cpu => live.max(HOST_FLOOR).min(free / 3),
+            Device::Cuda => free / 3,
+        };
+        Budget { live, limit: live + headroom.max(LEAST_HEADROOM) }
+    }
+}
+
+impl Engine {
+    /// Whether the binding should run a minor collection now, and then call [`collected`](Engine::collected).
+    #[inline]
+    pub fn needs_collection(&mut self) -> bool {
+        self.bytes_allocated > self.budgets.safe_until && self.is_over_budget()
+    }
+
+    #[cold]
+    fn is_over_budget(&mut self) -> bool {
+        if self.budgets.safe_until == 0 {
+            self.reset_budgets();
+        }
+        let left = |backend: &dyn Backend| {
+            self.budgets.by_device[backend.device() as usize].limit.checked_sub(backend.bytes_in_use())
+        };
+        let Some(least) = self.backends().map(left).min().flatten() else { return true };
+        self.budgets.safe_until = self.bytes_allocated + least as u64;
+        false
+    }
+
+    /// Tells the engine that a collection has run and swept. Returns whether too little came back from a minor one, in
+    /// which case the binding should run a full one and call this again.
+    pub fn collected(&mut self, collection: Collection) -> Result<bool> {
+        let relieved = self.evaluate_hoarders(false);
+        let mut wants_full = false;
+        for backend in self.backends() {
+            let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
+            if collection == Collection::Full || in_use < budget.live {
+                *budget = Budget::around(in_use, backend);
+            } else {
+                wants_full |= in_use > budget.live.midpoint(budget.limit);
+            }
+        }
+        relieved.map(|()| wants_full)
+    }
+
+    /// After an allocation has failed and a full collection has run: frees all that can be freed.
+    pub fn recover(&mut self) -> Result<()> {
+        self.evaluate_hoarders(true)?;
+        self.trim()
+    }
+
+    /// Gives pooled memory back to the system.
+    pub fn trim(&mut self) -> Result<()> {
+        self.backends().try_for_each(Backend::trim)
+    }
+
+    pub(crate) fn reset_budgets(&mut self) {
+        for backend in self.backends() {
+            let budget = &mut self.budgets.by_device[backend.device() as usize];
+            *budget = Budget::around(budget.live, backend);
+        }
+        self.budgets.safe_until = self.bytes_allocated.max(1);
+    }
+
+    /// Evaluates the surviving pending values that alone keep more bytes alive than they would take themselves.
+    ///
+    /// Unless `all` is set, the newest keep what one expression may pin anyway. Those are the values that a loop carries,
+    /// and cutting them wherever a collection happens to fall would compile a new kernel each time.
+    fn evaluate_hoarders(&mut self, all: bool) -> Result<()> {
+        let survivors = self.pending.survivors(Node::is_pending);
+        let (mut kept, mut largest) = (0, 0);
+        let mut spared = Visits::new();
+        let mut survivors = survivors.into_iter().filter(|node| node.cells.get() > 0).peekable();
+        while let Some(node) = survivors.peek().filter(|_| !all) {
+            orphans(node, &mut spared, &mut |bytes| (kept, largest) = (kept + bytes, largest.max(bytes)));
+            if kept > pin_allowance(largest) {
+                break;
+            }
+            survivors.next();
+        }
+        drop(spared);
+        for node in survivors {
+            let mut pinned = 0;
+            orphans(&node, &mut Visits::new(), &mut |bytes| pinned += bytes);
+            if pinned > node.bytes() {
+                self.evaluate_node(&node)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reports the size of each buffer under `node` that no array holds, unless `seen` has met it already.
+fn orphans(node: &Rc<Node>, seen: &mut Visits<()>, report: &mut impl FnMut(usize)) {
+    if seen.enter(node).1 {
+        match node.expression() {
+            Some(expression) => expression.nodes().for_each(|operand| orphans(operand, seen, report)),
+            None if node.cells.get() == 0 => report(node.bytes()),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Elementwise operations, casts and copies.
+
+use gpuarr_core::layout::{broadcast_shapes, checked_size};
+use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Scalar, Term};
+
+use crate::array::Array;
+use crate::engine::Engine;
+use crate::node::{Operands, Recipe};
+use crate::record::Draft;
+
+/// Powers up to these are multiplied out, each in a kernel of its own. The general complex power is inexact.
+const SMALL_POWER: f64 = 8.0;
+const SMALL_COMPLEX_POWER: f64 = 64.0;
+
+/// An argument of an elementwise operation.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    Array(&'a Array),
+    Scalar(Scalar),
+}
+
+impl<'a> From<&'a Array> for Arg<'a> {
+    #[inline]
+    fn from(array: &'a Array) -> Arg<'a> {
+        Arg::Array(array)
+    }
+}
+
+impl From<Scalar> for Arg<'_> {
+    #[inline]
+    fn from(scalar: Scalar) -> Self {
+        Arg::Scalar(scalar)
+    }
+}
+
+impl Arg<'_> {
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Arg::Array(array) => array.shape(),
+            Arg::Scalar(_) => &[],
+        }
+    }
+
+    /// Scalars are converted on the host, once.
+    #[inline]
+    pub(crate) fn prepared(self, dtype: DType) -> Self {
+        if let Arg::Scalar(scalar) = self { Arg::Scalar(scalar.cast(dtype)) } else { self }
+    }
+}
+
+pub(crate) fn common_shape(op: &'static str, arguments: &[Arg]) -> Result<Dims> {
+    arguments.iter().try_fold(Dims::new(), |shape, argument| broadcast_shapes(op, &shape, argument.shape()))
+}
+
+fn small_exponent(exponent: Arg, dtype: DType) -> Option<i32> {
+    let Arg::Scalar(scalar) = exponent else { return None };
+    let (value, imaginary) = scalar.cast(dtype.computed()).number().parts();
+    let highest = if dtype.is_complex() { SMALL_COMPLEX_POWER } else { SMALL_POWER };
+    let lowest = if dtype.is_integer() { 0.0 } else { -highest };
+    (imaginary == 0.0 && value.fract() == 0.0 && (lowest..=highest).contains(&value)).then_some(value as i32)
+}
+
+fn choose<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
+    terms[0].cast(DType::Bit).select(terms[1].cast(dtype), terms[2].cast(dtype))
+}
+
+impl Engine {
+    /// Casts the arguments to `dtype`, broadcasts them and applies the op. An integer divisor of zero is an error.
+    pub fn apply(&mut self, op: Op, dtype: DType, arguments: &[Arg]) -> Result<Array> {
+        assert_eq!(arguments.len(), op.arity(), "wrong number of arguments to {op:?}");
+        let result = op.result(dtype)?;
+        let exponent = if op == Op::Power { small_exponent(arguments[1], dtype) } else { None };
+        if (op == Op::Square || exponent == Some(2)) && Family::Reals.contains(dtype) {
+            return self.apply(Op::Multiply, dtype, &[arguments[0]; 2]);
+        }
+        if dtype.is_integer() && matches!(op, Op::Divide | Op::Remainder | Op::Reciprocal) {
+            let is_empty = common_shape(op.name(), arguments)?.contains(&0);
+            if !is_empty && self.has_zero(arguments[op.arity() - 1], dtype)? {
+                return Err(Error::ZeroDivision);
+            }
+        }
+        if exponent.is_none()
+            && let Some(array) = self.apply_small(op, dtype, result, arguments)?
+        {
+            return Ok(array);
+        }
+        let (recipe, arguments, cost) = match exponent {
+            Some(exponent) => (Recipe::Power(exponent), &arguments[..1], 4 * Op::Multiply.cost(dtype)),
+            None => (Recipe::Apply(op, dtype), arguments, op.cost(dtype)),
+        };
+        let shape = common_shape(op.name(), arguments)?;
+        let mut operands = Operands::new();
+        for argument in arguments {
+            operands.push(self.operand(op.name(), argument.prepared(dtype), &shape)?);
+        }
+        self.record_array(Draft::new(recipe, result, &shape, operands, cost))
+    }
+
+    /// `chosen` where `condition` is not zero and `other` elsewhere, as `dtype`. All three broadcast.
+    pub fn select(&mut self, dtype: DType, condition: Arg, chosen: Arg, other: Arg) -> Result<Array> {
+        let arguments = [condition, chosen.prepared(dtype), other.prepared(dtype)];
+        let shape = common_shape("where", &arguments)?;
+        let operands =
+            arguments.iter().map(|&argument| self.operand("where", argument, &shape)).collect::<Result<_>>()?;
+        self.record_array(Draft::new(Recipe::Formula(choose), dtype, &shape, operands, 1))
+    }
+
+    /// A contiguous copy as `dtype`. A complex number loses its imaginary part to a real type.
+    pub fn cast(&mut self, array: &Array, dtype: DType) -> Result<Array> {
+        match self.cast_small(array, dtype)? {
+            Some(small) => Ok(small),
+            None => Ok(Array::of(self.value_of(array, dtype)?, array.shape())),
+        }
+    }
+
+    /// A contiguous copy. One of a whole array shares its buffer until either is written.
+    pub fn copy(&mut self, array: &Array) -> Result<Array> {
+        self.cast(array, array.dtype())
+    }
+
+    /// A copy in another shape of the same size.
+    pub fn reshape(&mut self, array: &Array, shape: &[usize]) -> Result<Array> {
+        if checked_size(shape)? != array.size() {
+            return Err(Error::Mismatch { op: "reshape", left: array.shape().to_vec(), right: shape.to_vec() });
+        }
+        Ok(Array::of(self.value_of(array, array.dtype())?, shape))
+    }
+}

@@ -1,0 +1,330 @@
+//! Fusion: turns as much of a pending expression as is worthwhile into one program.
+//!
+//! A view of a pending node is pushed down to the stored leaves. Each node is visited with a *map*: a layout over the
+//! loop's shape that gives, for each turn of the loop, the position of the node's element.
+
+use std::rc::Rc;
+
+use gpuarr_core::formula::integer_power;
+use gpuarr_core::ndloop::Nest;
+use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
+use gpuarr_core::{Builder, DType, Device, Dims, Layout, Scalar, Term, Value};
+use smallvec::SmallVec;
+
+use crate::node::{Expression, Node, Operand, Recipe, Visits};
+use crate::statistic::Reducer;
+use crate::view::{rescaled, strided};
+
+/// Recomputing an expression this cheap costs less than a kernel and a buffer for it.
+const CHEAP: u32 = 4;
+/// Even a cheap expression is stored once this many kernels have computed it.
+const MOST_RECOMPUTES: u8 = 4;
+
+/// A position in [`Lowering::maps`].
+type Map = usize;
+const IDENTITY: Map = 0;
+
+/// The loop to be filled.
+#[derive(Clone)]
+pub struct Frame {
+    pub shape: Dims,
+    /// The set of reduced axes, if the loop reduces.
+    pub reduced: Option<u64>,
+    pub device: Device,
+    /// Row reductions up to this length may be computed inside the loop that broadcasts them back.
+    pub longest_row: usize,
+}
+
+#[derive(Default)]
+pub struct Visit {
+    /// The node's value under each map that it was reached by.
+    values: SmallVec<[(Map, Value); 1]>,
+    /// Its buffer's slot, if it is loaded.
+    pub slot: Option<usize>,
+    /// Whether the loop computes it.
+    pub is_fused: bool,
+    /// Whether an earlier kernel computed it, and new work now needs it again.
+    pub is_reused: bool,
+    /// Its value, if it is a reduction that the loop computes.
+    pub row_value: Option<Value>,
+}
+
+impl Visit {
+    /// The node's value, if the loop goes through its elements in order.
+    pub fn in_order(&self) -> Option<Value> {
+        self.values.iter().find(|(map, _)| *map == IDENTITY).map(|(_, value)| *value)
+    }
+
+    pub fn is_only_in_order(&self) -> bool {
+        self.values.len() == 1 && self.in_order().is_some()
+    }
+}
+
+pub struct Lowering<'b> {
+    builder: &'b Builder,
+    pub frame: Frame,
+    maps: Vec<Layout>,
+    pub visits: Visits<Visit>,
+    /// Positions in `visits`: of the node behind each slot, and of the fused nodes, operands before their readers.
+    pub sources: SmallVec<[usize; 8]>,
+    pub fused: SmallVec<[usize; 16]>,
+    /// Pending nodes that the loop loads, and so must be evaluated first.
+    pub prerequisites: Vec<Rc<Node>>,
+    inputs: Vec<Strided>,
+    scalars: Vec<Scalar>,
+}
+
+/// Whether an expression is one cheap op over stored arrays.
+fn is_trivial(expression: &Expression) -> bool {
+    expression.weight.own <= CHEAP && expression.nodes().all(|operand| !operand.is_pending())
+}
+
+/// Whether a node is a pending reduction, or made from nothing but those and scalars, and so is computed once per row.
+fn is_per_row(node: &Node, depth: usize) -> bool {
+    node.expression().is_some_and(|expression| {
+        let is_operand_per_row = |operand: &Operand| match operand {
+            Operand::Elements(node, None) => depth > 0 && is_per_row(node, depth - 1),
+            other => matches!(other, Operand::Scalar(_)),
+        };
+        matches!(expression.recipe, Recipe::Reduce(_)) || expression.operands.iter().all(is_operand_per_row)
+    })
+}
+
+impl<'b> Lowering<'b> {
+    pub fn new(builder: &'b Builder, frame: Frame) -> Lowering<'b> {
+        let identity = Layout::contiguous(&frame.shape, 1).expect("the shape of an array is within the limits");
+        Lowering {
+            builder,
+            frame,
+            maps: vec![identity],
+            visits: Visits::new(),
+            sources: SmallVec::new(),
+            fused: SmallVec::new(),
+            prerequisites: Vec::new(),
+            inputs: Vec::new(),
+            scalars: Vec::new(),
+        }
+    }
+
+    /// Lowers a pending node whose expression has the loop's shape, and returns its position in `visits`.
+    pub fn root(&mut self, node: &Rc<Node>) -> usize {
+        let (position, _) = self.visits.enter(node);
+        let expression = node.expression().expect("a root is pending");
+        if !self.visits[position].is_fused {
+            let maps = self.operand_maps(&expression, IDENTITY).expect("the shapes are the same");
+            let value = self.fuse(position, node, &expression, &maps).value();
+            if self.visits[position].row_value.is_none() {
+                self.visits[position].values.push((IDENTITY, value));
+            }
+        }
+        position
+    }
+
+    /// Lowers an operand that has the loop's shape.
+    pub fn source(&mut self, operand: &Operand) -> Term<'b> {
+        let map = match operand {
+            Operand::Elements(_, Some(layout)) => self.intern((**layout).clone()),
+            _ => IDENTITY,
+        };
+        self.operand(operand, map, true)
+    }
+
+    /// The slot of a node's buffer.
+    pub fn slot(&mut self, node: &Rc<Node>) -> usize {
+        let (position, _) = self.visits.enter(node);
+        *self.visits[position].slot.get_or_insert_with(|| {
+            self.sources.push(position);
+            self.sources.len() - 1
+        })
+    }
+
+    /// Where a result with one element per turn, or one per row, goes in a buffer of its own.
+    pub fn output(&self, slot: usize, dtype: DType, is_per_row: bool) -> Strided {
+        let size = dtype.size() as isize;
+        match self.frame.reduced {
+            Some(axes) if is_per_row => strided(slot, &rescaled(&self.row_map(axes), |stride| stride * size)),
+            _ => strided(slot, &rescaled(&self.maps[IDENTITY], |stride| stride * size)),
+        }
+    }
+
+    /// The nest so far, with no program or outputs yet.
+    pub fn take_nest(&mut self) -> Nest {
+        Nest {
+            program: Default::default(),
+            shape: self.frame.shape.clone(),
+            reduced: self.frame.reduced,
+            inputs: std::mem::take(&mut self.inputs),
+            outputs: Vec::new(),
+            scalars: std::mem::take(&mut self.scalars),
+        }
+    }
+
+    fn intern(&mut self, mut layout: Layout) -> Map {
+        // The stride of an axis of length 1 means nothing, and must not tell two maps apart.
+        for (axis, _) in self.frame.shape.iter().enumerate().filter(|(_, len)| **len == 1) {
+            layout.strides[axis] = self.maps[IDENTITY].strides[axis];
+        }
+        self.maps.iter().position(|map| *map == layout).unwrap_or_else(|| {
+            self.maps.push(layout);
+            self.maps.len() - 1
+        })
+    }
+
+    /// The map of a result that has one element per row.
+    fn row_map(&self, axes: u64) -> Layout {
+        let kept = Reducer::kept_shape(&self.frame.shape, axes, true);
+        let rows = Layout::contiguous(&kept, 1).ok().and_then(|rows| rows.broadcast(&self.frame.shape));
+        rows.expect("a reduced shape broadcasts back")
+    }
+
+    /// The maps of an expression's operands, if strides can express them all.
+    fn operand_maps(&mut self, expression: &Expression, map: Map) -> Option<SmallVec<[Map; 4]>> {
+        let is_direct = map == IDENTITY && expression.shape == self.frame.shape;
+        let maps = expression.operands.iter().map(|operand| match operand {
+            Operand::Elements(_, Some(layout)) if is_direct => Some(self.intern((**layout).clone())),
+            Operand::Elements(_, Some(layout)) => layout.through(&self.maps[map]).map(|layout| self.intern(layout)),
+            _ => Some(map),
+        });
+        maps.collect()
+    }
+
+    fn scalar(&mut self, scalar: Scalar) -> Term<'b> {
+        self.scalars.push(scalar);
+        self.builder.scalar(self.scalars.len() - 1, scalar.dtype())
+    }
+
+    fn operand(&mut self, operand: &Operand, map: Map, is_for_new_work: bool) -> Term<'b> {
+        match operand {
+            Operand::Scalar(scalar) => self.scalar(*scalar),
+            Operand::Position => {
+                self.inputs.push(strided(0, &self.maps[map]));
+                self.builder.offset(self.inputs.len() - 1)
+            }
+            Operand::Elements(node, _) => self.node(node, map, is_for_new_work),
+        }
+    }
+
+    fn node(&mut self, node: &Rc<Node>, map: Map, is_for_new_work: bool) -> Term<'b> {
+        let (position, _) = self.visits.enter(node);
+        let expression = node.expression();
+        if let Some(expression) = expression.as_ref().filter(|_| is_for_new_work) {
+            let is_free = is_trivial(expression) && expression.nodes().next().is_none();
+            let tolerated = if is_trivial(expression) { MOST_RECOMPUTES } else { 1 };
+            self.visits[position].is_reused |= !is_free && node.computed.get() >= tolerated;
+        }
+        if let Some((_, value)) = self.visits[position].values.iter().find(|(known, _)| *known == map) {
+            return self.builder.term(*value);
+        }
+        let maps = expression.as_ref().and_then(|expression| self.admit(position, node, expression, map));
+        let term = match (&expression, maps) {
+            (Some(expression), Some(maps)) => self.fuse(position, node, expression, &maps),
+            _ => self.load(node, map),
+        };
+        self.visits[position].values.push((map, term.value()));
+        term
+    }
+
+    fn load(&mut self, node: &Rc<Node>, map: Map) -> Term<'b> {
+        if node.is_pending() {
+            self.prerequisites.push(node.clone());
+        }
+        let (slot, size) = (self.slot(node), node.dtype.size() as isize);
+        let Layout { strides, offset, .. } = &self.maps[map];
+        self.inputs.push(Strided { slot, offset: offset * size, strides: strides.iter().map(|s| s * size).collect() });
+        self.builder.load(self.inputs.len() - 1, node.dtype)
+    }
+
+    /// Decides whether to compute a pending node inside this loop. If so, returns its operands' maps.
+    fn admit(&mut self, position: usize, node: &Node, expression: &Expression, map: Map) -> Option<SmallVec<[Map; 4]>> {
+        let visit = &self.visits[position];
+        if expression.device.is_some_and(|device| device != self.frame.device) || visit.slot.is_some() {
+            return None;
+        }
+        let work: usize = self.frame.shape.iter().product();
+        let is_in_order = map == IDENTITY && work == node.size;
+        match &expression.recipe {
+            Recipe::Gather(_) => return None,
+            Recipe::Reduce(reducer) => return self.admit_row_reduction(expression, reducer, map),
+            _ if self.has_unstageable_position(expression) => return None,
+            _ if is_in_order && visit.values.is_empty() => {}
+            // Only a node that is met in order can be stored on the way.
+            _ if visit.is_reused || node.wanted.get() && expression.nodes().next().is_some() => return None,
+            _ if is_trivial(expression) => {}
+            // Several views of one expression would multiply its cost, level by level.
+            _ if !visit.values.is_empty() => return None,
+            _ if self.repeats_elements(map) && expression.weight.cost > CHEAP && !is_per_row(node, 4) => return None,
+            _ => {}
+        }
+        self.operand_maps(expression, map)
+    }
+
+    /// A loop with too many axes is staged down, which positions cannot be.
+    fn has_unstageable_position(&self, expression: &Expression) -> bool {
+        let spare = usize::from(self.frame.reduced.is_some() || self.frame.longest_row > 0);
+        self.frame.shape.len() > 1
+            && expression.operands.iter().any(|operand| matches!(operand, Operand::Position))
+            && self.frame.shape.iter().filter(|len| **len > 1).count() + spare > MAX_LOOP_RANK
+    }
+
+    fn repeats_elements(&self, map: Map) -> bool {
+        self.frame.shape.iter().zip(&self.maps[map].strides).any(|(&len, &stride)| len > 1 && stride == 0)
+    }
+
+    /// A reduction joins the loop if it runs over the loop's own last axis and is broadcast back along it.
+    fn admit_row_reduction(
+        &mut self,
+        expression: &Expression,
+        reducer: &Reducer,
+        map: Map,
+    ) -> Option<SmallVec<[Map; 4]>> {
+        let last = self.frame.shape.len().checked_sub(1)?;
+        let fits = expression.shape == self.frame.shape
+            && reducer.axes == 1 << last
+            && self.frame.reduced.is_none_or(|axes| axes == reducer.axes)
+            && (2..=self.frame.longest_row).contains(&self.frame.shape[last]);
+        if !fits || self.intern(self.row_map(reducer.axes)) != map {
+            return None;
+        }
+        self.frame.reduced = Some(reducer.axes);
+        self.operand_maps(expression, IDENTITY)
+    }
+
+    fn fuse(&mut self, position: usize, node: &Node, expression: &Expression, maps: &[Map]) -> Term<'b> {
+        let is_new_work = node.computed.get() == 0;
+        let mut terms: SmallVec<[Term; 4]> = SmallVec::new();
+        for (operand, &map) in expression.operands.iter().zip(maps) {
+            terms.push(self.operand(operand, map, is_new_work));
+        }
+        if !std::mem::replace(&mut self.visits[position].is_fused, true) {
+            self.fused.push(position);
+        }
+        self.follow_recipe(position, node.dtype, expression, &mut terms)
+    }
+
+    /// Kept out of line so that its locals are not part of the recursion's stack frames.
+    #[inline(never)]
+    fn follow_recipe(
+        &mut self,
+        position: usize,
+        dtype: DType,
+        expression: &Expression,
+        terms: &mut [Term<'b>],
+    ) -> Term<'b> {
+        match &expression.recipe {
+            Recipe::Apply(op, common) => {
+                terms.iter_mut().for_each(|term| *term = term.cast(*common));
+                self.builder.apply(*op, terms)
+            }
+            Recipe::Power(exponent) => integer_power(terms[0].cast(dtype), *exponent),
+            Recipe::Cast => terms[0].cast(dtype),
+            Recipe::Formula(formula) => formula(terms, dtype),
+            Recipe::Reduce(reducer) => {
+                let len = reducer.row_len(&expression.shape) as f64;
+                let term = reducer.lower(terms, |dtype| self.scalar(Scalar::float(dtype, len))).cast(dtype);
+                self.visits[position].row_value = Some(term.value());
+                term
+            }
+            Recipe::Gather(_) => unreachable!("a gather is never fused"),
+        }
+    }
+}

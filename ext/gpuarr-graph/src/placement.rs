@@ -1,0 +1,233 @@
+//! Which device runs each piece of work.
+//!
+//! Under [`Mode::Auto`] this is a rent-or-buy choice: large work stays on the CPU until the time spent there would have
+//! paid for moving. Times are estimated from the work, never clocked, so every run of a program is placed alike.
+
+use std::rc::Rc;
+
+use gpuarr_core::{Backend, DType, Device, Error, Result};
+
+use crate::array::Array;
+use crate::engine::Engine;
+use crate::node::Node;
+use crate::residence::SMALL_DATA;
+
+/// Starts CUDA. `None` means that the machine has no GPU.
+pub type OpenGpu = Box<dyn Fn() -> Result<Option<&'static dyn Backend>>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Auto,
+    Only(Device),
+}
+
+const START_NS: f32 = 360e6;
+const COMPILE_NS: f32 = 80e6;
+/// Past work pays for at most this much compiling.
+const MOST_CREDIT_NS: f32 = 2e9;
+const TRANSFER_NS_PER_BYTE: f32 = 0.1;
+/// Less CPU time than this is not worth a launch and the wait for its result.
+const ROUND_TRIP_NS: f32 = 6e3;
+/// After this many small ops in a row, data of at most [`SMALL_DATA`] bytes leaves the GPU.
+const SMALL_STREAK: u8 = 16;
+
+/// An amount of work, as the estimated time that the CPU needs for it.
+#[derive(Clone, Copy)]
+pub struct Work(f32);
+
+impl Work {
+    /// `cost` is per element, in the op table's units.
+    pub fn of(elements: usize, dtype: DType, cost: u32) -> Work {
+        Work(elements as f32 * (0.02 * dtype.size() as f32 + 0.03 * cost as f32))
+    }
+
+    /// Multiply-adds in a matrix product, which runs from registers.
+    pub fn of_product(steps: f32, dtype: DType) -> Work {
+        Work(steps * 0.003 * dtype.size() as f32)
+    }
+
+    pub fn and(self, other: Work) -> Work {
+        Work(self.0 + other.0)
+    }
+}
+
+/// A choice of device, with the history that the result inherits.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub device: Device,
+    rent: f32,
+    small_streak: u8,
+}
+
+impl Placed {
+    pub fn on(device: Device) -> Placed {
+        Placed { device, rent: 0.0, small_streak: 0 }
+    }
+
+    pub fn bequeath(&self, result: &Node) {
+        result.rent.set(self.rent);
+        result.small_streak.set(self.small_streak);
+    }
+}
+
+enum Gpu {
+    Untried,
+    Started(&'static dyn Backend),
+    /// `Auto` has found that it cannot be used.
+    Missing,
+}
+
+pub struct Placement {
+    open: OpenGpu,
+    mode: Mode,
+    gpu: Gpu,
+    /// CPU time that large work has taken or been spared, less what was spent on starting CUDA and compiling.
+    credit: f32,
+    compiles_paid: u64,
+    memory_limit: usize,
+    warning: Option<String>,
+    /// Whether this is a forked child that has host copies of what its parent had on the GPU.
+    orphaned: bool,
+}
+
+impl Placement {
+    pub fn new(open: OpenGpu, mode: Mode) -> Placement {
+        let (gpu, memory_limit) = (Gpu::Untried, usize::MAX);
+        Placement { open, mode, gpu, credit: 0.0, compiles_paid: 0, memory_limit, warning: None, orphaned: false }
+    }
+
+    #[inline]
+    pub fn started(&self) -> Option<&'static dyn Backend> {
+        match self.gpu {
+            Gpu::Started(backend) => Some(backend),
+            _ => None,
+        }
+    }
+
+    /// Gives up the GPU in a forked child. Work that was recorded for it runs on the CPU, unless the mode forbids that.
+    pub fn lose_gpu(&mut self) {
+        if self.started().is_some() {
+            self.gpu = Gpu::Missing;
+            self.orphaned = self.mode != Mode::Only(Device::Cuda);
+        }
+    }
+
+    /// Where work that was recorded for a device now runs.
+    pub fn actual(&self, recorded: Device) -> Device {
+        if self.orphaned { Device::Cpu } else { recorded }
+    }
+}
+
+impl Engine {
+    #[inline]
+    pub fn mode(&self) -> Mode {
+        self.placement.mode
+    }
+
+    /// Applies to work recorded from now on.
+    #[inline]
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.placement.mode = mode;
+    }
+
+    /// Where large work goes. Unless the mode is the CPU, this starts CUDA to find out.
+    pub fn large_work_device(&mut self) -> Result<Device> {
+        match self.mode() {
+            Mode::Only(device) => self.backend(device).map(|_| device),
+            Mode::Auto => Ok(if self.try_gpu() { Device::Cuda } else { Device::Cpu }),
+        }
+    }
+
+    /// Where an array is, or will be computed.
+    pub fn device_of(&self, array: &Array) -> Device {
+        let forced = if let Mode::Only(device) = self.mode() { device } else { Device::Cpu };
+        self.placement.actual(array.device().unwrap_or(forced))
+    }
+
+    /// Why a GPU that is present went unused. It is given once.
+    #[inline]
+    pub fn take_warning(&mut self) -> Option<String> {
+        self.placement.warning.take()
+    }
+
+    /// Caps the memory held on each device.
+    pub fn limit_memory(&mut self, bytes: usize) {
+        self.placement.memory_limit = bytes;
+        self.backends().for_each(|backend| backend.limit(bytes));
+        self.reset_budgets();
+    }
+
+    pub(crate) fn backends(&self) -> impl Iterator<Item = &'static dyn Backend> + use<> {
+        std::iter::once(self.host as &dyn Backend).chain(self.placement.started())
+    }
+
+    pub(crate) fn gpu(&mut self) -> Result<&'static dyn Backend> {
+        let absent = "no CUDA GPU was found: check the NVIDIA driver and CUDA_VISIBLE_DEVICES, or use the CPU";
+        self.open_gpu()?.ok_or_else(|| Error::Unavailable(absent.into()))
+    }
+
+    fn open_gpu(&mut self) -> Result<Option<&'static dyn Backend>> {
+        if self.placement.started().is_none()
+            && let Some(backend) = (self.placement.open)()?
+        {
+            backend.limit(self.placement.memory_limit);
+            self.placement.gpu = Gpu::Started(backend);
+            self.placement.credit = (self.placement.credit - START_NS).max(0.0);
+            self.reset_budgets();
+        }
+        Ok(self.placement.started())
+    }
+
+    fn try_gpu(&mut self) -> bool {
+        if matches!(self.placement.gpu, Gpu::Untried) {
+            let opened = self.open_gpu();
+            if !matches!(opened, Ok(Some(_))) {
+                self.placement.gpu = Gpu::Missing;
+                self.placement.warning = opened.err().map(|error| format!("computing on the CPU: {error}"));
+            }
+        }
+        self.placement.started().is_some()
+    }
+
+    /// Chooses the device for work on `operands`.
+    pub(crate) fn place<'a>(
+        &mut self,
+        Work(time): Work,
+        operands: impl Iterator<Item = &'a Rc<Node>> + Clone,
+    ) -> Result<Placed> {
+        if let Mode::Only(device) = self.mode() {
+            return self.backend(device).map(|_| Placed::on(device));
+        } else if matches!(self.placement.gpu, Gpu::Missing) {
+            return Ok(Placed::on(Device::Cpu));
+        }
+        let away_from = |device| operands.clone().filter(move |node| !node.is_on(device));
+        let [down, up] = [Device::Cpu, Device::Cuda].map(|device| away_from(device).map(|n| n.bytes()).sum::<usize>());
+        if time < ROUND_TRIP_NS {
+            let lengthen = |node: &Rc<Node>| node.small_streak.replace(node.small_streak.get().saturating_add(1));
+            let small_streak = away_from(Device::Cpu).map(lengthen).min().unwrap_or(0).saturating_add(1);
+            let stays = down > SMALL_DATA.max(up) || (down > 0 && down >= up && small_streak <= SMALL_STREAK);
+            return Ok(Placed { small_streak, ..Placed::on(if stays { Device::Cuda } else { Device::Cpu }) });
+        }
+        let affordable = self.earn(time);
+        let share = time / away_from(Device::Cuda).count().max(1) as f32;
+        away_from(Device::Cuda).for_each(|node| node.rent.set(node.rent.get() + share));
+        let rent: f32 = away_from(Device::Cuda).map(|node| node.rent.get()).sum();
+        let is_there = down >= up && operands.clone().any(|node| down > 0 || node.buffer(Device::Cuda).is_some());
+        let is_paid = affordable && rent >= up.saturating_sub(down) as f32 * TRANSFER_NS_PER_BYTE;
+        Ok(if is_there || (is_paid && self.try_gpu()) {
+            Placed::on(Device::Cuda)
+        } else {
+            // An average, or a value that is used twice would double its rent each time.
+            Placed { rent: rent / away_from(Device::Cuda).count().max(1) as f32, ..Placed::on(Device::Cpu) }
+        })
+    }
+
+    /// Credits large work, and tells whether there is enough to start CUDA and compile a kernel.
+    fn earn(&mut self, time: f32) -> bool {
+        let placement = &mut self.placement;
+        let compiles = placement.started().map_or(0, Backend::compiles);
+        let owed = (compiles - std::mem::replace(&mut placement.compiles_paid, compiles)) as f32 * COMPILE_NS;
+        placement.credit = ((placement.credit - owed).max(0.0) + time).min(MOST_CREDIT_NS);
+        placement.credit >= COMPILE_NS + if placement.started().is_some() { 0.0 } else { START_NS }
+    }
+}

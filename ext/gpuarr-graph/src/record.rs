@@ -1,0 +1,172 @@
+//! Adding a node to the graph: placing it, keeping its expression within bounds, and deciding whether it can wait.
+
+use std::rc::Rc;
+
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::{DType, Device, Error, Layout, Result};
+use smallvec::smallvec;
+
+use crate::array::Array;
+use crate::elementwise::Arg;
+use crate::engine::{Engine, Fusion};
+use crate::evaluate::Purpose;
+use crate::node::{Expression, Node, Operand, Operands, Recipe};
+use crate::placement::{Mode, Placed, Work};
+use crate::small::SMALL;
+use crate::view::{View, rescaled};
+use crate::weight::Weight;
+
+/// A node that has yet to be recorded.
+pub struct Draft<'a> {
+    pub recipe: Recipe,
+    pub dtype: DType,
+    /// As [`Expression::shape`].
+    pub shape: &'a [usize],
+    pub operands: Operands,
+    /// Per element, in the op table's units.
+    pub cost: u32,
+    /// Whether it gives the same bits on every device. If it also reads no array, it goes wherever it is needed.
+    pub is_exact: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(recipe: Recipe, dtype: DType, shape: &'a [usize], operands: Operands, cost: u32) -> Draft<'a> {
+        Draft { recipe, dtype, shape, operands, cost, is_exact: false }
+    }
+
+    pub fn cast(operand: Operand, dtype: DType, shape: &'a [usize]) -> Draft<'a> {
+        Draft::new(Recipe::Cast, dtype, shape, smallvec![operand], 1).exact()
+    }
+
+    pub fn exact(self) -> Draft<'a> {
+        Draft { is_exact: true, ..self }
+    }
+}
+
+impl Engine {
+    /// Records a node, and evaluates it unless it is worth deferring.
+    pub(crate) fn record(&mut self, draft: Draft) -> Result<Rc<Node>> {
+        let work = checked_size(draft.shape)?;
+        if work == 0 {
+            return Ok(Node::holding(draft.dtype, 0, self.allocate(Device::Cpu, 0)?));
+        }
+        let node = self.pending_node(draft, None)?;
+        let runs_now = match self.fusion {
+            Fusion::On => work <= SMALL && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
+            Fusion::Off => true,
+            Fusion::Always => false,
+        };
+        if runs_now {
+            self.evaluate_node(&node)?;
+        } else {
+            for operand in node.expression().expect("just recorded").nodes() {
+                operand.readers.borrow_mut().push(&node, Node::is_pending);
+            }
+            self.pending.push(&node, Node::is_pending);
+        }
+        Ok(node)
+    }
+
+    pub(crate) fn record_array(&mut self, draft: Draft) -> Result<Array> {
+        let shape = draft.shape;
+        Ok(Array::of(self.record(draft)?, shape))
+    }
+
+    /// Records a node on the given device and evaluates it.
+    pub(crate) fn compute(&mut self, draft: Draft, device: Device) -> Result<Rc<Node>> {
+        let node = self.pending_node(draft, Some(device))?;
+        self.evaluate_node(&node)?;
+        Ok(node)
+    }
+
+    /// A node that its operands do not list as a reader, so the caller must evaluate or drop it before any write.
+    pub(crate) fn pending_node(&mut self, draft: Draft, device: Option<Device>) -> Result<Rc<Node>> {
+        let Draft { recipe, dtype, shape, operands, cost, is_exact } = draft;
+        let work: usize = shape.iter().product();
+        let nodes = operands.iter().filter_map(Operand::node);
+        let placed =
+            match (device, self.mode()) {
+                (Some(device), _) => Some(Placed::on(device)),
+                (None, Mode::Auto) if is_exact && nodes.clone().next().is_none() => None,
+                (None, _) => {
+                    let widest = nodes.clone().map(|node| node.dtype).chain([dtype]).max_by_key(|dtype| dtype.size());
+                    Some(self.place(
+                        Work::of(work, widest.unwrap_or(dtype), cost),
+                        nodes.chain(Expression::tables(&recipe)),
+                    )?)
+                }
+            };
+        // A scalar costs a kernel parameter and a register.
+        let own = cost.max(1) + operands.iter().filter(|operand| matches!(operand, Operand::Scalar(_))).count() as u32;
+        let weight = self.lighten(&recipe, own, &operands)?;
+        self.clock += u64::from(own);
+        let size = if let Recipe::Reduce(reducer) = &recipe { work / reducer.row_len(shape) } else { work };
+        let device = placed.map(|placed| placed.device);
+        let node = Node::pending(dtype, size, Expression { recipe, shape: shape.into(), operands, device, weight });
+        placed.inspect(|placed| placed.bequeath(&node));
+        Ok(node)
+    }
+
+    /// Evaluates operands, the heaviest first, until a node over them is within bounds.
+    fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Weight> {
+        loop {
+            if let Some(weight) = Weight::within_bounds(recipe, own, operands, self.clock) {
+                return Ok(weight);
+            }
+            let pending = operands.iter().filter_map(Operand::node).filter(|node| node.is_pending());
+            match pending.max_by_key(|node| node.expression().map(|expression| expression.weight.heaviness())) {
+                Some(heaviest) => self.evaluate_for(heaviest, &[], Purpose::Cut)?,
+                None => return Ok(Weight::estimate(recipe, own, operands, self.clock)),
+            }
+        }
+    }
+
+    /// An argument as an operand over `shape`, to which it must broadcast.
+    pub(crate) fn operand(&mut self, op: &'static str, argument: Arg, shape: &[usize]) -> Result<Operand> {
+        let array = match argument {
+            Arg::Scalar(scalar) => return Ok(Operand::Scalar(scalar)),
+            Arg::Array(array) => array,
+        };
+        let mismatch = || Error::Broadcast { op, left: shape.to_vec(), right: array.shape().to_vec() };
+        if array.size() == 0 {
+            array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
+            return Ok(Operand::Scalar(gpuarr_core::Scalar::integer(array.dtype(), 0)));
+        }
+        let node = array.cell.node()?;
+        let (node, layout) = if array.is_whole() {
+            (node, None)
+        } else if array.is_typed() && self.fusion != Fusion::Off {
+            let shift = array.dtype().size().trailing_zeros();
+            (node, Some(rescaled(&array.view.layout, |bytes| bytes >> shift)))
+        } else {
+            (self.gather(node, &array.view)?, None)
+        };
+        if array.shape() == shape {
+            return Ok(Operand::Elements(node, layout.map(Box::new)));
+        }
+        let own = layout.map_or_else(|| Layout::contiguous(array.shape(), 1), Ok)?;
+        let layout = own.broadcast(shape).ok_or_else(mismatch)?;
+        let is_whole = layout.size() == node.size && layout.is_contiguous(1);
+        Ok(Operand::Elements(node, (!is_whole).then(|| Box::new(layout))))
+    }
+
+    /// Records a contiguous copy of any view of a node.
+    pub(crate) fn gather(&mut self, node: Rc<Node>, view: &View) -> Result<Rc<Node>> {
+        let (recipe, operands) = (Recipe::Gather(Box::new(view.clone())), smallvec![Operand::Elements(node, None)]);
+        self.record(Draft::new(recipe, view.dtype, &view.layout.shape, operands, 2))
+    }
+
+    /// A node that has the operand's elements in order, as `dtype`. It is the operand's own where that will do.
+    pub(crate) fn node_of(&mut self, operand: Operand, dtype: DType, shape: &[usize]) -> Result<Rc<Node>> {
+        match operand {
+            Operand::Elements(node, None) if node.dtype == dtype => Ok(node),
+            operand => self.record(Draft::cast(operand, dtype, shape)),
+        }
+    }
+
+    /// The array's present values, which later writes to it do not change.
+    pub(crate) fn value_of(&mut self, array: &Array, dtype: DType) -> Result<Rc<Node>> {
+        let operand = self.operand("copy", Arg::Array(array), array.shape())?;
+        self.node_of(operand, dtype, array.shape())
+    }
+}

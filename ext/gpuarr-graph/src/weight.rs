@@ -1,0 +1,152 @@
+//! How large a pending expression is, and how large it may get.
+//!
+//! Each node carries a cheap upper estimate. Only when that passes a bound is the expression walked and measured, so
+//! where a loop is cut depends on its structure alone, and it keeps reusing the same kernels.
+
+use std::rc::Rc;
+
+use gpuarr_core::Layout;
+
+use crate::node::{Node, Operand, Recipe, Visits};
+
+/// In the op table's units. Compile time grows with it: this is about 0.2 s.
+const MAX_COST: u32 = 512;
+/// Walking and dropping an expression recurse this deep, on stacks as small as a Ruby fiber's.
+const MAX_DEPTH: u32 = 128;
+/// The depth of a step that may need a kernel and a buffer of its own, so that one evaluation runs only a few of those
+/// before the garbage collector gets a turn.
+const BARRIER_DEPTH: u32 = 14;
+/// Each input is a memory stream and a few kernel parameters.
+const MAX_INPUTS: usize = 16;
+
+/// How many bytes of stored inputs one expression may keep alive, when the largest of them has `largest`.
+pub fn pin_allowance(largest: usize) -> usize {
+    (6 * largest).max(64 << 20)
+}
+
+#[derive(Clone, Copy)]
+pub struct Weight {
+    /// The node's own cost.
+    pub own: u32,
+    /// The cost of all distinct pending nodes, this one included.
+    pub cost: u32,
+    depth: u32,
+    /// The engine's clock when this node was recorded.
+    pub born: u64,
+    /// The same for its oldest pending node. No more can have been recorded since than the clock has advanced.
+    oldest: u64,
+    inputs: Inputs,
+    largest_input: usize,
+}
+
+/// A set of hashes of stored inputs, which stops counting one past the bound.
+#[derive(Clone, Copy, Default)]
+struct Inputs {
+    hashes: [u32; MAX_INPUTS + 1],
+    len: usize,
+}
+
+impl Inputs {
+    fn insert(&mut self, hash: u32) {
+        if self.len <= MAX_INPUTS && !self.hashes[..self.len].contains(&hash) {
+            self.hashes[self.len] = hash;
+            self.len += 1;
+        }
+    }
+}
+
+fn own_depth(recipe: &Recipe) -> u32 {
+    if matches!(recipe, Recipe::Reduce(_) | Recipe::Gather(_)) { BARRIER_DEPTH } else { 1 }
+}
+
+fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
+    if layout.is_some() { BARRIER_DEPTH } else { 0 }
+}
+
+impl Weight {
+    fn alone(own: u32, born: u64) -> Weight {
+        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: Inputs::default(), largest_input: 0 }
+    }
+
+    fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
+        let offset = layout.as_ref().map_or(0, |layout| layout.offset as u64 + 1);
+        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        self.inputs.insert(hash as u32);
+        self.largest_input = self.largest_input.max(node.bytes());
+    }
+
+    /// The weight of a new node, or `None` if that would pass a bound.
+    pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
+        let estimate = Weight::estimate(recipe, own, operands, born);
+        if estimate.fits(estimate.inputs.len * estimate.largest_input) {
+            return Some(estimate);
+        }
+        let mut scale = Scale { weight: Weight::alone(own, born), pinned: 0, depths: Visits::new() };
+        scale.weight.depth = scale.weigh(recipe, operands);
+        scale.weight.fits(scale.pinned).then_some(scale.weight)
+    }
+
+    pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Weight {
+        let mut weight = Weight::alone(own, born);
+        for operand in operands {
+            let Operand::Elements(node, layout) = operand else { continue };
+            match node.expression() {
+                Some(expression) => {
+                    let child = &expression.weight;
+                    weight.cost += child.cost;
+                    weight.depth = weight.depth.max(child.depth + edge_depth(layout));
+                    weight.oldest = weight.oldest.min(child.oldest);
+                    weight.largest_input = weight.largest_input.max(child.largest_input);
+                    child.inputs.hashes[..child.inputs.len].iter().for_each(|&hash| weight.inputs.insert(hash));
+                }
+                None => weight.add_input(node, layout),
+            }
+        }
+        weight.depth += own_depth(recipe);
+        weight.cost = u64::from(weight.cost).min(born - weight.oldest + u64::from(own)) as u32;
+        weight
+    }
+
+    fn fits(&self, pinned: usize) -> bool {
+        self.cost <= MAX_COST
+            && self.depth <= MAX_DEPTH
+            && self.inputs.len <= MAX_INPUTS
+            && pinned <= pin_allowance(self.largest_input)
+    }
+
+    /// Orders expressions by how near they are to any bound.
+    pub fn heaviness(&self) -> u32 {
+        let inputs = self.inputs.len as u32 * (MAX_COST / MAX_INPUTS as u32);
+        self.cost.max(self.depth * (MAX_COST / MAX_DEPTH)).max(inputs)
+    }
+}
+
+/// Measures an expression exactly.
+struct Scale {
+    weight: Weight,
+    pinned: usize,
+    depths: Visits<u32>,
+}
+
+impl Scale {
+    /// Adds the operands to the weight, and returns the depth of a node that has them.
+    fn weigh(&mut self, recipe: &Recipe, operands: &[Operand]) -> u32 {
+        let mut deepest = 0;
+        for operand in operands {
+            let Operand::Elements(node, layout) = operand else { continue };
+            let (position, is_new) = self.depths.enter(node);
+            let Some(expression) = node.expression() else {
+                self.weight.add_input(node, layout);
+                self.pinned += if is_new { node.bytes() } else { 0 };
+                continue;
+            };
+            if is_new {
+                self.weight.cost += expression.weight.own;
+                self.weight.oldest = self.weight.oldest.min(expression.weight.born);
+                self.depths[position] = self.weigh(&expression.recipe, &expression.operands);
+            }
+            deepest = deepest.max(self.depths[position] + edge_depth(layout));
+        }
+        deepest + own_depth(recipe)
+    }
+}
