@@ -1,1 +1,17 @@
-//! Runs plans on threads and SIMD.
+//! The host back end: runs plans on threads and SIMD.
+
+mod backend;
+mod flat;
+mod kernels;
+mod loops;
+mod memory;
+mod moves;
+mod ordered;
+mod simd;
+mod threads;
+
+use gpuarr_core::HostBackend;
+
+pub fn backend() -> &'static dyn HostBackend {
+    &backend::Host
+}

@@ -1,0 +1,154 @@
+//! Transcendental functions. On one machine an argument always gives the same bits, wherever in a tile it lies.
+//!
+//! The vector forms need fused multiply-add. An x86 processor without it gets scalar ones, which are faster than emulation.
+
+mod scalar;
+mod single;
+
+use elem_simd_math::{f32x, f64x};
+use fearless_simd::{Simd, SimdBase};
+use gpuarr_core::DType;
+
+use super::{Kernel, NONE, binary, sliced, unary};
+use crate::simd::{Isa, with_token};
+
+fn has_fma() -> bool {
+    cfg!(target_arch = "aarch64") || Isa::best() != Isa::Baseline
+}
+
+/// Applies `op` a vector at a time. A short last vector is padded, so that it goes through the same instructions.
+#[inline(always)]
+fn by_vectors<S: Simd, V: SimdBase<S>>(
+    simd: S,
+    to: &mut [V::Element],
+    arguments: [&[V::Element]; 2],
+    op: impl Fn(V, V) -> V,
+) {
+    for (index, to) in to.chunks_mut(V::LEN).enumerate() {
+        let [a, b] = arguments;
+        let (a, b) = (&a[index * V::LEN..][..to.len()], &b[index * V::LEN..][..to.len()]);
+        let (a, b) = if to.len() == V::LEN {
+            (V::from_slice(simd, a), V::from_slice(simd, b))
+        } else {
+            let mut padded = (V::splat(simd, a[0]), V::splat(simd, b[0]));
+            padded.0.as_mut_slice()[..a.len()].copy_from_slice(a);
+            padded.1.as_mut_slice()[..b.len()].copy_from_slice(b);
+            padded
+        };
+        let result = op(a, b);
+        if to.len() == V::LEN { result.store_slice(to) } else { to.copy_from_slice(&result.as_slice()[..to.len()]) }
+    }
+}
+
+/// Recomputes with `exact` the elements for which a vector form does not hold.
+#[inline(always)]
+fn mend<T: Copy>(to: &mut [T], [a, b]: [&[T]; 2], outside: impl Fn(T, T) -> bool, exact: impl Fn(T, T) -> T) {
+    if a.iter().zip(b).fold(false, |any, (&a, &b)| any | outside(a, b)) {
+        for ((to, &a), &b) in to.iter_mut().zip(a).zip(b) {
+            if outside(a, b) {
+                *to = exact(a, b);
+            }
+        }
+    }
+}
+
+/// The kernel for one function and type: `sleef(path)` from `elem-simd-math` or `own(path)` for scalar code that
+/// vectorizes, then optionally the condition under which the scalar form must answer instead.
+macro_rules! kernel {
+    ($t:ty, $name:ident($a:ident $(, $b:ident)?), $source:ident($function:path) $(unless $outside:expr)?) => {
+        sliced::<NONE, $t, $t, $t, ()>(#[inline(always)] |to, first, second, _| {
+            let arguments = [first, second];
+            kernel!(@$source $function, $t, $name, to, arguments, ($a $(, $b)?));
+            kernel!(@mend $t, $name, to, arguments, ($a $(, $b)?) $(, $outside)?);
+        })
+    };
+    (@sleef $function:path, $t:ty, $name:ident, $to:ident, $arguments:ident, ($a:ident $(, $b:ident)?)) => {{
+        #[inline(never)]
+        fn run(to: &mut [$t], arguments: [&[$t]; 2]) {
+            with_token!(
+                simd => by_vectors(simd, to, arguments, #[inline(always)] |$a, _b| {
+                    $(let $b = _b;)?
+                    $function(simd, $a $(, $b)?)
+                }),
+                else kernel!(@mend $t, $name, to, arguments, ($a $(, $b)?), true)
+            )
+        }
+        run($to, $arguments)
+    }};
+    (@own $function:path, $t:ty, $name:ident, $to:ident, $arguments:ident, ($a:ident $(, $b:ident)?)) => {
+        if has_fma() {
+            for ((to, &$a), &_b) in $to.iter_mut().zip($arguments[0]).zip($arguments[1]) {
+                $(let $b = _b;)?
+                *to = $function($a $(, $b)?);
+            }
+        } else {
+            kernel!(@mend $t, $name, $to, $arguments, ($a $(, $b)?), true)
+        }
+    };
+    (@mend $t:ty, $name:ident, $to:ident, $arguments:ident, $names:tt) => {};
+    (@mend $t:ty, $name:ident, $to:ident, $arguments:ident, ($a:ident $(, $b:ident)?), $outside:expr) => {
+        mend($to, $arguments, |$a: $t, _b: $t| {
+            $(let $b = _b;)?
+            let _ = ($a $(, $b)?);
+            $outside
+        }, |$a, _b| {
+            $(let $b = _b;)?
+            scalar::$name($a.into() $(, $b.into())?) as $t
+        })
+    };
+}
+
+macro_rules! functions {
+    ($($name:ident $arguments:tt: [$($single:tt)+], [$($double:tt)+];)+) => {$(
+        pub fn $name(dtype: DType) -> Kernel {
+            match dtype {
+                DType::SFloat => kernel!(f32, $name $arguments, $($single)+),
+                _ => kernel!(f64, $name $arguments, $($double)+),
+            }
+        }
+    )+};
+}
+
+functions! {
+    cbrt(a): [sleef(f32x::u10::cbrt)], [sleef(f64x::u10::cbrt)];
+    exp(a): [own(single::exp)], [sleef(f64x::u10::exp)];
+    exp2(a): [sleef(f32x::u10::exp2)], [sleef(f64x::u10::exp2)];
+    exp10(a): [sleef(f32x::u10::exp10)], [sleef(f64x::u10::exp10)];
+    expm1(a): [sleef(f32x::u10::expm1)], [sleef(f64x::u10::expm1)];
+    log(a): [own(single::log)], [sleef(f64x::u10::log)];
+    log2(a): [sleef(f32x::u10::log2)], [sleef(f64x::u10::log2)];
+    log10(a): [sleef(f32x::u10::log10)], [sleef(f64x::u10::log10)];
+    log1p(a): [sleef(f32x::u10::log1p) unless a > 1e37], [sleef(f64x::u10::log1p) unless a > 1e306];
+    sin(a): [own(single::sin) unless a.abs() > single::LARGEST_ANGLE], [sleef(f64x::u10::sin_deterministic)];
+    cos(a): [own(single::cos) unless a.abs() > single::LARGEST_ANGLE], [sleef(f64x::u10::cos_deterministic)];
+    tan(a): [sleef(f32x::u10::tan_deterministic)], [sleef(f64x::u10::tan_deterministic)];
+    asin(a): [sleef(f32x::u10::asin)], [sleef(f64x::u10::asin)];
+    acos(a): [sleef(f32x::u10::acos)], [sleef(f64x::u10::acos)];
+    atan(a): [sleef(f32x::u10::atan)], [sleef(f64x::u10::atan)];
+    sinh(a): [sleef(f32x::u10::sinh) unless a.abs() > 88.0], [sleef(f64x::u10::sinh) unless a.abs() > 709.0];
+    cosh(a): [sleef(f32x::u10::cosh) unless a.abs() > 88.0], [sleef(f64x::u10::cosh) unless a.abs() > 709.0];
+    tanh(a): [own(single::tanh)], [sleef(f64x::u10::tanh)];
+    asinh(a): [sleef(f32x::u10::asinh) unless a.abs() > 1e18], [sleef(f64x::u10::asinh) unless a.abs() > 1e153];
+    acosh(a): [sleef(f32x::u10::acosh) unless a.abs() > 1e18], [sleef(f64x::u10::acosh) unless a.abs() > 1e153];
+    atanh(a): [sleef(f32x::u10::atanh)], [sleef(f64x::u10::atanh)];
+    atan2(a, b): [sleef(f32x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()], [sleef(f64x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()];
+    hypot(a, b): [own(single::hypot)], [sleef(f64x::u05::hypot)];
+    pow(a, b): [own(single::pow) unless !(a.is_finite() & b.is_finite())], [own(scalar::pow)];
+    erf(a): [own(single::erf)], [sleef(f64x::u10::erf)];
+    erfc(a): [sleef(f32x::u15::erfc)], [sleef(f64x::u15::erfc)];
+}
+
+pub fn ldexp(dtype: DType) -> Kernel {
+    match dtype {
+        DType::SFloat => binary::<NONE, _, _>(|a: f32, b| libm::ldexpf(a, b as i32)).0,
+        _ => binary::<NONE, _, _>(|a: f64, b| libm::ldexp(a, b as i32)).0,
+    }
+}
+
+pub fn mantissa(dtype: DType) -> Kernel {
+    if dtype == DType::SFloat { unary(|a| libm::frexpf(a).0) } else { unary(|a| libm::frexp(a).0) }
+}
+
+pub fn exponent(dtype: DType) -> Kernel {
+    if dtype == DType::SFloat { unary(|a| libm::frexpf(a).1 as f32) } else { unary(|a| f64::from(libm::frexp(a).1)) }
+}

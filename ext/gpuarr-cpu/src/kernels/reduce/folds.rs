@@ -1,0 +1,248 @@
+//! The arithmetic of each reduction.
+
+use std::hint::select_unpredictable as select;
+use std::marker::PhantomData;
+use std::ops::{Add, Div, Mul, Sub};
+
+use gpuarr_core::num_complex::{Complex32, Complex64};
+
+use super::State;
+use super::row::fold;
+
+pub trait Fold {
+    type Element: Copy;
+    type Result;
+    /// Its first field is the result.
+    type State: State;
+    const EMPTY: Self::State;
+    /// Whether very short rows are worth loops of their own.
+    const COMMON: bool = false;
+    const SEALS: bool = false;
+    const LOCATES: bool = false;
+
+    fn row(row: &[Self::Element]) -> Self::Result;
+    fn absorb(state: Self::State, element: Self::Element, position: i64) -> Self::State;
+    fn merge(state: Self::State, other: Self::State) -> Self::State;
+    fn seal(state: Self::State) -> Self::State {
+        state
+    }
+}
+
+pub trait Number: Copy {
+    const ZERO: Self;
+    const ONE: Self;
+    const EXACT: bool;
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+}
+
+macro_rules! numbers {
+    ($($t:ty: $zero:expr, $one:expr, $exact:literal, $plus:ident, $times:ident;)+) => {$(
+        impl Number for $t {
+            const ZERO: $t = $zero;
+            const ONE: $t = $one;
+            const EXACT: bool = $exact;
+
+            #[inline(always)]
+            fn plus(self, other: $t) -> $t {
+                self.$plus(other)
+            }
+
+            #[inline(always)]
+            fn times(self, other: $t) -> $t {
+                self.$times(other)
+            }
+        }
+    )+};
+}
+
+numbers! {
+    u64: 0, 1, true, wrapping_add, wrapping_mul;
+    f32: 0.0, 1.0, false, add, mul;
+    f64: 0.0, 1.0, false, add, mul;
+    Complex32: Complex32::ZERO, Complex32::ONE, false, add, mul;
+    Complex64: Complex64::ZERO, Complex64::ONE, false, add, mul;
+}
+
+pub trait Ordered: Copy + PartialOrd {
+    /// The lowest and the highest value.
+    const BOUNDS: [Self; 2];
+    const NAN: Option<Self>;
+
+    #[inline(always)]
+    fn is_nan(self) -> bool {
+        self.ne(&self)
+    }
+}
+
+macro_rules! ordered {
+    ($($t:ty),+: $lowest:ident, $highest:ident, $nan:expr) => {$(
+        impl Ordered for $t {
+            const BOUNDS: [$t; 2] = [<$t>::$lowest, <$t>::$highest];
+            const NAN: Option<$t> = $nan;
+        }
+    )+};
+}
+
+ordered!(i8, i16, i32, i64, u8, u16, u32, u64: MIN, MAX, None);
+ordered!(f32, f64: NEG_INFINITY, INFINITY, Some(Self::NAN));
+
+pub trait Float: Number + Ordered + From<f32> + Add<Output = Self> + Sub<Output = Self> {
+    fn over(self, count: Self) -> Self;
+}
+
+impl<T: Number + Ordered + From<f32> + Add<Output = T> + Sub<Output = T> + Div<Output = T>> Float for T {
+    /// A mean or a share, which is 0 when nothing was counted.
+    #[inline(always)]
+    fn over(self, count: T) -> T {
+        self / select(count > T::ZERO, count, T::ONE)
+    }
+}
+
+/// A fold whose state is one more element.
+macro_rules! monoid {
+    ([$($generics:tt)+] $fold:ty, $empty:expr, $combine:path, exact: $exact:expr, common: $common:expr) => {
+        impl<$($generics)+> Fold for $fold {
+            type Element = T;
+            type Result = T;
+            type State = (T,);
+            const EMPTY: (T,) = ($empty,);
+            const COMMON: bool = $common;
+
+            #[inline(always)]
+            fn row(row: &[T]) -> T {
+                fold(row, const { $exact }, Self::EMPTY.0, |element| element, $combine)
+            }
+
+            #[inline(always)]
+            fn absorb(state: (T,), element: T, _: i64) -> (T,) {
+                Self::merge(state, (element,))
+            }
+
+            #[inline(always)]
+            fn merge(state: (T,), other: (T,)) -> (T,) {
+                ($combine(state.0, other.0),)
+            }
+        }
+    };
+}
+
+pub struct Sum<T>(PhantomData<T>);
+monoid!([T: Number] Sum<T>, T::ZERO, T::plus, exact: T::EXACT, common: true);
+
+pub struct Product<T>(PhantomData<T>);
+monoid!([T: Number] Product<T>, T::ONE, T::times, exact: T::EXACT, common: false);
+
+pub struct Extreme<T, const HIGHEST: bool, const PROPAGATE: bool>(PhantomData<T>);
+monoid!(
+    [T: Ordered, const HIGHEST: bool, const PROPAGATE: bool] Extreme<T, HIGHEST, PROPAGATE>,
+    Self::WORST, Self::better, exact: T::NAN.is_none(), common: T::NAN.is_some()
+);
+
+impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Extreme<T, HIGHEST, PROPAGATE> {
+    const WORST: T = match T::NAN {
+        Some(nan) if !PROPAGATE => nan,
+        _ => T::BOUNDS[!HIGHEST as usize],
+    };
+
+    #[inline(always)]
+    fn beats(challenger: T, holder: T) -> bool {
+        let (winner, loser) = if PROPAGATE { (challenger, holder) } else { (holder, challenger) };
+        (if HIGHEST { challenger > holder } else { challenger < holder }) | (winner.is_nan() & !loser.is_nan())
+    }
+
+    /// Two selections, of which the first is the hardware's own minimum or maximum.
+    #[inline(always)]
+    fn better(holder: T, challenger: T) -> T {
+        let beyond = if HIGHEST { challenger > holder } else { challenger < holder };
+        let of_numbers = if beyond { challenger } else { holder };
+        if (if PROPAGATE { challenger } else { holder }).is_nan() { challenger } else { of_numbers }
+    }
+}
+
+pub struct Position<T, const HIGHEST: bool, const PROPAGATE: bool>(PhantomData<T>);
+
+impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Position<T, HIGHEST, PROPAGATE> {
+    type Element = T;
+    type Result = i64;
+    type State = (i64, T);
+    /// Beyond any position, with room to add one.
+    const EMPTY: (i64, T) = (1 << 62, Extreme::<T, HIGHEST, PROPAGATE>::WORST);
+    const LOCATES: bool = true;
+
+    /// Rows in a tile are far shorter than 2^32.
+    #[inline(always)]
+    fn row(row: &[T]) -> i64 {
+        let best = Extreme::<T, HIGHEST, PROPAGATE>::row(row);
+        if best.is_nan() {
+            return row.iter().position(|element| element.is_nan()).unwrap_or(0) as i64;
+        }
+        let mut first = u32::MAX;
+        for (position, &element) in row.iter().enumerate() {
+            first = first.min(position as u32 | u32::from(element == best).wrapping_sub(1));
+        }
+        first.into()
+    }
+
+    #[inline(always)]
+    fn absorb((at, best): (i64, T), element: T, position: i64) -> (i64, T) {
+        let wins = Extreme::<T, HIGHEST, PROPAGATE>::beats(element, best) | (at == Self::EMPTY.0);
+        (select(wins, position, at), select(wins, element, best))
+    }
+
+    #[inline(always)]
+    fn merge((at, best): (i64, T), (other_at, other): (i64, T)) -> (i64, T) {
+        let beats = Extreme::<T, HIGHEST, PROPAGATE>::beats;
+        let wins = beats(other, best) | (!beats(best, other) & (other_at < at));
+        (select(wins, other_at, at), select(wins, other, best))
+    }
+}
+
+/// Every element is measured from a pivot, the first one met, so a large mean cancels exactly.
+///
+/// While absorbing, the state is the sum of squares, the sum, the count and the pivot. Sealed, the squares are about
+/// the mean and the sum has become the mean. Runs between seals are short, which bounds what that step can cancel.
+pub struct Deviations<T, const SKIP_NAN: bool>(PhantomData<T>);
+
+impl<T: Float, const SKIP_NAN: bool> Fold for Deviations<T, SKIP_NAN> {
+    type Element = T;
+    type Result = T;
+    type State = (T, T, T, T);
+    const EMPTY: Self::State = (T::ZERO, T::ZERO, T::ZERO, T::ZERO);
+    const SEALS: bool = true;
+
+    #[inline(always)]
+    fn row(row: &[T]) -> T {
+        let counted = |element: T, value: T| if SKIP_NAN { select(element.is_nan(), T::ZERO, value) } else { value };
+        let Some(&pivot) = row.iter().find(|element| !(SKIP_NAN && element.is_nan())) else { return T::ZERO };
+        let count = T::from(row.iter().filter(|element| !(SKIP_NAN && element.is_nan())).count() as f32);
+        let mean = fold(row, false, T::ZERO, |element| counted(element, element - pivot), T::plus).over(count);
+        let square = |element: T| counted(element, (element - pivot - mean).times(element - pivot - mean));
+        fold(row, false, T::ZERO, square, T::plus)
+    }
+
+    #[inline(always)]
+    fn absorb((squares, sum, count, pivot): Self::State, element: T, _: i64) -> Self::State {
+        let skipped = SKIP_NAN && element.is_nan();
+        let pivot = select((count == T::ZERO) & !skipped, element, pivot);
+        let distance = select(skipped, T::ZERO, element - pivot);
+        (squares + distance.times(distance), sum + distance, count + select(skipped, T::ZERO, T::ONE), pivot)
+    }
+
+    #[inline(always)]
+    fn seal((squares, sum, count, pivot): Self::State) -> Self::State {
+        let mean = sum.over(count);
+        let overflowed = squares == T::BOUNDS[1];
+        (select(overflowed & (mean - mean == T::ZERO), squares, squares - sum.times(mean)), mean, count, pivot)
+    }
+
+    /// Chan's formula for pooling two groups.
+    #[inline(always)]
+    fn merge((squares, mean, count, pivot): Self::State, other: Self::State) -> Self::State {
+        let (other_squares, other_mean, other_count, other_pivot) = other;
+        let pivot = select(count == T::ZERO, other_pivot, pivot);
+        let gap = select(other_count == T::ZERO, T::ZERO, (other_pivot - pivot) + (other_mean - mean));
+        let shift = gap.times(other_count.over(count + other_count));
+        (squares + other_squares + shift.times(count).times(gap), mean + shift, count + other_count, pivot)
+    }
+}

@@ -1,0 +1,167 @@
+//! Reductions, in two forms: over whole rows that lie in a tile, and lane by lane over a stream of tiles.
+//!
+//! A stream keeps one state per lane. Each field of the states is an array of its own, called a plane, and the planes
+//! lie a pitch apart, so every step is an elementwise loop.
+
+mod folds;
+mod row;
+
+use std::slice;
+
+use gpuarr_core::num_complex::{Complex32, Complex64};
+use gpuarr_core::{DType, Reduction, with_dtype};
+
+use crate::simd::{Routine, routine};
+use folds::{Deviations, Extreme, Fold, Position, Product, Sum};
+
+/// The caller of each routine passes aligned, disjoint ranges of the stated lengths.
+#[derive(Clone, Copy)]
+pub struct Reducer {
+    /// `(rows, results, elements, row length, ())`
+    pub rows: Routine<usize, ()>,
+    /// `(lanes, states, unused, pitch, ())` makes the states empty.
+    pub clear: Routine<usize, ()>,
+    /// `(lanes, states, elements, pitch, position)` adds an element to each lane.
+    pub absorb: Routine<usize, i64>,
+    /// `(lanes, states, unused, pitch, ())` must come between the last `absorb` and any other use.
+    pub seal: Option<Routine<usize, ()>>,
+    /// `(lanes, states, others, both pitches, the others' first lane)`
+    pub merge: Routine<(usize, usize), usize>,
+    /// The bytes per lane in each plane. The first plane is the widest, and holds the results.
+    pub planes: &'static [usize],
+    /// Whether the results are positions, as given to `absorb`.
+    pub locates: bool,
+}
+
+impl Reducer {
+    /// The reducer for elements of `dtype`, if the reduction takes those.
+    #[inline]
+    pub fn new(reduction: Reduction, dtype: DType) -> Option<Reducer> {
+        macro_rules! arithmetic {
+            ($fold:ident) => {
+                with_dtype!(
+                    [Int64 u64, UInt64 u64, SFloat f32, DFloat f64, SComplex Complex32, DComplex Complex64],
+                    dtype, T => Some(Reducer::of::<$fold<T>>()), else None
+                )
+            };
+        }
+        macro_rules! ordered {
+            ($fold:ident, $highest:ident, $propagate:ident) => {
+                match ($highest, $propagate && dtype.is_float()) {
+                    (false, false) => ordered!(@ Ordered, $fold, false, false),
+                    (true, false) => ordered!(@ Ordered, $fold, true, false),
+                    (false, true) => ordered!(@ Floats, $fold, false, true),
+                    (true, true) => ordered!(@ Floats, $fold, true, true),
+                }
+            };
+            (@ $family:ident, $fold:ident, $($flag:literal),+) => {
+                with_dtype!($family, dtype, T => Some(Reducer::of::<$fold<T, $($flag),+>>()), else None)
+            };
+        }
+        match reduction {
+            Reduction::Sum => arithmetic!(Sum),
+            Reduction::Product => arithmetic!(Product),
+            Reduction::Extreme { highest, propagate_nan } => ordered!(Extreme, highest, propagate_nan),
+            Reduction::Position { highest, propagate_nan } => ordered!(Position, highest, propagate_nan),
+            Reduction::Deviations { skip_nan: false } => ordered!(@ Floats, Deviations, false),
+            Reduction::Deviations { skip_nan: true } => ordered!(@ Floats, Deviations, true),
+        }
+    }
+
+    #[inline]
+    fn of<F: Fold>() -> Reducer {
+        Reducer {
+            rows: routine(
+                #[inline(always)]
+                |rows, to, from, len, ()| {
+                    // SAFETY: the caller vouches for a result per row and `len` elements in each.
+                    let (to, from) = unsafe {
+                        (slice::from_raw_parts_mut(to.cast(), rows), slice::from_raw_parts(from.cast(), rows * len))
+                    };
+                    row::each::<F>(to, from, len);
+                },
+            ),
+            clear: routine(
+                #[inline(always)]
+                // SAFETY: the caller vouches for the states.
+                |lanes, states, _, pitch, ()| unsafe { update(lanes, states, pitch, |_, _| F::EMPTY) },
+            ),
+            absorb: routine(
+                #[inline(always)]
+                // SAFETY: the caller vouches for the states and an element per lane.
+                |lanes, states, from, pitch, position| unsafe {
+                    let from = from.cast::<F::Element>();
+                    update(lanes, states, pitch, |state, lane| F::absorb(state, from.add(lane).read(), position));
+                },
+            ),
+            seal: if const { F::SEALS } {
+                Some(routine(
+                    #[inline(always)]
+                    // SAFETY: the caller vouches for the states.
+                    |lanes, states, _, pitch, ()| unsafe { update(lanes, states, pitch, |state, _| F::seal(state)) },
+                ))
+            } else {
+                None
+            },
+            merge: routine(
+                #[inline(always)]
+                // SAFETY: the caller vouches for both sets of states.
+                |lanes, states, others, (pitch, other_pitch), first| unsafe {
+                    update(lanes, states, pitch, |state, lane| {
+                        F::merge(state, State::load(others, other_pitch, first + lane))
+                    });
+                },
+            ),
+            planes: F::State::PLANES,
+            locates: F::LOCATES,
+        }
+    }
+}
+
+/// # Safety
+/// `states` holds `lanes` states in planes that are `pitch` bytes apart.
+#[inline(always)]
+unsafe fn update<S: State>(lanes: usize, states: *mut u8, pitch: usize, change: impl Fn(S, usize) -> S) {
+    for lane in 0..lanes {
+        // SAFETY: the lane is one of those that the caller vouches for.
+        unsafe { change(S::load(states, pitch, lane), lane).store(states, pitch, lane) }
+    }
+}
+
+/// A tuple that is kept one field per plane.
+pub trait State: Copy {
+    const PLANES: &[usize];
+
+    /// # Safety
+    /// Each plane from `states` on is aligned and reaches past `lane`.
+    unsafe fn load(states: *const u8, pitch: usize, lane: usize) -> Self;
+
+    /// # Safety
+    /// As for `load`.
+    unsafe fn store(self, states: *mut u8, pitch: usize, lane: usize);
+}
+
+macro_rules! tuple_state {
+    ($($plane:tt $t:ident),+) => {
+        #[allow(clippy::erasing_op, clippy::identity_op)]
+        impl<$($t: Copy),+> State for ($($t,)+) {
+            const PLANES: &[usize] = &[$(size_of::<$t>()),+];
+
+            #[inline(always)]
+            unsafe fn load(states: *const u8, pitch: usize, lane: usize) -> Self {
+                // SAFETY: the caller vouches for this lane of each plane.
+                unsafe { ($(states.add($plane * pitch).cast::<$t>().add(lane).read(),)+) }
+            }
+
+            #[inline(always)]
+            unsafe fn store(self, states: *mut u8, pitch: usize, lane: usize) {
+                // SAFETY: the caller vouches for this lane of each plane.
+                unsafe { $(states.add($plane * pitch).cast::<$t>().add(lane).write(self.$plane);)+ }
+            }
+        }
+    };
+}
+
+tuple_state!(0 A);
+tuple_state!(0 A, 1 B);
+tuple_state!(0 A, 1 B, 2 C, 3 D);

@@ -1,0 +1,158 @@
+//! One thread's registers, and the execution of a tile in them.
+
+use std::{ptr, slice};
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Job;
+use super::prepare::{Action, Home, Instruction, Setup, Slot};
+use super::tiling::Tile;
+use crate::memory::Scratch;
+use crate::moves::cache::{LINE, Streaming, prefetch};
+use crate::moves::grid::{Grid, Sides};
+
+/// Room for a value of any dtype.
+const CELL: usize = 16;
+
+pub struct Machine<'a> {
+    job: &'a Job<'a>,
+    /// Where each slot's values are now: in its home, or in an operand's own memory.
+    slots: SmallVec<[*mut u8; 32]>,
+    /// For each input, the start and length of what its register holds. A broadcast operand is gathered only once.
+    gathered: SmallVec<[(isize, usize); 8]>,
+    streaming: Option<Streaming>,
+    scratch: Scratch,
+}
+
+impl<'a> Machine<'a> {
+    /// Computes the uniform values. `spare` bytes, a multiple of a cache line, are set aside for the caller.
+    #[inline]
+    pub fn new(job: &'a Job, spare: usize) -> Machine<'a> {
+        let (prepared, len) = (job.prepared, job.tiling.len());
+        let pitch = (len * prepared.widest).next_multiple_of(LINE);
+        let cells = spare + prepared.registers * pitch;
+        let scratch = Scratch::new(cells + prepared.cells * CELL);
+        let mut machine = Machine {
+            job,
+            slots: smallvec![ptr::null_mut(); prepared.homes.len()],
+            gathered: smallvec![(0, 0); job.inputs.len()],
+            streaming: Streaming::when(job.bypasses),
+            scratch,
+        };
+        let slots = &mut machine.slots[..];
+        for (slot, home) in slots.iter_mut().zip(&prepared.homes) {
+            *slot = machine.scratch.start().wrapping_add(match *home {
+                Home::Register(number) => spare + number as usize * pitch,
+                Home::Cell(number) => cells + number as usize * CELL,
+            });
+        }
+        let at = |slot: Slot| slots[slot as usize];
+        for setup in &prepared.setup {
+            // SAFETY: a uniform value has a cell of its own, and a filled slot a register.
+            unsafe {
+                match *setup {
+                    Setup::Scalar(number, to) => at(to).cast::<[u8; CELL]>().write(job.scalars[number].get()),
+                    Setup::Constant(constant, to) => at(to).cast::<[u8; CELL]>().write(constant.get()),
+                    Setup::Compute(kernel, to, [a, b, c]) => kernel(1, at(to), at(a), at(b), at(c)),
+                    Setup::Fill(grid, from, to) => grid.copy(1, len, at(from), at(to)),
+                }
+            }
+        }
+        machine
+    }
+
+    pub fn spare(&self) -> *mut u8 {
+        self.scratch.start()
+    }
+
+    /// Loads a tile, computes its elements and stores them. `reduce` is given each reducer's number, the place for its
+    /// results and its elements. The inputs of `next` are fetched meanwhile.
+    #[inline]
+    pub fn run_body(&mut self, tile: &Tile, next: &Tile, reduce: impl Fn(usize, *mut u8, *const u8)) {
+        let (job, len) = (self.job, tile.len());
+        let slots = &mut self.slots[..];
+        for ((input, load), gathered) in job.inputs.iter().zip(&job.prepared.loads).zip(&mut self.gathered) {
+            let (start, slot) = (input.start(tile), &mut slots[load.slot as usize]);
+            match &input.walk {
+                None => *slot = start as *mut u8,
+                Some(_) if gathered.0 == start && gathered.1 >= len => {}
+                Some(walk) => {
+                    *gathered = (start, len);
+                    // SAFETY: the slot is the load's own register, and the start is this tile's.
+                    unsafe {
+                        if load.counts {
+                            walk.count(start, slice::from_raw_parts_mut(slot.cast(), len));
+                        } else {
+                            walk.gather(start, len, input.unit, *slot);
+                        }
+                    }
+                }
+            }
+            if job.uncached && !load.counts && input.start(next) != start {
+                let bytes = input.walk.as_ref().map_or(next.len() * input.unit, |walk| walk.dense_span(next.len()));
+                prefetch(input.start(next) as usize, bytes);
+            }
+        }
+        for ((output, direct), store) in job.outputs.iter().zip(&job.prepared.stores) {
+            if *direct {
+                slots[store.slot as usize] = output.start(tile) as *mut u8;
+            }
+        }
+        for instruction in &job.prepared.body {
+            execute(instruction, slots, tile, &reduce);
+        }
+        self.store(tile, false);
+    }
+
+    /// Says where a reducer's results are, when it did not put them in their register.
+    pub fn take_results(&mut self, reducer: usize, results: *mut u8) {
+        self.slots[self.job.prepared.reducers[reducer].1 as usize] = results;
+    }
+
+    /// Computes and stores the values of a tile's rows, from the results of their reductions.
+    #[inline]
+    pub fn run_epilogue(&mut self, tile: &Tile) {
+        for instruction in &self.job.prepared.epilogue {
+            execute(instruction, &self.slots, tile, &|_, _, _| unreachable!("an epilogue reduces nothing"));
+        }
+        self.store(tile, true);
+    }
+
+    #[inline]
+    fn store(&self, tile: &Tile, per_row: bool) {
+        let len = if per_row { tile.rows } else { tile.len() };
+        for ((output, direct), store) in self.job.outputs.iter().zip(&self.job.prepared.stores) {
+            if *direct || store.per_row != per_row {
+                continue;
+            }
+            let (from, start, bytes) = (self.slots[store.slot as usize], output.start(tile), len * output.unit);
+            // SAFETY: the slot holds `len` values, and this tile of the output is this thread's. Only a loaded tile
+            // can be the output itself, and then nothing streams.
+            unsafe {
+                match (&output.walk, &self.streaming) {
+                    (Some(walk), _) => walk.scatter(start, len, output.unit, from),
+                    (None, Some(streaming)) if bytes >= 4 * LINE => streaming.copy(from, start as *mut u8, bytes),
+                    (None, _) => ptr::copy(from, start as *mut u8, bytes),
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn execute(instruction: &Instruction, slots: &[*mut u8], tile: &Tile, reduce: &impl Fn(usize, *mut u8, *const u8)) {
+    let (to, [a, b, c]) = (slots[instruction.to as usize], instruction.from.map(|slot| slots[slot as usize]));
+    // SAFETY: `prepare` matched each kernel with slots of its types and level, and gave the result a place that no
+    // argument has.
+    unsafe {
+        match instruction.action {
+            Action::Elements(kernel) => kernel(tile.len(), to, a, b, c),
+            Action::Rows(kernel) => kernel(tile.rows, to, a, b, c),
+            Action::Reduce(number) => reduce(number, to, a),
+            Action::Spread(unit) => {
+                let sides = Sides { from: [unit as isize, 0], to: [(tile.depth * unit) as isize, unit as isize] };
+                Grid::new(unit, tile.depth, sides).copy(tile.rows, tile.depth, a, to);
+            }
+        }
+    }
+}

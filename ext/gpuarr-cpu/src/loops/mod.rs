@@ -1,0 +1,132 @@
+//! Fused maps and reductions: an interpreter that runs each step over a tile small enough to stay in the L1 cache.
+//!
+//! Its safety rests on three facts. `Plan::check` keeps every operand inside its buffer. Each register has room for a
+//! full tile of the widest value. And tiles are disjoint, so threads never write the same element.
+#![allow(unsafe_code)]
+
+mod cache;
+mod machine;
+mod operand;
+mod prepare;
+mod stream;
+mod tiling;
+
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
+use gpuarr_core::{Buffer, Error, Result, Scalar};
+use smallvec::SmallVec;
+
+use crate::moves::PICOS_PER_ELEMENT;
+use crate::moves::cache::STREAMED_BYTES;
+use crate::threads;
+use cache::Cache;
+use machine::Machine;
+use operand::{Operand, Role};
+use prepare::Prepared;
+use tiling::Tiling;
+
+/// The longest row that takes several passes. Its values then stay in the L2 cache.
+pub const LONGEST_ROW: usize = 1 << 16;
+
+/// About how long a task takes, up to [`MOST_TASKS`]: short enough for threads to finish together.
+const TASK_NANOS: usize = 3_000;
+/// Past this many, tasks grow instead, up to [`LONGEST_TASK_NANOS`].
+const MOST_TASKS: usize = 256;
+const LONGEST_TASK_NANOS: usize = 200_000;
+
+/// A plan bound to its buffers: all that the threads share.
+struct Job<'a> {
+    prepared: &'a Prepared,
+    tiling: Tiling,
+    scalars: &'a [Scalar],
+    /// One per load.
+    inputs: SmallVec<[Operand; 4]>,
+    /// One per store, with whether its kernel writes to it directly.
+    outputs: SmallVec<[(Operand, bool); 2]>,
+    /// Whether the operands are too large for the caches.
+    uncached: bool,
+    /// Whether outputs go around the caches.
+    bypasses: bool,
+    nanos: usize,
+}
+
+pub fn compiles() -> u64 {
+    Cache::shared().misses
+}
+
+pub fn run(plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
+    let prepared = Cache::shared().get(&plan.program)?;
+    if plan.shape.len() > MAX_LOOP_RANK || (plan.reduced == 0) != prepared.reducers.is_empty() {
+        return Err(Error::Internal(format!("{plan:?} is no loop")));
+    }
+    let mut job = Job {
+        prepared: &prepared,
+        tiling: Tiling::new(plan, &prepared),
+        scalars: &plan.scalars,
+        inputs: SmallVec::new(),
+        outputs: SmallVec::new(),
+        uncached: false,
+        bypasses: false,
+        nanos: 0,
+    };
+    job.bind(plan, buffers);
+    if job.tiling.streams { stream::run(&job) } else { job.run_whole_rows() }
+}
+
+impl Job<'_> {
+    fn bind(&mut self, plan: &Loop, buffers: &[&Buffer]) {
+        let Job { prepared, tiling, .. } = self;
+        let base = |operand: &Strided| buffers[operand.slot].address();
+        let read = prepared.loads.iter().filter(|load| !load.counts).map(|load| (&plan.inputs[load.input], load.unit));
+        let written = plan.outputs.iter().zip(&prepared.stores);
+        let is_read = |output| read.clone().any(|(input, _)| base(input) == base(output));
+        let size: usize = plan.shape.iter().product();
+        if size > tiling.len() {
+            let bytes = |(operand, unit): (&Strided, usize)| {
+                let lens = plan.shape.iter().zip(&operand.strides).filter(|(_, stride)| **stride != 0);
+                lens.fold(unit, |bytes, (len, _)| bytes * len)
+            };
+            let stored = written.clone().map(|(output, store)| (output, store.unit));
+            let footprint = read.clone().chain(stored).map(bytes).fold(0, usize::saturating_add);
+            self.uncached = footprint > STREAMED_BYTES / 4;
+            // An array that is updated in place is already in cache when it is written.
+            self.bypasses = footprint > STREAMED_BYTES && !plan.outputs.iter().any(is_read);
+        }
+        for load in &prepared.loads {
+            let input = &plan.inputs[load.input];
+            let (base, role) = if load.counts { (0, Role::Counter) } else { (base(input), Role::Input) };
+            self.inputs.push(Operand::new(input, base, load.unit, role, tiling));
+        }
+        for (output, store) in written {
+            let role = if store.per_row { Role::RowOutput } else { Role::Output };
+            let operand = Operand::new(output, base(output), store.unit, role, tiling);
+            let direct = store.computed && operand.walk.is_none() && !self.bypasses && !is_read(output);
+            self.outputs.push((operand, direct));
+        }
+        let gathered = self.inputs.iter().filter(|input| input.walk.is_some()).count();
+        self.nanos = size.saturating_mul(prepared.picos + gathered * PICOS_PER_ELEMENT / 4) / 1000;
+    }
+
+    /// Runs a map, or a reduction whose rows each lie in one tile.
+    fn run_whole_rows(&self) -> Result<()> {
+        let tiles = self.tiling.blocks();
+        let task_nanos = (self.nanos / MOST_TASKS).clamp(TASK_NANOS, LONGEST_TASK_NANOS);
+        let per_task = tiles.div_ceil((self.nanos / task_nanos).max(1));
+        threads::share(tiles.div_ceil(per_task), self.nanos, &|tasks| {
+            let mut machine = Machine::new(self, 0);
+            for first in tasks.map(|task| task * per_task) {
+                let mut tile = self.tiling.tile(first);
+                for _ in first..tiles.min(first + per_task) {
+                    let next = self.tiling.after(&tile);
+                    // SAFETY: the tile holds whole rows, and their results go to a register.
+                    machine.run_body(&tile, &next, |number, to, from| unsafe {
+                        (self.prepared.reducers[number].0.rows)(tile.rows, to, from, tile.depth, ());
+                    });
+                    if !self.prepared.reducers.is_empty() {
+                        machine.run_epilogue(&tile);
+                    }
+                    tile = next;
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! Turns a program into calls of kernels on numbered slots, and gives each slot a place.
+//!
+//! The result depends on the program alone: sizes, strides and scalar values come in when it runs.
+
+use gpuarr_core::program::Level;
+use gpuarr_core::{Error, Program, Result, Scalar, StepKind, Value};
+use rustc_hash::FxHashMap;
+
+use crate::kernels::reduce::Reducer;
+use crate::kernels::{Arguments, Choice, Kernel, NONE, convert, ops};
+use crate::moves::PICOS_PER_BYTE;
+use crate::moves::grid::{Grid, Sides};
+
+/// Names a pointer to a tile of values, or to one. The first slots are the program's values.
+pub type Slot = u32;
+
+/// What an op of cost 1 takes for each byte of its operand, in picoseconds.
+const PICOS_PER_COST: usize = 6;
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// A kernel over the tile's elements.
+    Elements(Kernel),
+    /// A kernel over one value for each of the tile's rows.
+    Rows(Kernel),
+    /// The reducer with this number.
+    Reduce(usize),
+    /// Repeats each row's value over its elements, which have this size.
+    Spread(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub action: Action,
+    pub to: Slot,
+    pub from: [Slot; 3],
+}
+
+/// Work that is done once, before any tile.
+pub enum Setup {
+    Scalar(usize, Slot),
+    Constant(Scalar, Slot),
+    Compute(Kernel, Slot, [Slot; 3]),
+    /// Fills a register (the last slot) with a uniform value.
+    Fill(Grid, Slot, Slot),
+}
+
+#[derive(Clone, Copy)]
+pub enum Home {
+    /// Room for one value.
+    Cell(u32),
+    /// Room for a tile.
+    Register(u32),
+}
+
+pub struct Load {
+    pub input: usize,
+    pub slot: Slot,
+    pub unit: usize,
+    /// Whether the values are the elements' offsets.
+    pub counts: bool,
+}
+
+pub struct Store {
+    pub slot: Slot,
+    pub unit: usize,
+    pub per_row: bool,
+    /// Whether one kernel computes the value for this store alone, and so could write it to the output itself.
+    pub computed: bool,
+}
+
+#[derive(Default)]
+pub struct Prepared {
+    pub setup: Vec<Setup>,
+    pub loads: Vec<Load>,
+    /// For each tile. Where rows take several passes, a tile is whole rows and this is all the work.
+    pub body: Vec<Instruction>,
+    /// For rows whose reductions have ended.
+    pub epilogue: Vec<Instruction>,
+    pub stores: Vec<Store>,
+    /// With the slot that each one's result goes to.
+    pub reducers: Vec<(Reducer, Slot)>,
+    pub homes: Vec<Home>,
+    pub cells: usize,
+    pub registers: usize,
+    /// The size of the largest value.
+    pub widest: usize,
+    pub several_passes: bool,
+    /// An estimate of the time per element.
+    pub picos: usize,
+}
+
+struct Translation<'a> {
+    program: &'a Program,
+    levels: Vec<Level>,
+    prepared: Prepared,
+    /// The slots that repeat a value at a finer level than its own.
+    widened: FxHashMap<Value, Slot>,
+    /// `None` for a slot whose register is shared, until those are handed out.
+    homes: Vec<Option<Home>>,
+}
+
+impl Prepared {
+    pub fn new(program: &Program) -> Result<Prepared> {
+        let widest = program.steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
+        let mut translation = Translation {
+            program,
+            levels: program.stages().iter().map(|stage| stage.level).collect(),
+            prepared: Prepared { widest, several_passes: program.passes() > 1, ..Prepared::default() },
+            widened: FxHashMap::default(),
+            homes: vec![None; program.steps.len()],
+        };
+        for value in (0..program.steps.len() as u32).map(Value) {
+            let unknown = || Error::Internal(format!("the CPU has no loop for v{} of\n{program}", value.0));
+            translation.step(value).ok_or_else(unknown)?;
+        }
+        program.stores.iter().for_each(|&value| translation.store(value));
+        Ok(translation.share_registers())
+    }
+}
+
+impl Translation<'_> {
+    fn step(&mut self, value: Value) -> Option<()> {
+        let (step, level, slot) = (self.program.steps[value.index()], self.levels[value.index()], value.0);
+        let unit = step.dtype.size();
+        if level == Level::Uniform {
+            self.homes[value.index()] = Some(Home::Cell(self.prepared.cells as u32));
+            self.prepared.cells += 1;
+        }
+        match step.kind {
+            StepKind::Scalar(number) => self.prepared.setup.push(Setup::Scalar(number as usize, slot)),
+            StepKind::Constant(constant) => self.prepared.setup.push(Setup::Constant(constant, slot)),
+            StepKind::Load(input) | StepKind::Offset(input) => {
+                let counts = matches!(step.kind, StepKind::Offset(_));
+                self.homes[value.index()] = Some(self.new_register());
+                self.prepared.loads.push(Load { input: input as usize, slot, unit, counts });
+                self.prepared.picos += unit * PICOS_PER_BYTE;
+            }
+            StepKind::Reduce(reduction, argument) => {
+                let reducer = Reducer::new(reduction, self.program.dtype(argument))?;
+                let from = [self.at_level(argument, Level::Element); 3];
+                let action = Action::Reduce(self.prepared.reducers.len());
+                self.prepared.body.push(Instruction { action, to: slot, from });
+                self.prepared.picos += reducer.planes.iter().sum::<usize>() * PICOS_PER_COST;
+                self.prepared.reducers.push((reducer, slot));
+            }
+            _ => self.compute(value)?,
+        }
+        Some(())
+    }
+
+    fn compute(&mut self, value: Value) -> Option<()> {
+        let (step, level) = (self.program.steps[value.index()], self.levels[value.index()]);
+        let arguments = step.kind.arguments();
+        let is_uniform =
+            |index: &usize| level != Level::Uniform && self.levels[arguments[*index].index()] == Level::Uniform;
+        let uniform = (0..arguments.len()).filter(is_uniform).map(|index| 1 << index).sum();
+        let (kernel, taken) = self.kernel(value, uniform)?;
+        let from = [0, 1, 2].map(|index: usize| {
+            let index = index.min(arguments.len() - 1);
+            if taken >> index & 1 == 1 { arguments[index].0 } else { self.at_level(arguments[index], level) }
+        });
+        let (prepared, to) = (&mut self.prepared, value.0);
+        match level {
+            Level::Uniform => prepared.setup.push(Setup::Compute(kernel, to, from)),
+            Level::Row => {
+                let section = if prepared.several_passes { &mut prepared.body } else { &mut prepared.epilogue };
+                section.push(Instruction { action: Action::Rows(kernel), to, from });
+            }
+            Level::Element => {
+                let dtype = self.program.dtype(arguments[arguments.len() - 1]);
+                let cost = if let StepKind::Apply(op, _) = step.kind { op.cost(dtype) as usize } else { 1 };
+                prepared.picos += cost * dtype.size() * PICOS_PER_COST;
+                prepared.body.push(Instruction { action: Action::Elements(kernel), to, from });
+            }
+        }
+        Some(())
+    }
+
+    fn kernel(&self, value: Value, uniform: Arguments) -> Option<Choice> {
+        let step = self.program.steps[value.index()];
+        let unit = step.dtype.size();
+        match step.kind {
+            StepKind::Apply(op, [first, _]) => ops::apply(op, self.program.dtype(first), uniform),
+            StepKind::Select(_) => Some(convert::select(unit, uniform)),
+            StepKind::Cast(from) => Some((convert::cast(self.program.dtype(from), step.dtype)?, NONE)),
+            StepKind::Real(_) => Some((convert::part::<0>(unit), NONE)),
+            StepKind::Imag(_) => Some((convert::part::<1>(unit), NONE)),
+            StepKind::Complex(_) => Some((convert::complex(unit / 2), NONE)),
+            _ => None,
+        }
+    }
+
+    fn store(&mut self, value: Value) {
+        let (step, level) = (self.program.steps[value.index()], self.levels[value.index()]);
+        let (unit, per_row) = (step.dtype.size(), level == Level::Row);
+        let mut slot = if per_row { value.0 } else { self.at_level(value, Level::Element) };
+        // A loaded tile is the input's own memory, which an earlier store may overwrite.
+        if matches!(step.kind, StepKind::Load(_)) && self.program.stores.len() > 1 {
+            slot = self.new_slot(None);
+            let action = Action::Elements(convert::identity(unit));
+            self.prepared.body.push(Instruction { action, to: slot, from: [value.0; 3] });
+        }
+        let first = self.prepared.stores.iter().all(|store| store.slot != slot);
+        let computed = first && !per_row && self.homes[slot as usize].is_none();
+        self.prepared.stores.push(Store { slot, unit, per_row, computed });
+        self.prepared.picos += if per_row { 0 } else { unit * PICOS_PER_BYTE };
+    }
+
+    /// A slot that holds `value` once for each element or row, as `level` asks.
+    fn at_level(&mut self, value: Value, level: Level) -> Slot {
+        let own = self.levels[value.index()];
+        if own == level {
+            return value.0;
+        }
+        if let Some(&slot) = self.widened.get(&value) {
+            return slot;
+        }
+        let unit = self.program.dtype(value).size();
+        let home = (own == Level::Uniform).then(|| self.new_register());
+        let slot = self.new_slot(home);
+        if own == Level::Uniform {
+            let fill = Grid::new(unit, usize::MAX >> 8, Sides { from: [0, 0], to: [0, unit as isize] });
+            self.prepared.setup.push(Setup::Fill(fill, value.0, slot));
+        } else {
+            self.prepared.body.push(Instruction { action: Action::Spread(unit), to: slot, from: [value.0; 3] });
+        }
+        self.widened.insert(value, slot);
+        slot
+    }
+
+    fn new_slot(&mut self, home: Option<Home>) -> Slot {
+        self.homes.push(home);
+        self.homes.len() as Slot - 1
+    }
+
+    fn new_register(&mut self) -> Home {
+        self.prepared.registers += 1;
+        Home::Register(self.prepared.registers as u32 - 1)
+    }
+
+    /// Gives each result the register freed last, which is the warmest. It is never one of its own arguments'.
+    fn share_registers(mut self) -> Prepared {
+        let instructions: Vec<Instruction> = [&self.prepared.body[..], &self.prepared.epilogue].concat();
+        let mut last_reads = vec![None; self.homes.len()];
+        for (index, instruction) in instructions.iter().enumerate() {
+            for slot in instruction.from.into_iter().filter(|&slot| self.homes[slot as usize].is_none()) {
+                last_reads[slot as usize] = Some(index);
+            }
+        }
+        self.prepared.stores.iter().for_each(|store| last_reads[store.slot as usize] = None);
+        let mut free = Vec::new();
+        for (index, instruction) in instructions.iter().enumerate() {
+            self.homes[instruction.to as usize] = Some(free.pop().unwrap_or_else(|| self.new_register()));
+            for slot in instruction.from {
+                if last_reads[slot as usize].take_if(|last| *last == index).is_some() {
+                    free.extend(self.homes[slot as usize]);
+                }
+            }
+        }
+        let homes = self.homes.into_iter().map(|home| home.expect("every slot is written")).collect();
+        Prepared { homes, ..self.prepared }
+    }
+}

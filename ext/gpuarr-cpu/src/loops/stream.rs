@@ -1,0 +1,200 @@
+//! Reductions whose rows take many tiles: long rows, columns and middle axes.
+//!
+//! Each element of a tile has a running state of its own. Short runs of tiles are absorbed into those, runs are merged
+//! as a binary tree, and the states that belong to one row are then folded together in halves. Rows that are too few
+//! to keep the threads busy are cut into parts, by a rule that looks at the plan alone.
+
+use std::ops::Range;
+use std::slice;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use gpuarr_core::{Error, Result, blocking};
+use smallvec::SmallVec;
+
+use super::Job;
+use super::machine::Machine;
+use super::tiling::Tile;
+use crate::kernels::reduce::Reducer;
+use crate::memory::Scratch;
+use crate::moves::cache::LINE;
+use crate::threads;
+
+/// The tiles that are absorbed one after another.
+const RUN: usize = 32;
+/// The tasks to aim for, whatever the number of threads.
+const TASKS: usize = 128;
+
+/// The layout of a set of lanes: each reducer's planes, one after another.
+struct Bank {
+    /// Each reducer with the offset and pitch of its planes.
+    members: SmallVec<[(Reducer, usize, usize); 4]>,
+    bytes: usize,
+}
+
+/// A bank at an address that has room for it.
+#[derive(Clone, Copy)]
+struct States<'a>(&'a Bank, usize);
+
+impl Bank {
+    fn new(job: &Job, lanes: usize) -> Bank {
+        let mut bank = Bank { members: SmallVec::new(), bytes: 0 };
+        for &(reducer, _) in &job.prepared.reducers {
+            let pitch = (lanes * reducer.planes[0]).next_multiple_of(LINE);
+            bank.members.push((reducer, bank.bytes, pitch));
+            bank.bytes += pitch * reducer.planes.len();
+        }
+        bank
+    }
+}
+
+impl States<'_> {
+    fn members(&self) -> impl Iterator<Item = (&Reducer, *mut u8, usize)> {
+        self.0.members.iter().map(|(reducer, offset, pitch)| (reducer, (self.1 + offset) as *mut u8, *pitch))
+    }
+
+    /// # Safety
+    /// Here and below, the lanes are among those of the bank, and no other thread uses them.
+    unsafe fn clear(self, lanes: usize) {
+        for (reducer, states, pitch) in self.members() {
+            // SAFETY: the caller vouches for the lanes.
+            unsafe { (reducer.clear)(lanes, states, states, pitch, ()) }
+        }
+    }
+
+    unsafe fn seal(self, lanes: usize) {
+        for (reducer, states, pitch) in self.members() {
+            // SAFETY: the caller vouches for the lanes.
+            reducer.seal.inspect(|seal| unsafe { seal(lanes, states, states, pitch, ()) });
+        }
+    }
+
+    /// Merges into the first lanes those of `other` from `first` on, which are not the same ones.
+    unsafe fn merge(self, other: States, first: usize, lanes: usize) {
+        for ((reducer, states, pitch), (_, others, other_pitch)) in self.members().zip(other.members()) {
+            // SAFETY: the caller vouches for the lanes.
+            unsafe { (reducer.merge)(lanes, states, others, (pitch, other_pitch), first) }
+        }
+    }
+
+    /// Folds `depth` groups of `width` lanes into the first.
+    unsafe fn collapse(self, mut depth: usize, width: usize) {
+        while depth > 1 {
+            let kept = depth.div_ceil(2);
+            // SAFETY: the upper half of the caller's lanes goes into the lower.
+            unsafe { self.merge(self, kept * width, (depth - kept) * width) };
+            depth = kept;
+        }
+    }
+
+    /// Positions were absorbed as those of whole tiles: adds each lane's place in its tile.
+    unsafe fn locate(self, depth: usize, width: usize) {
+        for (_, states, _) in self.members().filter(|(reducer, ..)| reducer.locates) {
+            // SAFETY: the first plane of such a reducer is its positions, and the caller vouches for the lanes.
+            let positions = unsafe { slice::from_raw_parts_mut(states.cast::<i64>(), depth * width) };
+            for (step, group) in positions.chunks_mut(width).enumerate().skip(1) {
+                group.iter_mut().for_each(|position| *position += step as i64);
+            }
+        }
+    }
+
+    fn finish(self, machine: &mut Machine, tile: &Tile) {
+        self.members().enumerate().for_each(|(number, (_, results, _))| machine.take_results(number, results));
+        machine.run_epilogue(tile);
+    }
+}
+
+pub fn run(job: &Job) -> Result<()> {
+    let (blocks, steps) = (job.tiling.blocks(), job.tiling.steps());
+    let part_steps = steps.div_ceil(TASKS.div_ceil(blocks)).next_multiple_of(RUN);
+    let parts = steps.div_ceil(part_steps);
+    let bank = Bank::new(job, job.tiling.len());
+    let stack_bytes = bank.bytes * ((part_steps / RUN).ilog2() as usize + 2);
+    let part_bank = Bank::new(job, job.tiling.tile(0).rows);
+    let partials = (parts > 1).then(|| Scratch::new(blocks * parts * part_bank.bytes));
+    let partials_start = partials.as_ref().map_or(0, |partials| partials.start() as usize);
+    let partial = |number: usize| States(&part_bank, partials_start + number * part_bank.bytes);
+    let blocks_per_task = (RUN / steps).max(1);
+    let stopped = AtomicBool::new(false);
+
+    threads::share((blocks * parts).div_ceil(blocks_per_task), job.nanos, &|tasks| {
+        let mut machine = Machine::new(job, stack_bytes);
+        let numbers = |task: usize| task * blocks_per_task..(blocks * parts).min((task + 1) * blocks_per_task);
+        for number in tasks.flat_map(numbers) {
+            let (block_start, first) = (number / parts * steps, number % parts * part_steps);
+            let tiles = block_start + first..block_start + steps.min(first + part_steps);
+            let block = job.tiling.tile(block_start);
+            let Some(states) = reduce(job, &mut machine, &bank, &block, tiles) else {
+                return stopped.store(true, Relaxed);
+            };
+            if parts == 1 {
+                states.finish(&mut machine, &block);
+                continue;
+            }
+            // SAFETY: this task alone has this partial result, which has a lane for each row.
+            unsafe {
+                partial(number).clear(block.rows);
+                partial(number).merge(states, 0, block.rows);
+            }
+        }
+    })?;
+    if stopped.into_inner() {
+        return Err(Error::Interrupted);
+    }
+    if parts > 1 {
+        let mut machine = Machine::new(job, 0);
+        for block in 0..blocks {
+            let (tile, first) = (job.tiling.tile(block * steps), block * parts);
+            for gap in (0..parts.next_power_of_two().ilog2()).map(|level| 1 << level) {
+                for part in (0..parts - gap).step_by(2 * gap) {
+                    // SAFETY: every task has ended, and left a lane for each row.
+                    unsafe { partial(first + part).merge(partial(first + part + gap), 0, tile.rows) };
+                }
+            }
+            partial(first).finish(&mut machine, &tile);
+        }
+    }
+    Ok(())
+}
+
+/// Reduces some tiles of the block that starts with `block` to one state per row, unless it is interrupted.
+fn reduce<'b>(
+    job: &Job,
+    machine: &mut Machine,
+    bank: &'b Bank,
+    block: &Tile,
+    tiles: Range<usize>,
+) -> Option<States<'b>> {
+    let (stack, lanes) = (machine.spare() as usize, block.len());
+    let level = |height: usize| States(bank, stack + height * bank.bytes);
+    let mut tile = job.tiling.tile(tiles.start);
+    let mut height = 0;
+    let runs = tiles.len().div_ceil(RUN);
+    // SAFETY: the stack is this machine's. It holds one level for each set bit in the count of runs so far, and one
+    // for the run under way. A block's first tile is its largest.
+    unsafe {
+        for run in 1..=runs {
+            if run % RUN == 0 && blocking::interrupted() {
+                return None;
+            }
+            let states = level(height);
+            states.clear(lanes);
+            for _ in 0..RUN.min(tiles.len() - (run - 1) * RUN) {
+                let (next, position) = (job.tiling.after(&tile), job.tiling.position(&tile));
+                machine.run_body(&tile, &next, |number, _, elements| {
+                    let (reducer, offset, pitch) = &bank.members[number];
+                    (reducer.absorb)(tile.len(), (states.1 + offset) as *mut u8, elements, *pitch, position);
+                });
+                tile = next;
+            }
+            states.seal(lanes);
+            for _ in 0..if run == runs { height } else { run.trailing_zeros() as usize } {
+                level(height - 1).merge(level(height), 0, lanes);
+                height -= 1;
+            }
+            height += 1;
+        }
+        level(0).locate(block.depth, block.rows);
+        level(0).collapse(block.depth, block.rows);
+    }
+    Some(level(0))
+}

@@ -1,0 +1,166 @@
+//! Cuts a loop's index space into tiles.
+//!
+//! A tile is a box: whole along the innermost axes, a stretch of the next, and one step of all others. So it spans
+//! rows when they are short, and whether an operand is contiguous over it is the same for every tile. Tiles are
+//! numbered in row-major order, which puts those that feed the same reductions next to each other.
+
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK};
+
+use super::prepare::Prepared;
+
+/// One number per axis. A loop of lower rank is padded in front.
+pub type Axes<T = usize> = [T; MAX_LOOP_RANK];
+
+/// The bytes in a register. Larger tiles leave the memory bus idle for longer, and smaller ones pay more for calls.
+const TILE_BYTES: usize = 2048;
+/// Rows up to this long are reduced within one tile.
+const WHOLE_ROW: usize = 4096;
+/// Fewer elements than this do not pay for clearing and collapsing a stream's states.
+const SHORTEST_STREAM: usize = 256;
+
+pub fn padded<T: Copy>(values: &[T], filler: T) -> Axes<T> {
+    std::array::from_fn(|axis| (axis + values.len()).checked_sub(MAX_LOOP_RANK).map_or(filler, |axis| values[axis]))
+}
+
+pub struct Tiling {
+    shape: Axes,
+    /// The axes from this one on are reduced.
+    pub first_reduced: usize,
+    /// A full tile's length on each axis.
+    pub extents: Axes,
+    /// The axes in the order that a tile's elements lie in a register, outermost first.
+    pub order: Axes,
+    /// The tiles along each axis.
+    trips: Axes,
+    /// Whether a row is spread over a stream of tiles, whose outer axes are the reduced ones. Otherwise each tile
+    /// holds whole rows.
+    pub streams: bool,
+}
+
+/// A tile's place in the loop.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    /// The index of its first element.
+    pub index: Axes,
+    /// How many rows it touches.
+    pub rows: usize,
+    /// How many elements it has of each.
+    pub depth: usize,
+}
+
+impl Tile {
+    pub fn len(&self) -> usize {
+        self.rows * self.depth
+    }
+}
+
+impl Tiling {
+    pub fn new(plan: &Loop, prepared: &Prepared) -> Tiling {
+        let shape = padded(&plan.shape, 1);
+        let first_reduced = MAX_LOOP_RANK - plan.reduced;
+        let mut order: Axes = std::array::from_fn(|axis| axis);
+        let tile = TILE_BYTES / prepared.widest;
+        let row: usize = shape[first_reduced..].iter().product();
+        let mut outer = 0;
+        let mut streams = false;
+        if plan.reduced > 0 && !prepared.several_passes && shape.iter().product::<usize>() >= SHORTEST_STREAM {
+            let inner = Tiling::kept_axes_inside(plan, prepared);
+            let width: usize = shape[first_reduced - inner..first_reduced].iter().product();
+            streams = if width > 1 { width * row >= SHORTEST_STREAM } else { row > WHOLE_ROW };
+            if streams {
+                outer = first_reduced - inner;
+                order[outer..].rotate_left(inner);
+            }
+        }
+        let (mut extents, mut trips) = ([1; MAX_LOOP_RANK], shape);
+        let (mut len, room) = (1, if streams { tile } else { tile.max(row) });
+        for &axis in order[outer..].iter().rev() {
+            if len * shape[axis] > room {
+                extents[axis] = stretch(len, room);
+                trips[axis] = shape[axis].div_ceil(extents[axis]);
+                break;
+            }
+            (extents[axis], trips[axis]) = (shape[axis], 1);
+            len *= shape[axis];
+        }
+        Tiling { shape, first_reduced, extents, order, trips, streams }
+    }
+
+    /// How many of the last kept axes take shorter steps through memory than the last reduced one.
+    fn kept_axes_inside(plan: &Loop, prepared: &Prepared) -> usize {
+        let inputs = prepared.loads.iter().filter(|load| !load.counts).map(|load| &plan.inputs[load.input]);
+        let outputs = plan.outputs.iter().zip(&prepared.stores).filter(|(_, store)| !store.per_row);
+        let operands = inputs.chain(outputs.map(|(output, _)| output));
+        let step = |axis: usize| operands.clone().map(|operand| operand.strides[axis].unsigned_abs()).sum::<usize>();
+        let reduced_step = step(plan.shape.len() - 1);
+        (0..plan.shape.len() - plan.reduced).rev().take_while(|&axis| step(axis) < reduced_step).count()
+    }
+
+    /// The elements in a full tile.
+    pub fn len(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    /// The sets of rows that share tiles.
+    pub fn blocks(&self) -> usize {
+        self.trips[..self.first_reduced].iter().product()
+    }
+
+    /// The tiles in each block.
+    pub fn steps(&self) -> usize {
+        self.trips[self.first_reduced..].iter().product()
+    }
+
+    #[inline]
+    pub fn tile(&self, mut number: usize) -> Tile {
+        let mut index = [0; MAX_LOOP_RANK];
+        for axis in (0..MAX_LOOP_RANK).rev() {
+            if number > 0 {
+                index[axis] = number % self.trips[axis] * self.extents[axis];
+                number /= self.trips[axis];
+            }
+        }
+        self.at(index)
+    }
+
+    /// The tile with the next number. After the last comes the first.
+    #[inline]
+    pub fn after(&self, tile: &Tile) -> Tile {
+        let mut index = tile.index;
+        for axis in (0..MAX_LOOP_RANK).rev() {
+            index[axis] += self.extents[axis];
+            if index[axis] < self.shape[axis] {
+                break;
+            }
+            index[axis] = 0;
+        }
+        self.at(index)
+    }
+
+    #[inline]
+    fn at(&self, index: Axes) -> Tile {
+        let mut tile = Tile { index, rows: 1, depth: 1 };
+        for (axis, start) in index.into_iter().enumerate() {
+            let len = self.extents[axis].min(self.shape[axis] - start);
+            if axis < self.first_reduced { tile.rows *= len } else { tile.depth *= len }
+        }
+        tile
+    }
+
+    /// Where in its rows a tile starts.
+    #[inline]
+    pub fn position(&self, tile: &Tile) -> i64 {
+        (self.first_reduced..MAX_LOOP_RANK).fold(0, |position, axis| position * self.shape[axis] + tile.index[axis])
+            as i64
+    }
+}
+
+/// How many runs of `len` elements go in a tile: about `room` elements, in whole vectors where that is near.
+fn stretch(len: usize, room: usize) -> usize {
+    let fitting = room / len;
+    let whole = |lanes: usize| {
+        let multiple = (lanes >> len.trailing_zeros().min(lanes.ilog2())).max(1);
+        Some((fitting + multiple / 2) / multiple * multiple).filter(|&count| count > 0 && count * len <= room * 3 / 2)
+    };
+    whole(64).or_else(|| whole(16)).unwrap_or(fitting)
+}

@@ -1,0 +1,71 @@
+//! Free blocks kept for reuse.
+//!
+//! Garbage arrives in bursts, one per collection, and the next burst tends to need the same sizes. So the pool may
+//! hold about one collection's worth, and never grows the process much past what was once in use at the same time.
+
+use std::collections::VecDeque;
+
+use super::block::{Block, Class};
+
+/// What the pool may hold however little is live.
+const FLOOR: usize = 512 << 20;
+/// What it may hold beyond the peak, so that a mix of small sizes settles.
+const SLACK: usize = 16 << 20;
+
+pub struct Pool {
+    /// For each class, its blocks with the times they came back, oldest first.
+    classes: Vec<VecDeque<(u64, Block)>>,
+    clock: u64,
+    bytes: usize,
+    peak_in_use: usize,
+}
+
+impl Pool {
+    pub const fn new() -> Pool {
+        Pool { classes: Vec::new(), clock: 0, bytes: 0, peak_in_use: 0 }
+    }
+
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The block released last, which is likeliest to be in cache, or else a new one.
+    pub fn take(&mut self, class: Class, in_use: usize, capacity: usize) -> Option<Block> {
+        let in_use = in_use + class.size();
+        self.peak_in_use = self.peak_in_use.max(in_use);
+        if class.index() >= self.classes.len() {
+            self.classes.resize_with(class.index() + 1, VecDeque::new);
+        }
+        if let Some((_, block)) = self.classes[class.index()].pop_back() {
+            self.bytes -= class.size();
+            return Some(block);
+        }
+        let ceiling = capacity.min(self.peak_in_use + self.peak_in_use / 4 + SLACK);
+        self.shrink_to(ceiling.saturating_sub(in_use));
+        Block::new(class).or_else(|| {
+            self.shrink_to(0);
+            Block::new(class)
+        })
+    }
+
+    pub fn put(&mut self, block: Block, in_use: usize, capacity: usize) {
+        let class = block.class();
+        let Some(blocks) = self.classes.get_mut(class.index()) else { return };
+        if blocks.try_reserve(1).is_ok() {
+            self.clock += 1;
+            self.bytes += class.size();
+            blocks.push_back((self.clock, block));
+            self.shrink_to((FLOOR + 2 * (in_use + class.size())).min(capacity.saturating_sub(in_use)));
+        }
+    }
+
+    /// Drops the blocks that have waited longest.
+    pub fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes {
+            let oldest = self.classes.iter_mut().min_by_key(|blocks| blocks.front().map_or(u64::MAX, |block| block.0));
+            let Some((_, block)) = oldest.and_then(VecDeque::pop_front) else { return };
+            self.bytes -= block.class().size();
+        }
+    }
+}

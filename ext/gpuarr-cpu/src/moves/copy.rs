@@ -1,0 +1,101 @@
+//! Copies between strided views, a tile of two axes at a time.
+
+use gpuarr_core::plan::Copy;
+use gpuarr_core::{Buffer, Dims, Result};
+
+use super::cache::{LINE, STREAMED_BYTES, Streaming, prefetch};
+use super::grid::{Grid, Sides};
+use super::{PICOS_PER_BYTE, PICOS_PER_ELEMENT, indexed};
+use crate::memory::Scratch;
+use crate::threads;
+
+const TILE_BYTES: usize = 32 << 10;
+/// How much of a row a transposed tile writes at a time.
+const TRANSPOSED_ROW_BYTES: usize = 256;
+
+/// An axis, with the bytes that one step along it moves in the source and the target.
+#[derive(Clone, Copy)]
+struct Axis {
+    len: usize,
+    from: isize,
+    to: isize,
+}
+
+pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
+    if plan.repeats || !plan.from.lookups.is_empty() || !plan.to.lookups.is_empty() {
+        return indexed::copy(plan, buffers);
+    }
+    let (unit, from, to) = (plan.unit, &plan.from.strided, &plan.to.strided);
+    let axis = |axis: usize| Axis { len: plan.shape[axis], from: from.strides[axis], to: to.strides[axis] };
+    let mut outer: Dims<Axis> = (0..plan.shape.len()).map(axis).collect();
+    let columns = outer.pop().expect("a copy has an axis");
+    let densest = (0..outer.len()).filter(|&axis| outer[axis].from != 0).min_by_key(|&axis| outer[axis].from.abs());
+    let transposed = densest.filter(|&axis| outer[axis].from.abs() < columns.from.abs());
+    let rows = transposed.map(|axis| outer.remove(axis)).or_else(|| outer.pop());
+    let rows = rows.unwrap_or(Axis { len: 1, from: 0, to: 0 });
+
+    let widest = if transposed.is_some() { TRANSPOSED_ROW_BYTES.max(TILE_BYTES / rows.len) } else { TILE_BYTES };
+    let width = columns.len.min(1 << (widest / unit).ilog2());
+    let height = rows.len.min(1 << (TILE_BYTES / unit / width).ilog2());
+    let (across, down) = (columns.len.div_ceil(width), rows.len.div_ceil(height));
+    let size: usize = plan.shape.iter().product();
+    let tiles = size / (rows.len * columns.len) * across * down;
+    let tiles_per_task = (TILE_BYTES / (width * height * unit)).max(1);
+
+    let contiguous = columns.from == unit as isize;
+    let packed = width == columns.len && rows.to == (width * unit) as isize;
+    let streams = 2 * size * unit > STREAMED_BYTES
+        && columns.to == unit as isize
+        && width * unit * if packed { height } else { 1 } >= 4 * LINE;
+    let sides = |to| Sides { from: [rows.from, columns.from], to };
+    let direct = Grid::new(unit, width, sides([rows.to, columns.to]));
+    let picos = 2 * unit * PICOS_PER_BYTE + if contiguous { 0 } else { PICOS_PER_ELEMENT / 2 };
+    let origins = [from, to].map(|side| buffers[side.slot].address() as isize + side.offset);
+
+    // Where a tile starts in each view, and its rows and columns.
+    let locate = |tile: usize| {
+        let (column, row) = (tile % across * width, tile / across % down * height);
+        let (mut starts, mut rest) = (origins, tile / across / down);
+        let mut step = |axis: &Axis, index: usize| {
+            starts = [starts[0] + index as isize * axis.from, starts[1] + index as isize * axis.to];
+        };
+        step(&columns, column);
+        step(&rows, row);
+        for axis in outer.iter().rev() {
+            step(axis, rest % axis.len);
+            rest /= axis.len;
+        }
+        (starts[0] as *const u8, starts[1] as *mut u8, height.min(rows.len - row), width.min(columns.len - column))
+    };
+
+    threads::share(tiles.div_ceil(tiles_per_task), size.saturating_mul(picos) / 1000, &|tasks| {
+        let tiles = tasks.flat_map(|task| task * tiles_per_task..tiles.min((task + 1) * tiles_per_task));
+        let Some(streaming) = Streaming::when(streams) else {
+            // SAFETY: `Plan::check` kept both views within their buffers, and the plan says that they are disjoint.
+            return tiles.map(locate).for_each(|(from, to, high, wide)| unsafe { direct.copy(high, wide, from, to) });
+        };
+        let scratch = Scratch::new(TILE_BYTES);
+        let pitch = (width * unit) as isize;
+        let staged = Grid::new(unit, width, sides([pitch, unit as isize]));
+        for tile in tiles {
+            let (mut from, to, high, wide) = locate(tile);
+            let mut from_pitch = rows.from;
+            if transposed.is_some() && rows.from == unit as isize {
+                for column in 0..wide as isize {
+                    prefetch(from.wrapping_offset(column * columns.from) as usize, high * unit);
+                }
+            }
+            // SAFETY: as above, and a tile fits in the scratch space.
+            unsafe {
+                if !contiguous || packed {
+                    staged.copy(high, wide, from, scratch.start());
+                    (from, from_pitch) = (scratch.start(), pitch);
+                }
+                let (lines, bytes) = if packed { (1, high * wide * unit) } else { (high as isize, wide * unit) };
+                for line in 0..lines {
+                    streaming.copy(from.offset(line * from_pitch), to.offset(line * rows.to), bytes);
+                }
+            }
+        }
+    })
+}

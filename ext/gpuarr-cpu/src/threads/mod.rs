@@ -1,0 +1,111 @@
+//! Where work runs: on the calling thread, helped by a private pool when there is enough of it.
+//!
+//! Callers say what their work would take on one core, in nanoseconds. That estimate decides only who runs it, so how
+//! the work is cut into tasks must never depend on [`count`] if the result could tell.
+#![allow(unsafe_code)]
+
+mod crew;
+
+use std::cell::Cell;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{LazyLock, Once};
+use std::{env, ptr, thread};
+
+use gpuarr_core::{Error, Result, blocking};
+
+use crew::Crew;
+
+/// The least work that is worth a thread of its own.
+const NANOS_PER_THREAD: usize = 12_000;
+/// Work that takes this long lets the embedding runtime's other threads run.
+const LONG_NANOS: usize = 200_000;
+const MAX_THREADS: usize = 256;
+
+static CREW: AtomicPtr<Crew> = AtomicPtr::new(ptr::null_mut());
+
+thread_local! {
+    /// Whether this thread is already inside [`blocking::run`], or one of the pool's.
+    static RELEASED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// How many threads may work at once.
+pub fn count() -> usize {
+    static COUNT: LazyLock<usize> = LazyLock::new(|| {
+        let chosen = env::var("GPUARR_THREADS").ok().and_then(|text| text.trim().parse::<NonZero<usize>>().ok());
+        chosen.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MAX_THREADS)
+    });
+    *COUNT
+}
+
+/// Runs `work` on this thread, through [`blocking::run`] if it is long. Unlike that, it may nest.
+#[inline]
+pub fn released<T: Send>(nanos: usize, work: impl FnOnce() -> T + Send) -> T {
+    struct Restore;
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            RELEASED.set(false);
+        }
+    }
+    if nanos < LONG_NANOS || RELEASED.replace(true) {
+        return work();
+    }
+    let restore = Restore;
+    blocking::run(move || {
+        let _restore = restore;
+        work()
+    })
+}
+
+/// Calls `task` once with each number below `tasks`, in any order, unless the work is interrupted.
+#[inline]
+pub fn for_each(tasks: usize, nanos: usize, task: impl Fn(usize) + Sync) -> Result<()> {
+    share(tasks, nanos, &|numbers| numbers.for_each(&task))
+}
+
+/// Like [`for_each`] for tasks that need set-up: each thread that joins calls `worker` with the numbers it is to run.
+pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
+    if nanos < 2 * NANOS_PER_THREAD {
+        worker(&mut (0..tasks));
+        return Ok(());
+    }
+    let finished = released(nanos, || {
+        let threads = count().min(tasks).min(nanos / NANOS_PER_THREAD);
+        let shared = if threads > 1 { crew().and_then(|crew| crew.run(threads, tasks, worker)) } else { None };
+        shared.unwrap_or_else(|| {
+            let mut done = 0;
+            worker(&mut (0..tasks).take_while(|_| !blocking::interrupted()).inspect(|_| done += 1));
+            done == tasks
+        })
+    });
+    if finished { Ok(()) } else { Err(Error::Interrupted) }
+}
+
+pub type Worker<'a> = dyn Fn(&mut dyn Iterator<Item = usize>) + Sync + 'a;
+
+/// Runs `work` inside the pool, for libraries that call rayon themselves. Its argument is how many threads it may use:
+/// given 1, it is outside the pool and must not call rayon.
+pub fn install<T: Send>(nanos: usize, work: impl FnOnce(usize) -> T + Send) -> T {
+    released(nanos, || match (nanos >= LONG_NANOS && count() > 1).then(crew).flatten() {
+        Some(crew) => crew.install(|| work(count())),
+        None => work(1),
+    })
+}
+
+/// Forgets the pool, whose threads a forked child does not have. Dropping it would wait for them.
+pub extern "C" fn after_fork() {
+    CREW.store(ptr::null_mut(), Ordering::Release);
+}
+
+/// The pool, started on first use. There is none if the system refuses more threads.
+fn crew() -> Option<&'static Crew> {
+    static WATCH_FORKS: Once = Once::new();
+    if CREW.load(Ordering::Acquire).is_null() {
+        // `Process.daemon` and C extensions fork without telling Ruby's hook.
+        // SAFETY: the handler only stores to an atomic, which is allowed in the child of any fork.
+        WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(after_fork)) });
+        CREW.store(Box::into_raw(Box::new(Crew::start(count())?)), Ordering::Release);
+    }
+    // SAFETY: the pointer is null or a leaked box, which is never freed.
+    unsafe { CREW.load(Ordering::Acquire).as_ref() }
+}
