@@ -1,0 +1,105 @@
+//! Stable positions, from a sort of words that hold a key's leading bits above its position.
+//!
+//! Where the bits that did not fit leave ties, each run of ties is packed and sorted again, over its narrower range.
+
+use bytemuck::cast_slice_mut;
+use gpuarr_core::plan::Sort;
+use gpuarr_core::{Buffer, DType, Result};
+
+use super::keys::{Bits, Coding};
+use super::{NANOS, by_rows, quick};
+use crate::ordered::jobs::{JOB, each, scratch};
+use crate::simd::vectorized;
+
+pub fn run<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
+    let (coding, len) = (Coding::<B>::of(plan.dtype), plan.len);
+    let wide = plan.positions == Some(DType::Int64);
+    let position_bits = len.next_power_of_two().ilog2().max(1);
+    let mask = (1 << position_bits) - 1;
+    let sort = |from: &[B], words: &mut [i64]| {
+        from.chunks(len)
+            .zip(words.chunks_mut(len))
+            .try_for_each(|(row, words)| Packer { row, coding, position_bits }.sort(words))
+    };
+    by_rows(plan, buffers, if wide { 2 } else { 1 }, |from: &[B], to: &mut [i32]| {
+        if wide {
+            let words = cast_slice_mut(to);
+            sort(from, words)?;
+            return each(words.chunks_mut(JOB), from.len() / 4, |words| {
+                words.iter_mut().for_each(|word| *word &= mask);
+                Ok(())
+            });
+        }
+        scratch(from.len(), |words| {
+            sort(from, words)?;
+            each(to.chunks_mut(JOB).zip(words.chunks(JOB)), from.len() / 4, |(to, words)| {
+                to.iter_mut().zip(words).for_each(|(to, word)| *to = (word & mask) as i32);
+                Ok(())
+            })
+        })
+    })
+}
+
+struct Packer<'a, B> {
+    row: &'a [B],
+    coding: Coding<B>,
+    position_bits: u32,
+}
+
+impl<B: Bits> Packer<'_, B> {
+    fn sort(&self, words: &mut [i64]) -> Result<()> {
+        let dropped = (8 * size_of::<B>() as u32 + self.position_bits).saturating_sub(64);
+        each(
+            words.chunks_mut(JOB).zip(self.row.chunks(JOB)).enumerate(),
+            self.row.len() / 2,
+            |(job, (words, row))| {
+                let (coding, position_bits) = (self.coding, self.position_bits);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (at, (word, &bits)) in words.iter_mut().zip(row).enumerate() {
+                            *word = (coding.rank(bits) >> dropped) << position_bits | (job * JOB + at) as i64;
+                        }
+                    },
+                );
+                Ok(())
+            },
+        )?;
+        self.sort_packed(words, dropped)
+    }
+
+    /// Sorts words whose keys have lost their lowest `dropped` bits.
+    fn sort_packed(&self, mut words: &mut [i64], dropped: u32) -> Result<()> {
+        quick::sort_rows(words, words.len(), &|_| ())?;
+        if dropped == 0 {
+            return Ok(());
+        }
+        let tied = |a: &i64, b: &i64| (a ^ b) >> self.position_bits == 0;
+        let settle = |words: &mut [i64]| {
+            words.chunk_by_mut(tied).filter(|run| run.len() > 1).try_for_each(|run| self.break_ties(run, dropped))
+        };
+        let (nanos, mut pieces) = (NANOS * words.len(), Vec::new());
+        while words.len() > JOB {
+            let end = JOB + words[JOB..].partition_point(|word| tied(word, &words[JOB - 1]));
+            pieces.extend(words.split_off_mut(..end));
+        }
+        if pieces.is_empty() {
+            return settle(words);
+        }
+        // A piece that holds a long run is left until all threads can work on it.
+        pieces.extract_if(.., |piece| piece.len() > 8 * JOB).try_for_each(settle)?;
+        pieces.push(words);
+        each(pieces.into_iter(), nanos, settle)
+    }
+
+    /// Sorts a run whose keys can differ only in their lowest `bits`.
+    fn break_ties(&self, run: &mut [i64], bits: u32) -> Result<()> {
+        let dropped = (bits + self.position_bits).saturating_sub(63);
+        for word in &mut *run {
+            let position = *word & ((1 << self.position_bits) - 1);
+            let key = self.coding.rank(self.row[position as usize]) & ((1 << bits) - 1);
+            *word = (key >> dropped) << self.position_bits | position;
+        }
+        if dropped == 0 && run.is_sorted() { Ok(()) } else { self.sort_packed(run, dropped) }
+    }
+}

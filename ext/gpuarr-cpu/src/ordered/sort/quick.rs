@@ -1,0 +1,215 @@
+//! Quicksort of integer keys, a vector at a time, in place.
+
+use std::sync::Mutex;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, SimdIntElement};
+use gpuarr_core::Result;
+
+use super::keys::Bits;
+use super::{NANOS, network};
+use crate::ordered::jobs::{JOB, each};
+use crate::threads;
+
+/// The vectors that are read from one end before the end is chosen again, which is a branch nothing can predict.
+const BATCH: usize = 8;
+/// The longest part that one thread sorts with no check for an interrupt.
+const LONGEST_PART: usize = 1 << 20;
+
+pub trait Key: Bits + SimdIntElement {
+    const MAX: Self;
+    type Vector<S: Simd>: SimdInt<S, Element = Self>;
+}
+
+impl Key for i32 {
+    const MAX: i32 = i32::MAX;
+    type Vector<S: Simd> = S::i32s;
+}
+
+impl Key for i64 {
+    const MAX: i64 = i64::MAX;
+    type Vector<S: Simd> = S::i64s;
+}
+
+/// Runs `$vector` if the processor has 64-bit comparisons and cheap shuffles, and `$scalar` if not.
+macro_rules! with_simd {
+    ($simd:ident => $vector:expr, else $scalar:expr) => {
+        'chosen: {
+            let level = Level::new();
+            #[cfg(target_arch = "x86_64")]
+            if let Some($simd) = level.as_avx512() {
+                break 'chosen $vector;
+            } else if let Some($simd) = level.as_avx2() {
+                break 'chosen $vector;
+            }
+            #[cfg(target_arch = "aarch64")]
+            if let Some($simd) = level.as_neon() {
+                break 'chosen $vector;
+            }
+            $scalar
+        }
+    };
+}
+
+/// Sorts each row, and hands every key to `finish` once it is in its place and still in the cache.
+pub fn sort_rows<K: Key>(keys: &mut [K], len: usize, finish: &(dyn Fn(&mut [K]) + Sync)) -> Result<()> {
+    if len > JOB {
+        return keys.chunks_mut(len).try_for_each(|row| sort_shared(row, finish));
+    }
+    sort_each(keys, len);
+    finish(keys);
+    Ok(())
+}
+
+/// Sorts each row on the calling thread.
+pub fn sort_each<K: Key>(keys: &mut [K], len: usize) {
+    let (rows, depth) = (keys.chunks_mut(len), depth_limit(len));
+    with_simd!(simd => rows.for_each(|row| sort(simd, row, depth)), else rows.for_each(<[K]>::sort_unstable));
+}
+
+/// Splits parts in rounds, side by side, until there are enough for every thread.
+fn sort_shared<K: Key>(keys: &mut [K], finish: &(dyn Fn(&mut [K]) + Sync)) -> Result<()> {
+    let (nanos, rounds) = (NANOS * keys.len(), depth_limit(keys.len()));
+    let short = (keys.len() / (8 * threads::count())).clamp(JOB / 2, LONGEST_PART);
+    let (mut long, mut parts) = (vec![keys], Vec::new());
+    for _ in 0..rounds {
+        let (halves, size) = (Mutex::new(Vec::new()), long.iter().map(|part| part.len()).sum::<usize>());
+        each(long.into_iter(), size / 4, |part| {
+            let mut sample: [K; 255] = std::array::from_fn(|at| part[sample_position(part.len(), 255, at)]);
+            let pivot = *sample.select_nth_unstable(127).1;
+            let (low, equal, high) = with_simd!(simd => split(simd, part, pivot), else split_scalar(part));
+            finish(equal);
+            halves.lock().expect("listing parts does not panic").extend([low, high]);
+            Ok(())
+        })?;
+        long = halves.into_inner().expect("listing parts does not panic");
+        parts.extend(long.extract_if(.., |part| part.len() <= short).filter(|part| !part.is_empty()));
+        if long.is_empty() {
+            break;
+        }
+    }
+    parts.append(&mut long);
+    parts.sort_unstable_by_key(|part| std::cmp::Reverse(part.len()));
+    each(parts.into_iter(), nanos, |part| {
+        sort_each(part, part.len());
+        finish(part);
+        Ok(())
+    })
+}
+
+fn split_scalar<K: Key>(keys: &mut [K]) -> (&mut [K], &mut [K], &mut [K]) {
+    let (low, middle, high) = keys.select_nth_unstable(keys.len() / 2);
+    (low, std::slice::from_mut(middle), high)
+}
+
+/// Past this many splits the pivots have been bad, and a sort with a guaranteed bound takes over.
+fn depth_limit(len: usize) -> u32 {
+    2 * len.ilog2()
+}
+
+/// One position from each of `count` equal stretches, scattered so that periodic data is sampled fairly.
+#[inline(always)]
+fn sample_position(len: usize, count: usize, at: usize) -> usize {
+    let stretch = len / count;
+    at * stretch + ((stretch * usize::from((at as u8).wrapping_mul(157))) >> 8)
+}
+
+fn sort<S: Simd, K: Key>(simd: S, mut keys: &mut [K], mut depth: u32) {
+    while keys.len() > network::VECTORS * K::Vector::<S>::LEN {
+        if depth == 0 {
+            return keys.sort_unstable();
+        }
+        depth -= 1;
+        let pivot = ninther(keys);
+        let (low, _, high) = split(simd, keys, pivot);
+        sort(simd, low, depth);
+        keys = high;
+    }
+    if keys.len() > 1 {
+        simd.vectorize(
+            #[inline(always)]
+            || network::sort(simd, keys),
+        );
+    }
+}
+
+/// The median of three medians of three.
+#[inline(always)]
+fn ninther<K: Key>(keys: &[K]) -> K {
+    let median = |[a, b, c]: [K; 3]| Ord::max(Ord::min(a, b), Ord::min(Ord::max(a, b), c));
+    median([0, 1, 2].map(|first| median([0, 3, 6].map(|step| keys[sample_position(keys.len(), 9, first + step)]))))
+}
+
+/// Gives the keys below `pivot`, some that equal it and so are in place, and the rest. `pivot` is one of the keys.
+fn split<S: Simd, K: Key>(simd: S, keys: &mut [K], pivot: K) -> (&mut [K], &mut [K], &mut [K]) {
+    let below = partition(simd, keys, pivot);
+    let equal = match below {
+        0 if pivot == <K as Key>::MAX => keys.len(),
+        0 => partition(simd, keys, pivot.plus(K::wrap(1))),
+        _ => 0,
+    };
+    let (low, rest) = keys.split_at_mut(below);
+    let (equal, high) = rest.split_at_mut(equal);
+    (low, equal, high)
+}
+
+/// Moves the keys below `pivot` to the front and counts them. There are at least two batches of keys.
+///
+/// A batch from each end is set aside, which leaves room to write into. Each later batch is read from the end with
+/// less room, so that a whole batch fits at either.
+#[inline(never)]
+fn partition<S: Simd, K: Key>(simd: S, keys: &mut [K], pivot: K) -> usize {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let lanes = K::Vector::<S>::LEN;
+            let (batch, pivots) = (BATCH * lanes, K::Vector::<S>::splat(simd, pivot));
+            let (mut left, mut right) = (batch, keys.len() - batch);
+            let aside = [load::<S, K>(simd, keys, 0), load::<S, K>(simd, keys, right)];
+            let mut free = (0, keys.len());
+            for _ in 0..keys.len() % lanes {
+                let key = keys[left];
+                (keys[free.0], keys[free.1 - 1]) = (key, key);
+                (left, free) = (left + 1, (free.0 + usize::from(key < pivot), free.1 - usize::from(key >= pivot)));
+            }
+            for _ in 0..keys.len() / lanes % BATCH {
+                let vector = K::Vector::<S>::from_slice(simd, &keys[left..][..lanes]);
+                left += lanes;
+                place(keys, &mut free, vector, pivots);
+            }
+            while left < right {
+                let from_left = left - free.0 <= free.1 - right;
+                let start = if from_left { left } else { right - batch };
+                (left, right) = if from_left { (left + batch, right) } else { (left, start) };
+                for vector in load::<S, K>(simd, keys, start) {
+                    place(keys, &mut free, vector, pivots);
+                }
+            }
+            for &vector in aside.as_flattened() {
+                place(keys, &mut free, vector, pivots);
+            }
+            free.0
+        },
+    )
+}
+
+#[inline(always)]
+fn load<S: Simd, K: Key>(simd: S, keys: &[K], start: usize) -> [K::Vector<S>; BATCH] {
+    let lanes = K::Vector::<S>::LEN;
+    let (keys, mut vectors) = (&keys[start..][..BATCH * lanes], [K::Vector::<S>::splat(simd, <K as Key>::MAX); BATCH]);
+    for (vector, keys) in vectors.iter_mut().zip(keys.chunks_exact(lanes)) {
+        *vector = K::Vector::<S>::from_slice(simd, keys);
+    }
+    vectors
+}
+
+/// Writes a vector, low keys first, at both ends of the `free` range, and keeps at each the keys that belong there.
+#[inline(always)]
+fn place<S: Simd, V: SimdInt<S>>(keys: &mut [V::Element], free: &mut (usize, usize), vector: V, pivots: V) {
+    let low = vector.simd_lt(pivots);
+    let split = vector.compress_merge(low, vector.compress(!low).reverse());
+    split.store_slice(&mut keys[free.0..free.0 + V::LEN]);
+    split.store_slice(&mut keys[free.1 - V::LEN..free.1]);
+    let count = low.to_bitmask().count_ones() as usize;
+    *free = (free.0 + count, free.1 + count - V::LEN);
+}

@@ -1,0 +1,99 @@
+use gpuarr_core::DType::{self, *};
+use gpuarr_core::plan::Scan;
+use gpuarr_core::{Number, Plan, Scalar};
+
+use super::{Bench, add, assert_holds, bytes, multiply, numbers};
+
+const SHAPES: &[[usize; 3]] = &[
+    [1, 1, 1],
+    [1, 37, 1],
+    [1, 8192, 1],
+    [1, 300_001, 1],
+    [3, 40_001, 1],
+    [20, 5_000, 1],
+    [20_000, 3, 1],
+    [700, 100, 1],
+    [1, 50_000, 3],
+    [2, 17_000, 9],
+    [1, 4_200, 130],
+    [1, 5, 30_001],
+    [300, 7, 2],
+    [5, 70, 33],
+];
+
+fn scan(bench: &mut Bench, dtype: DType, product: bool, shape: [usize; 3], elements: &[Scalar]) -> Vec<u8> {
+    let (from, buffer) = bench.input(0, &bytes(elements), dtype.size());
+    bench.run(&[&buffer], elements.len(), dtype, |to| Plan::Scan(Scan { dtype, product, shape, from, to }))
+}
+
+fn check(bench: &mut Bench, dtype: DType, product: bool, shape: [usize; 3], elements: &[Scalar]) {
+    let mut expected: Vec<Number> = elements.iter().map(Scalar::number).collect();
+    for at in (0..elements.len()).filter(|at| at / shape[2] % shape[1] > 0) {
+        expected[at] = if product { multiply } else { add }(expected[at - shape[2]], expected[at]);
+    }
+    assert_holds(&scan(bench, dtype, product, shape, elements), dtype, &expected, (product, shape));
+}
+
+#[test]
+fn sums_along_any_axis() {
+    let Some(mut bench) = Bench::open() else { return };
+    for dtype in [SFloat, Int8, UInt16, Int32, Int64, DFloat, SComplex, DComplex] {
+        for &shape in SHAPES {
+            let elements: Vec<_> = (0..shape.iter().product()).map(|_| bench.exact(dtype)).collect();
+            check(&mut bench, dtype, false, shape, &elements);
+        }
+    }
+}
+
+#[test]
+fn products_along_any_axis() {
+    let Some(mut bench) = Bench::open() else { return };
+    for dtype in [UInt8, Int64, SFloat, DComplex] {
+        for &shape in SHAPES {
+            let factor = |bits: u64| {
+                let size = if bits >> 52 == 0 { 2.0 } else { 1.0 } * if bits & 1 == 0 { 1.0 } else { -1.0 };
+                match dtype {
+                    _ if dtype.is_integer() => Number::Integer((bits | 1).into()),
+                    DComplex if bits & 2 == 0 => Number::Complex(0.0, size),
+                    _ => Number::Float(size),
+                }
+            };
+            let elements: Vec<_> =
+                (0..shape.iter().product()).map(|_| Scalar::new(dtype, factor(bench.random()))).collect();
+            check(&mut bench, dtype, true, shape, &elements);
+        }
+    }
+}
+
+#[test]
+fn a_product_stays_zero_however_large_the_later_factors() {
+    let Some(mut bench) = Bench::open() else { return };
+    for (dtype, inner) in [(SFloat, 1), (DComplex, 1), (SFloat, 3)] {
+        let elements: Vec<_> = (0..90_000).map(|at| Scalar::integer(dtype, at / inner as i128)).collect();
+        check(&mut bench, dtype, true, [1, elements.len() / inner, inner], &elements);
+    }
+}
+
+#[test]
+fn a_sum_does_not_stall() {
+    let Some(mut bench) = Bench::open() else { return };
+    for inner in [1, 10] {
+        let elements: Vec<_> =
+            (0..200_000).map(|at| Scalar::float(SFloat, if at < inner { 1e9 } else { 1.0 })).collect();
+        check(&mut bench, SFloat, false, [1, elements.len() / inner, inner], &elements);
+    }
+}
+
+#[test]
+fn rounded_sums_repeat_and_are_accurate() {
+    let Some(mut bench) = Bench::open() else { return };
+    let units: Vec<u64> = (0..600_000).map(|_| bench.random() >> 11).collect();
+    let elements: Vec<_> = units.iter().map(|&unit| Scalar::float(DFloat, unit as f64)).collect();
+    let [first, second] = [0; 2].map(|_| scan(&mut bench, DFloat, false, [1, units.len(), 1], &elements));
+    assert!(first == second);
+    let mut exact = 0u128;
+    for (found, unit) in numbers(DFloat, &first).into_iter().zip(units) {
+        exact += u128::from(unit);
+        assert!((found.parts().0 / exact as f64 - 1.0).abs() < 1e-14, "{found:?} for {exact}");
+    }
+}
