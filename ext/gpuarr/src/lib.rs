@@ -1,1 +1,47 @@
-//! The Ruby binding.
+//! The Ruby binding: Numo's arguments, result classes and exceptions, over the engine in `gpuarr-graph`.
+//!
+//! Each family of methods has a module, which defines them. What needs keywords, or composes from other methods, is
+//! in `lib/`, and calls the primitives of the private module `Gpuarr::Native`.
+
+mod arguments;
+mod bytes;
+mod cast;
+mod classes;
+mod controls;
+mod elements;
+mod elementwise;
+mod error;
+mod guard;
+mod index;
+mod instance;
+mod literal;
+mod number;
+mod ordered;
+mod products;
+mod reduce;
+mod ruby;
+mod span;
+mod store;
+mod view;
+
+#[magnus::init]
+fn init(ruby: &magnus::Ruby) -> error::Result<()> {
+    let registry = classes::define(ruby)?;
+    guard::start()?;
+    let families = [
+        bytes::define,
+        cast::define,
+        controls::define,
+        elements::define,
+        elementwise::define,
+        index::define,
+        instance::define,
+        literal::define,
+        ordered::define,
+        products::define,
+        reduce::define,
+        store::define,
+        view::define,
+    ];
+    families.into_iter().try_for_each(|define| define(&registry))
+}

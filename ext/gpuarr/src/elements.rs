@@ -1,0 +1,102 @@
+//! Elements as Ruby numbers: `to_a`, `extract`, `each` and `map`.
+
+use gpuarr_core::{DType, Dims, Number, Scalar, with_dtype};
+use gpuarr_graph::Array;
+use magnus::Value;
+use magnus::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+use crate::arguments::{alone, exactly, list, narray};
+use crate::bytes;
+use crate::classes::Registry;
+use crate::error::Result;
+use crate::guard::with_engine;
+use crate::instance::{check_writable, deliver};
+use crate::literal::put;
+use crate::number::to_element;
+use crate::ruby::entry::method;
+use crate::ruby::value::{from_number, from_size, nested_arrays, yield_value};
+
+#[inline]
+pub fn get(array: &Array, index: &[usize]) -> Result<Value> {
+    with_engine(|engine| engine.get(array, index)).map(|element| from_number(element.number()))
+}
+
+fn to_a(receiver: Value, arguments: &[Value]) -> Result<Value> {
+    let array = alone(receiver, arguments)?.array();
+    let (dtype, shape) = (array.dtype(), if array.rank() == 0 { &[1] } else { array.shape() });
+    // An empty array can still have more rows than fit in memory.
+    bytes::check_fits(shape.iter().take_while(|&&len| len > 0).product::<usize>() * size_of::<Value>())?;
+    bytes::snapshot(&array)?.with_bytes(|bytes| {
+        let element = |at: usize, size: usize| &bytes[at * size..][..size];
+        macro_rules! typed {
+            ($variant:ident) => {
+                nested_arrays(shape, |at| {
+                    Number::$variant(
+                        T::from_ne_bytes(std::array::from_fn(|byte| element(at, size_of::<T>())[byte])).into(),
+                    )
+                })
+            };
+        }
+        let stored = if dtype == DType::Bit { DType::UInt8 } else { dtype };
+        with_dtype!(Floats, stored, T => typed!(Float), else with_dtype!(Integers, stored, T => typed!(Integer),
+            else nested_arrays(shape, |at| Scalar::from_bytes(dtype, element(at, dtype.size())).number())))
+    })
+}
+
+fn extract(receiver: Value, arguments: &[Value]) -> Result<Value> {
+    let array = alone(receiver, arguments)?.array();
+    if array.rank() == 0 { get(&array, &[]) } else { Ok(receiver) }
+}
+
+/// Yields each element, read when its turn comes, and passes on what the block gives.
+fn walk(array: &Array, with_index: bool, mut take: impl FnMut(Value) -> Result<()>) -> Result<()> {
+    let mut index: Dims = smallvec![0; array.rank()];
+    for _ in 0..array.size() {
+        let mut yielded = get(array, &index)?;
+        if with_index {
+            // As in Numo, an array with no axes has the index 0.
+            let positions = index.iter().chain(index.is_empty().then_some(&0)).map(|&at| from_size(at));
+            let values: SmallVec<[Value; 8]> = [yielded].into_iter().chain(positions).collect();
+            let row = list(&values);
+            // The stack keeps the element alive, should `values` have spilled to the heap.
+            std::hint::black_box(yielded);
+            yielded = row.as_value();
+        }
+        take(yield_value(yielded)?)?;
+        for (at, &len) in index.iter_mut().zip(array.shape()).rev() {
+            *at = if *at + 1 < len { *at + 1 } else { 0 };
+            if *at > 0 {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn each(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, with_index] = exactly(arguments)?;
+    let array = narray(source)?.array().clone();
+    walk(&array, with_index.to_bool(), |_| Ok(())).map(|()| source)
+}
+
+fn map(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, with_index] = exactly(arguments)?;
+    let (target, array) = (narray(source)?, narray(source)?.array().clone());
+    if target.flags().inplace {
+        check_writable(target)?;
+    }
+    let mapped = bytes::new_array(array.dtype(), array.shape(), |bytes| {
+        let mut places = bytes.chunks_exact_mut(array.dtype().size());
+        walk(&array, with_index.to_bool(), |given| {
+            put(to_element(array.dtype(), given)?, places.next().expect("there is a place for each element"));
+            Ok(())
+        })
+    })?;
+    deliver(mapped, &[source])
+}
+
+pub fn define(registry: &Registry) -> Result<()> {
+    registry.methods([("to_a", method(to_a)), ("extract", method(extract))])?;
+    registry.primitives([("each", method(each)), ("map", method(map))])
+}

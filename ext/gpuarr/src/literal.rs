@@ -1,0 +1,232 @@
+//! Nested Ruby Arrays as arrays: one walk finds the shape and the class, and a second copies the elements.
+//!
+//! Converting an element can run Ruby code that changes the Arrays, so the second walk trusts nothing of the first: it
+//! drops what does not fit, and leaves 0 where an element is missing.
+
+use gpuarr_core::layout::{MAX_RANK, checked_size};
+use gpuarr_core::{DType, Dims, Scalar};
+use gpuarr_graph::Array;
+use magnus::prelude::*;
+use magnus::{RArray, RClass, RComplex, Value};
+
+use crate::arguments::{self, elements, exactly, settled};
+use crate::classes::{Registry, known};
+use crate::error::{OrRaise, Result, refuse};
+use crate::number::{read_plain, to_element, to_scalar};
+use crate::ruby::entry::method;
+use crate::ruby::object::NArray;
+use crate::ruby::value::{boolean, class_name, class_of, fixnum, float, nil, ruby, same, steps};
+use crate::span::Sequence;
+use crate::{bytes, cast};
+
+/// What the first walk finds.
+#[derive(Default)]
+pub struct Survey {
+    pub shape: Dims,
+    dtype: Option<DType>,
+    has_objects: bool,
+    /// The Arrays being walked, outermost first. Each is also on the stack, which keeps it alive.
+    open: Vec<RArray>,
+}
+
+impl Survey {
+    pub fn of(literal: RArray) -> Result<Survey> {
+        let mut survey = Survey::default();
+        survey.list(literal)?;
+        Ok(survey)
+    }
+
+    pub fn of_number(number: Value) -> Survey {
+        let mut survey = Survey::default();
+        survey.has_objects = !survey.number(number);
+        survey
+    }
+
+    /// The dtype that holds every element, if there is one.
+    pub fn dtype(&self) -> Option<DType> {
+        if self.has_objects { None } else { self.dtype.or(self.shape.contains(&0).then_some(DType::Int32)) }
+    }
+
+    fn list(&mut self, list: RArray) -> Result<()> {
+        if self.open.iter().any(|outer| same(*outer, list)) {
+            refuse!(Standard, "cannot convert an Array that contains itself");
+        }
+        let depth = self.open.len();
+        self.reach(depth, 0)?;
+        self.open.push(list);
+        // Arrays that share rows can name far more elements than they hold, so do not wait until they are walked.
+        bytes::check_fits(self.open.iter().fold(1, |size, open| size.saturating_mul(open.len().max(1))))?;
+        let (mut len, mut previous) = (0usize, list.as_value());
+        for item in elements(list) {
+            len = len.saturating_add(match RArray::from_value(item) {
+                Some(_) if len > 0 && same(item, previous) => 1,
+                Some(inner) => self.list(inner).map(|()| 1)?,
+                None => self.leaf(item, depth)?,
+            });
+            previous = item;
+        }
+        self.open.pop();
+        self.reach(depth, len)
+    }
+
+    /// How many places along its axis an item takes.
+    #[inline]
+    fn leaf(&mut self, item: Value, depth: usize) -> Result<usize> {
+        if self.number(item) {
+            return Ok(1);
+        }
+        if let Some(range) = steps(item) {
+            let len = Sequence::new(range)?.len;
+            self.has_objects |= ![range.begin, range.end, range.step].into_iter().all(|part| self.number(part));
+            return Ok(len);
+        }
+        let shape = if let Some(part) = settled(item)? {
+            self.include(part.array().dtype());
+            Dims::from_slice(part.array().shape())
+        } else if item.is_kind_of(known().narray()) {
+            self.has_objects = true;
+            arguments::shape(&[item.funcall("shape", ())?])?
+        } else if let Some(part) = cast::adopt(item, None)? {
+            self.include(part.dtype());
+            Dims::from_slice(part.shape())
+        } else {
+            self.has_objects = true;
+            Dims::new()
+        };
+        shape.iter().enumerate().try_for_each(|(axis, &len)| self.reach(depth + 1 + axis, len))?;
+        Ok(1)
+    }
+
+    /// Takes account of a plain number, boolean or `nil`, and returns whether it was one.
+    #[inline]
+    fn number(&mut self, item: Value) -> bool {
+        let dtype = match fixnum(item) {
+            Some(small) if i32::try_from(small).is_ok() => DType::Int32,
+            None if float(item).is_some() => DType::DFloat,
+            _ if item.is_nil() => return true,
+            _ if item.is_kind_of(ruby().class_integer()) => DType::Int64,
+            _ if RComplex::from_value(item).is_some() => DType::DComplex,
+            _ if !item.to_bool() || same(item, boolean(true)) => DType::Bit,
+            _ => return false,
+        };
+        self.include(dtype);
+        true
+    }
+
+    #[inline]
+    fn include(&mut self, dtype: DType) {
+        if self.dtype != Some(dtype) {
+            self.dtype = Some(self.dtype.map_or(dtype, |so_far| so_far.promote(dtype)));
+        }
+    }
+
+    /// Makes an axis at least this long.
+    fn reach(&mut self, axis: usize, len: usize) -> Result<()> {
+        if axis == MAX_RANK {
+            refuse!(Dimension, "Arrays are nested too deeply; the limit is {MAX_RANK} dimensions");
+        }
+        if axis == self.shape.len() {
+            self.shape.push(0);
+        }
+        if len > self.shape[axis] {
+            self.shape[axis] = len;
+            checked_size(&self.shape).or_raise()?;
+            bytes::check_fits(self.shape.iter().map(|&len| len.max(1)).product())?;
+        }
+        Ok(())
+    }
+}
+
+/// The elements of a literal in an array of any shape.
+pub fn build(literal: RArray, dtype: DType, shape: &[usize]) -> Result<Array> {
+    bytes::new_array(dtype, shape, |to| {
+        to.fill(0);
+        if to.is_empty() { Ok(()) } else { copy_list(literal, dtype, shape, to) }
+    })
+}
+
+fn copy_list(list: RArray, dtype: DType, shape: &[usize], to: &mut [u8]) -> Result<()> {
+    let (len, inner) = shape.split_first().map_or((1, shape), |(&len, inner)| (len, inner));
+    let mut places = to.chunks_exact_mut(to.len() / len);
+    for item in elements(list) {
+        if let Some(number) = read_plain(item) {
+            let Some(place) = places.next() else { break };
+            put(to_scalar(dtype, number)?, place);
+        } else if let Some(range) = steps(item) {
+            let sequence = Sequence::new(range)?;
+            (0..sequence.len).zip(&mut places).for_each(|(at, place)| put(Scalar::new(dtype, sequence.nth(at)), place));
+        } else if let Some(place) = places.next() {
+            copy_item(item, dtype, inner, place)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_item(item: Value, dtype: DType, shape: &[usize], to: &mut [u8]) -> Result<()> {
+    if let Some(list) = RArray::from_value(item) {
+        if shape.is_empty() {
+            refuse!(Shape, "the Arrays are nested more deeply than the array has dimensions");
+        }
+        return copy_list(list, dtype, shape, to);
+    }
+    let plain = !item.to_bool() || same(item, boolean(true)) || item.is_kind_of(ruby().class_numeric());
+    match if plain { None } else { cast::any_array(item, Some(dtype))? } {
+        Some(part) if part.rank() > shape.len() => {
+            refuse!(Shape, "an array of shape {:?} does not fit in a place of shape {shape:?}", part.shape())
+        }
+        Some(part) => {
+            bytes::snapshot(&cast::convert(&part, dtype)?)?.with_bytes(|from| copy_block(from, part.shape(), to, shape))
+        }
+        None => put(to_element(dtype, item)?, to),
+    }
+    Ok(())
+}
+
+fn copy_block(from: &[u8], from_shape: &[usize], to: &mut [u8], to_shape: &[usize]) {
+    if from.is_empty() || from_shape.is_empty() || from_shape == to_shape {
+        return to[..from.len()].copy_from_slice(from);
+    }
+    let rows = from.chunks_exact(from.len() / from_shape[0]);
+    for (row, place) in rows.zip(to.chunks_exact_mut(to.len() / to_shape[0])) {
+        copy_block(row, &from_shape[1..], place, &to_shape[1..]);
+    }
+}
+
+/// Writes the first element of a place. A copy of a fixed size needs no call.
+#[inline]
+pub fn put(scalar: Scalar, place: &mut [u8]) {
+    match scalar.dtype().size() {
+        1 => place[0] = scalar.get(),
+        2 => place[..2].copy_from_slice(&scalar.get::<[u8; 2]>()),
+        4 => place[..4].copy_from_slice(&scalar.get::<[u8; 4]>()),
+        8 => place[..8].copy_from_slice(&scalar.get::<[u8; 8]>()),
+        _ => place[..16].copy_from_slice(&scalar.get::<[u8; 16]>()),
+    }
+}
+
+fn array_shape(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source] = exactly(arguments)?;
+    let survey = RArray::from_value(source).map(Survey::of).transpose()?.unwrap_or_default();
+    Ok(arguments::list_of_sizes(&survey.shape))
+}
+
+fn array_type(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source] = exactly(arguments)?;
+    if NArray::of(source).is_some() || source.is_kind_of(known().narray()) {
+        return Ok(class_of(source).as_value());
+    }
+    let survey = match RArray::from_value(source) {
+        Some(literal) => Survey::of(literal)?,
+        None if source.is_kind_of(ruby().class_numeric()) => Survey::of_number(source),
+        None => match cast::adopt(source, None)? {
+            Some(array) => Survey { dtype: Some(array.dtype()), ..Survey::default() },
+            None => refuse!(Type, "{} cannot be converted to an array", class_name(source)),
+        },
+    };
+    let objects = survey.has_objects.then(|| known().robject());
+    Ok(objects.or(survey.dtype().map(|dtype| known().class(dtype))).map_or(nil(), RClass::as_value))
+}
+
+pub fn define(registry: &Registry) -> Result<()> {
+    registry.class_methods([("array_shape", method(array_shape)), ("array_type", method(array_type))])
+}

@@ -1,0 +1,36 @@
+//! How Ruby calls in. A panic becomes an exception, which is raised only once every Rust frame has returned.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use magnus::Value;
+
+use crate::error::{self, Result};
+
+/// A method of any arity, as magnus defines one.
+pub type Entry = unsafe extern "C" fn(c_int, *const Value, Value) -> Value;
+
+/// Makes a method of a function of the receiver and the arguments that captures nothing.
+pub fn method<F: Fn(Value, &[Value]) -> Result<Value> + Copy>(_body: F) -> Entry {
+    const { assert!(size_of::<F>() == 0) };
+    call::<F>
+}
+
+unsafe extern "C" fn call<F: Fn(Value, &[Value]) -> Result<Value> + Copy>(
+    count: c_int,
+    arguments: *const Value,
+    receiver: Value,
+) -> Value {
+    // SAFETY: `method` was given an `F`, which is `Copy` and has no bytes.
+    let body: F = unsafe { std::mem::zeroed() };
+    // SAFETY: Ruby passes `count` values, and keeps them alive and in place during the call.
+    let arguments = if count > 0 { unsafe { std::slice::from_raw_parts(arguments, count as usize) } } else { &[] };
+    let failure = match catch_unwind(AssertUnwindSafe(|| body(receiver, arguments))) {
+        Ok(Ok(value)) => return value,
+        Ok(Err(failure)) => failure,
+        Err(panic) => error::from_panic(panic),
+    };
+    // SAFETY: this is the only Rust frame that the jump crosses, and it owns nothing more.
+    unsafe { magnus::rb_sys::resume_error(failure) }
+}

@@ -1,0 +1,49 @@
+//! Letting Ruby's other threads run.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use crate::error::Result;
+
+/// `RB_NOGVL_INTR_FAIL`, with which Ruby handles no interrupt itself, and `RB_NOGVL_UBF_ASYNC_SAFE`.
+const FLAGS: c_int = 0x1 | 0x2;
+
+/// Runs `work` without the GVL, or returns false at once if an interrupt is pending. Runs no Ruby code.
+///
+/// `interrupt` is called when Ruby wants the thread back, perhaps in a signal handler.
+pub fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) -> bool {
+    struct Job<'a> {
+        work: &'a mut (dyn FnMut() + Send),
+        outcome: Option<std::thread::Result<()>>,
+    }
+
+    unsafe extern "C" fn run(job: *mut c_void) -> *mut c_void {
+        // SAFETY: `released` passes its own job, and waits for this call.
+        let job = unsafe { &mut *job.cast::<Job>() };
+        job.outcome = Some(catch_unwind(AssertUnwindSafe(&mut job.work)));
+        std::ptr::null_mut()
+    }
+
+    unsafe extern "C" fn unblock(interrupt: *mut c_void) {
+        // SAFETY: Ruby calls this only while `released`, which owns the reference, is inside `rb_nogvl`.
+        unsafe { (*interrupt.cast::<&(dyn Fn() + Sync)>())() }
+    }
+
+    let mut job = Job { work, outcome: None };
+    let interrupt = (&raw const interrupt).cast_mut().cast();
+    // SAFETY: both pointers outlive the call, and `Send` keeps Ruby values out of the work.
+    unsafe { rb_sys::rb_nogvl(Some(run), (&raw mut job).cast(), Some(unblock), interrupt, FLAGS) };
+    job.outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).is_some()
+}
+
+/// Runs trap handlers and finalizers, lets other threads in, and returns what `Thread#raise` or Ctrl-C sent.
+pub fn check_interrupts() -> Result<()> {
+    super::value::ruby().thread_check_ints()
+}
+
+/// Tells the current Ruby thread from the others, as long as the result is kept on its stack.
+pub fn current_thread() -> u64 {
+    // SAFETY: it needs only the GVL.
+    unsafe { rb_sys::rb_thread_current() }
+}

@@ -1,0 +1,9 @@
+//! Safe functions over Ruby's C API. All of this crate's `unsafe` is in here.
+//!
+//! Everything in the crate runs under [`entry`] with the GVL held, but for the work given to [`gvl::released`].
+
+pub mod entry;
+pub mod gvl;
+pub mod object;
+pub mod turnstile;
+pub mod value;

@@ -1,0 +1,201 @@
+//! The Ruby object around an engine array.
+//!
+//! The engine counts references without atomics, while Ruby sweeps on any thread: beside a long engine call, or in
+//! another Ractor. So the collector only queues a dead object's state, and [`drop_collected`] drops it later.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, Ref, RefCell};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use gpuarr_core::DType;
+use gpuarr_graph::{Array, Selection};
+use magnus::prelude::*;
+use magnus::rb_sys::AsRawValue;
+use magnus::{DataType, DataTypeFunctions, RClass, Value, gc};
+use rb_sys::{VALUE, rb_data_type_t};
+
+use super::value::from_raw;
+use crate::error::{Result, refuse};
+
+/// What Numo keeps per object rather than per storage.
+#[derive(Clone, Copy, Default)]
+pub struct Flags {
+    pub inplace: bool,
+    pub byte_swapped: bool,
+    /// This is a view of something that was frozen when the view was made.
+    pub read_only: bool,
+    /// The axes that a `:sum` index marked.
+    pub marked: u64,
+}
+
+struct State {
+    array: RefCell<Array>,
+    /// A mask that has yet to be counted. Until it is, `array` is only a stand-in.
+    selection: RefCell<Option<Box<Selection>>>,
+    /// The object that this one is a view of. It is set only before the object exists, so it needs no write barrier.
+    base: Cell<Option<Value>>,
+    flags: Cell<Flags>,
+    next_collected: Cell<*mut State>,
+}
+
+// SAFETY: the collector only reads `base`, with the world stopped, and queues the state. All else happens under the
+// main Ractor's GVL, since the methods are not declared safe for Ractors.
+unsafe impl Send for State {}
+
+static COLLECTED: AtomicPtr<State> = AtomicPtr::new(null_mut());
+static TYPE: DataType = DataType::builder::<State>(c"Gpuarr::NArray").mark().free_immediately().wb_protected().build();
+
+impl DataTypeFunctions for State {
+    fn mark(&self, marker: &gc::Marker) {
+        if let Some(base) = self.base.get() {
+            marker.mark(base);
+        }
+    }
+
+    fn free(self: Box<Self>) {
+        let state = Box::into_raw(self);
+        let link = |head| {
+            // SAFETY: the state is not in the queue yet, so nothing drops it.
+            unsafe { (*state).next_collected.set(head) };
+            Some(state)
+        };
+        let _ = COLLECTED.fetch_update(Ordering::Release, Ordering::Relaxed, link);
+    }
+}
+
+#[inline]
+pub fn any_collected() -> bool {
+    !COLLECTED.load(Ordering::Relaxed).is_null()
+}
+
+/// Drops the arrays of dead objects. Must not be called while an engine call is under way.
+pub fn drop_collected() {
+    let mut next = COLLECTED.swap(null_mut(), Ordering::Acquire);
+    while !next.is_null() {
+        // SAFETY: `free` queued this box, and the swap gave the queue to this call alone.
+        let state = unsafe { Box::from_raw(next) };
+        next = state.next_collected.get();
+        if state.array.try_borrow_mut().is_err() {
+            State::free(state);
+        }
+    }
+}
+
+#[inline]
+fn data_type() -> *const rb_data_type_t {
+    // `DataType` is a transparent wrapper.
+    (&raw const TYPE).cast()
+}
+
+/// An instance of a numeric class, or of a user's subclass of one.
+#[derive(Clone, Copy)]
+pub struct NArray(Value);
+
+impl NArray {
+    /// Callers that will look at the array want [`settled`](crate::arguments::settled) instead.
+    #[inline]
+    pub fn of(value: Value) -> Option<NArray> {
+        let raw = value.as_raw();
+        // SAFETY: each test establishes what the next one needs.
+        let ours = unsafe {
+            rb_sys::RB_TYPE_P(raw, rb_sys::ruby_value_type::RUBY_T_DATA)
+                && rb_sys::RTYPEDDATA_P(raw)
+                && rb_sys::RTYPEDDATA_TYPE(raw) == data_type()
+        };
+        ours.then_some(NArray(value))
+    }
+
+    /// `class` is the numeric class of the array's dtype, or a subclass.
+    #[inline]
+    pub fn new(class: RClass, array: Array, base: Option<Value>, flags: Flags) -> NArray {
+        let state = Box::new(State {
+            array: RefCell::new(array),
+            selection: RefCell::new(None),
+            base: Cell::new(base),
+            flags: Cell::new(flags),
+            next_collected: Cell::new(null_mut()),
+        });
+        // SAFETY: the type's functions are those of `State`.
+        let raw =
+            unsafe { rb_sys::rb_data_typed_object_wrap(class.as_raw(), Box::into_raw(state).cast(), data_type()) };
+        // Making the object may collect, and until it exists only the stack marks the base.
+        std::hint::black_box(base);
+        NArray(from_raw(raw))
+    }
+
+    #[inline]
+    fn state(self) -> &'static State {
+        // SAFETY: `of` or `new` established the type. The reference is used at once, or else through a `Ref`, which
+        // `drop_collected` respects.
+        unsafe { &*rb_sys::RTYPEDDATA_GET_DATA(self.0.as_raw()).cast::<State>() }
+    }
+
+    #[inline]
+    pub fn value(self) -> Value {
+        self.0
+    }
+
+    #[inline]
+    pub fn array(self) -> Ref<'static, Array> {
+        self.state().array.borrow()
+    }
+
+    /// Gives the object another layout, or other storage, of the same dtype.
+    pub fn replace(self, array: Array) -> Result<()> {
+        match self.state().array.try_borrow_mut() {
+            Ok(mut slot) => *slot = array,
+            Err(_) => refuse!(Runtime, "cannot change the shape of an array while another call is using it"),
+        }
+        self.state().selection.take();
+        Ok(())
+    }
+
+    #[inline]
+    pub fn is_selection(self) -> bool {
+        self.state().selection.borrow().is_some()
+    }
+
+    pub fn selection(self) -> Option<Selection> {
+        self.state().selection.borrow().as_deref().cloned()
+    }
+
+    pub fn set_selection(self, selection: Selection) {
+        self.state().selection.replace(Some(Box::new(selection)));
+    }
+
+    #[inline]
+    pub fn base(self) -> Option<Value> {
+        self.state().base.get()
+    }
+
+    pub fn forget_base(self) {
+        self.state().base.set(None);
+    }
+
+    #[inline]
+    pub fn flags(self) -> Flags {
+        self.state().flags.get()
+    }
+
+    #[inline]
+    pub fn update_flags(self, change: impl FnOnce(&mut Flags)) {
+        let mut flags = self.flags();
+        change(&mut flags);
+        self.state().flags.set(flags);
+    }
+}
+
+/// Makes a numeric class, and its subclasses, allocate an unfilled array with no axes.
+pub fn define_allocator(class: RClass) {
+    unsafe extern "C" fn allocate(class: VALUE) -> VALUE {
+        let class = RClass::from_value(from_raw(class)).expect("Ruby allocates for classes");
+        // Only a copy of a numeric class, made by `Class#dup`, has no dtype of its own.
+        let dtype = crate::classes::dtype_of(class).unwrap_or(DType::DFloat);
+        let array = Array::unfilled(dtype, &[]).expect("one element is not too many");
+        NArray::new(class, array, None, Flags::default()).0.as_value().as_raw()
+    }
+
+    // SAFETY: `allocate` has the signature that Ruby asks for.
+    unsafe { rb_sys::rb_define_alloc_func(class.as_raw(), Some(allocate)) }
+}

@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+require_relative "gpuarr/version"
+require "gpuarr/gpuarr"
+
+# N-dimensional arrays with Numo::NArray's API. Ordinary array code is fused into kernels that run on a GPU, or on all
+# cores where there is none.
+#
+# @example
+#   a = Gpuarr::DFloat.new(2, 3).seq
+#   (a * a + 1).sum(axis: 0).to_a # => [11.0, 19.0, 31.0]
+module Gpuarr
+  private_constant :Native
+end
+
+require_relative "gpuarr/controls"
+require_relative "gpuarr/types"
+require_relative "gpuarr/creation"
+require_relative "gpuarr/filling"
+require_relative "gpuarr/views"
+require_relative "gpuarr/elements"
+require_relative "gpuarr/binary"
+require_relative "gpuarr/elementwise"
+require_relative "gpuarr/reductions"
+require_relative "gpuarr/ordering"
+require_relative "gpuarr/bit"
+require_relative "gpuarr/dot"
+require_relative "gpuarr/nmath"
+require_relative "gpuarr/composed"

@@ -1,0 +1,119 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # @!parse
+  #   # The parent of the errors that Numo has no class for.
+  #   class Error < StandardError; end
+  #   # An allocation failed, even after collecting garbage. Every array is as it was.
+  #   class OutOfMemoryError < Error; end
+  #   # The GPU cannot be used, or has failed.
+  #   class DeviceError < Error; end
+  #   # A generated kernel did not compile. The message has the log and the source.
+  #   class CompileError < Error; end
+  #   # A bug in gpuarr.
+  #   class InternalError < Error; end
+
+  class << self
+    # Where large work goes. Unless the CPU has been chosen, this starts CUDA to find out.
+    # @return [:cpu, :cuda]
+    def device = Native.device
+
+    # @return [String] the hardware behind {device}
+    def device_name = Native.device_name
+
+    # Places the work that this thread records in the block.
+    # @param device [:cpu, :cuda, :auto]
+    # @return [Object] what the block returns
+    # @example
+    #   Gpuarr.with_device(:cpu) { (DFloat.ones(3) * 2).device } # => :cpu
+    def with_device(device)
+      Native.with_device(device) { |_| yield }
+    end
+
+    # @return [:on, :off, :always] see {fusion=}
+    def fusion = Native.fusion
+
+    # How work is deferred; the results are the same.
+    # @param mode [:on, :off, :always] +:on+ fuses all but small arrays on the host, +:always+ fuses those too, and
+    #   +:off+ runs each operation alone and at once
+    def fusion=(mode)
+      Native.fusion = mode
+    end
+
+    # Waits for all work that has been launched. Deferred values stay deferred: see {NArray#evaluate}.
+    # @return [nil]
+    def synchronize = Native.synchronize
+
+    # Collects garbage, and gives the memory that no array uses back to the system.
+    # @return [nil]
+    def trim = Native.trim
+
+    # Counters since the process began: +:launches+ (plans run), +:compiles+ (distinct plans prepared),
+    # +:bytes_allocated+ and +:bytes_transferred+ (between host and GPU). And the bytes that arrays hold now:
+    # +:bytes_in_use+, which is +:host_bytes+ plus +:gpu_bytes+.
+    # @return [Hash{Symbol => Integer}]
+    def stats = Native.stats
+
+    private
+
+    def configure
+      setting("GPUARR_DEVICE", /\A(?:(auto|cpu|cuda)|cuda:(\d{1,4}))\z/, "auto, cpu, cuda or cuda:N") do |name, ordinal|
+        Native.place(ordinal ? :cuda : name.to_sym, ordinal.to_i)
+      end
+      setting("GPUARR_FUSION", /\A(on|off|always)\z/, "on, off or always") { |mode| self.fusion = mode.to_sym }
+      setting("GPUARR_MEMORY_LIMIT", /\A(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?\z/, "bytes, or a size like 4G") do |n, unit|
+        Native.limit_memory((n.to_r * 1024**[nil, "k", "m", "g", "t"].index(unit)).floor)
+      end
+    end
+
+    def setting(name, pattern, expected)
+      value = ENV.fetch(name, "")
+      return if value.empty?
+
+      match = pattern.match(value.b.downcase) or raise ArgumentError, "#{name} must be #{expected}, not #{value.inspect}"
+      yield(*match.captures)
+    end
+  end
+  configure
+
+  class NArray
+    class << self
+      # Numo's switch for tracing its loops. It has no effect here: see {#explain}.
+      attr_writer :debug
+
+      # @return [Float] a number that Numo keeps for its own timing
+      def profile = NArray.instance_variable_get(:@profile)
+
+      # @param value [Numeric]
+      def profile=(value)
+        NArray.instance_variable_set(:@profile, Float(value))
+      end
+    end
+    self.profile = 0
+
+    # @!method evaluate
+    #   Computes and stores the values now, if they were deferred. On a GPU this does not wait for them.
+    #   @return [self]
+
+    # @!method explain
+    #   The plans that would compute the array, with their CUDA source. It runs nothing, and needs no GPU.
+    #   @return [String]
+
+    # @!method device
+    #   @return [:cpu, :cuda] where the values are, or will be computed
+
+    # @!method to_device(device)
+    #   A copy that is stored on one device, so that work on it tends to stay there.
+    #   @param device [:cpu, :cuda]
+    #   @return [NArray]
+  end
+
+  # Neither CUDA nor the worker threads survive a fork, so the engine prepares for one.
+  module ForkHooks
+    def _fork = Native.around_fork { super }
+
+    def daemon(*arguments) = Native.around_fork { super(*arguments) }
+  end
+  private_constant :ForkHooks
+  Process.singleton_class.prepend(ForkHooks)
+end

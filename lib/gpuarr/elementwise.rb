@@ -1,0 +1,132 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Chooses each element from one of two arrays, as part of a fused expression.
+  # @param condition [Bit] broadcast with the others
+  # @param if_true [NArray, Numeric, Array]
+  # @param if_false [NArray, Numeric, Array]
+  # @return [NArray] of the class of +if_true + if_false+
+  # @example
+  #   a = Int32[-1, 2]
+  #   Gpuarr.where(a > 0, a, 0).to_a # => [0, 2]
+  def self.where(condition, if_true, if_false) = Native.select(condition, if_true, if_false)
+
+  # Each row of the engine's op table is a method of the classes that it accepts. Operands broadcast, the result's
+  # class is that of {NArray.upcast}, and the work is deferred until a value is read.
+  #
+  # - All numbers: <tt>+ - * / ** -@ abs abs2 square reciprocal sign floor ceil trunc round rint conj im</tt>, and
+  #   <tt>eq ne nearly_eq</tt>, which give a {Bit} array.
+  # - Integers and floats: <tt>% lt le gt ge</tt>. Division truncates and the remainder has the sign of the dividend.
+  # - Integers: <tt>& | ^ ~ << >></tt>. {Bit}: <tt>& | ^ ~ eq ne</tt>.
+  # - Floats and complex numbers: <tt>copysign isnan isinf isfinite isposinf isneginf</tt>; floats: +signbit+.
+  # - Complex numbers: <tt>real imag arg</tt>.
+  module Traits
+    # Complex#/ calls +quo+ on what +coerce+ returns.
+    {
+      NUMBERS => { pow: :**, quo: :/, conjugate: :conj, close_to: :nearly_eq },
+      REALS => { "<": :lt, "<=": :le, ">": :gt, ">=": :ge },
+      COMPLEXES => { angle: :arg }
+    }.each do |types, names|
+      types.product(names.to_a) { |type, (name, original)| type.alias_method(name, original) }
+    end
+
+    module Numbers
+      # Evaluates a polynomial at each element.
+      # @param coefficients [Array<Numeric, NArray>] the constant term first
+      # @return [NArray, Numeric]
+      # @example
+      #   Int32[1, 2].poly(1, 0, 3).to_a # => [4, 13]
+      def poly(*coefficients)
+        return dup.extract if coefficients.empty?
+
+        x = view
+        terms = coefficients.map { |coefficient| self.class::UPCAST[Array].cast(coefficient).view }
+        highest = terms.size == 1 ? self.class.zeros(shape) + terms.pop : terms.pop
+        terms.reverse.reduce(highest) { |sum, term| sum * x + term }.extract
+      end
+    end
+
+    module Reals
+      # Limits each element to the interval from +min+ to +max+, which are cast to the receiver's class.
+      # @param min [Numeric, NArray, nil]
+      # @param max [Numeric, NArray, nil]
+      # @return [NArray]
+      # @example
+      #   Int32[-4, 2, 9].clip(0, 5).to_a # => [0, 2, 5]
+      def clip(min, max)
+        raise ArgumentError, "clip needs a minimum, a maximum or both" unless min || max
+        raise NArray::OperationError, "clip: the minimum is greater than the maximum" if crossed?(min, max)
+
+        raised = min ? Native.at_least(self.class, self, min) : self
+        Native.deliver(max ? Native.at_most(self.class, raised, max) : raised, self, min, max)
+      end
+
+      # The quotient, truncated, and the remainder.
+      # @return [Array(NArray, NArray)]
+      # @example
+      #   DFloat[7, -7].divmod(2).map(&:to_a) # => [[3.0, -3.0], [1.0, -1.0]]
+      def divmod(other)
+        divisor = other.is_a?(NArray) ? other.view : other
+        remainder = view % divisor
+        quotient = remainder.is_a?(Floats) ? ((view - remainder) / divisor).round : view / divisor
+        [Native.deliver(quotient, self, other), remainder]
+      end
+
+      private
+
+      def crossed?(min, max)
+        return false unless min && max
+        return min > max if min.is_a?(Numeric) && max.is_a?(Numeric)
+
+        self.class.cast(min).gt(self.class.cast(max)).any?
+      end
+    end
+
+    # Class methods of the integer and float classes.
+    module Extremes
+      # The larger of each pair of elements, both cast to this class.
+      # @param nan [Boolean] whether a NaN wins; by default it is skipped
+      # @return [NArray]
+      def maximum(a, b, nan: false) = nan ? Native.maximum_or_nan(self, a, b) : Native.maximum(self, a, b)
+
+      # The smaller of each pair of elements, both cast to this class.
+      # @param nan [Boolean] whether a NaN wins; by default it is skipped
+      # @return [NArray]
+      def minimum(a, b, nan: false) = nan ? Native.minimum_or_nan(self, a, b) : Native.minimum(self, a, b)
+    end
+    REALS.each { |type| type.extend(Extremes) }
+
+    module Floats
+      # The fractional and the whole part of each element.
+      # @return [Array(NArray, NArray)]
+      def modf
+        whole = view.trunc
+        [Native.deliver(Native.fraction(self.class, self), self), whole]
+      end
+    end
+
+    module Complexes
+      # Overwrites the real parts.
+      # @param parts [Numeric, NArray, Array]
+      # @return [Object] +parts+
+      def set_real(parts) # rubocop:disable Naming/AccessorMethodName
+        store(Native.set_real(self.class, self, part_type.cast(parts)))
+        parts
+      end
+      alias real= set_real
+
+      # Overwrites the imaginary parts.
+      # @param parts [Numeric, NArray, Array]
+      # @return [Object] +parts+
+      def set_imag(parts) # rubocop:disable Naming/AccessorMethodName
+        store(Native.set_imag(self.class, self, part_type.cast(parts)))
+        parts
+      end
+      alias imag= set_imag
+
+      private
+
+      def part_type = is_a?(SComplex) ? SFloat : DFloat
+    end
+  end
+end

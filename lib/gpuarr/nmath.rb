@@ -1,0 +1,60 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Mathematical functions of each element, deferred like any operator. Integers become {DFloat}.
+  #
+  # For floats and complex numbers: <tt>sqrt cbrt exp exp2 exp10 log log2 log10 sin cos tan asin acos atan sinh cosh
+  # tanh asinh acosh atanh sinc</tt>. For floats only: <tt>expm1 log1p erf erfc atan2 hypot ldexp frexp</tt>.
+  # Each float and complex class has them in its own +Math+ module too, which casts the arguments to that class.
+  #
+  # @example
+  #   NMath.hypot(Int32[3, 5], Int32[4, 12]).to_a # => [5.0, 13.0]
+  module NMath
+    Traits::INEXACT.each do |type|
+      functions = type.const_set(:Math, Module.new)
+      Native.functions(type).each do |name|
+        functions.define_singleton_method(name) { |*operands| Native.__send__(name, type, *operands) }
+      end
+      next unless type.include?(Traits::Floats)
+
+      functions.define_singleton_method(:frexp) do |x|
+        x = type.cast(x)
+        exponent = Int32.cast(Native.exponent(type, x))
+        [Native.deliver(Native.mantissa(type, x), x), exponent]
+      end
+    end
+
+    # The module that computes for each class.
+    DISPATCH = {
+      **Traits::INTEGERS.to_h { |type| [type, DFloat::Math] },
+      **Traits::INEXACT.to_h { |type| [type, type::Math] },
+      Integer => ::Math, Float => ::Math, Complex => DComplex::Math
+    }.freeze
+
+    class << self
+      DFloat::Math.singleton_methods.each do |name|
+        define_method(name) { |*operands| functions_for(operands).__send__(name, *operands) }
+      end
+
+      # Passes on to the +Math+ module of the operands' class, where other gems may have added functions.
+      def method_missing(name, *operands)
+        operands.empty? ? super : functions_for(operands).public_send(name, *operands)
+      end
+
+      # @return [Boolean] whether any class's +Math+ module has the function
+      def respond_to_missing?(name, _private = false)
+        Traits::INEXACT.any? { |type| type::Math.singleton_methods.include?(name) }
+      end
+
+      private
+
+      def functions_for(operands)
+        raise ArgumentError, "wrong number of arguments (given 0, expected 1 or 2)" if operands.empty?
+
+        type = NArray.array_type(operands.first)
+        type = type&.upcast(NArray.array_type(operands.last)) if operands.size > 1
+        DISPATCH[type] || DISPATCH[type&.upcast(Array)] or raise TypeError, "NMath has no functions for #{type.inspect}"
+      end
+    end
+  end
+end

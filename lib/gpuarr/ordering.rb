@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  class NArray
+    # The positions along an axis that would sort it. Equal elements keep their order.
+    # @param along [Integer, nil] another way to give +axis+
+    # @param axis [Integer, nil] nil flattens the array first
+    # @return [NArray]
+    # @example
+    #   Int32[[3, 1, 2], [0, 5, 4]].argsort.to_a # => [[1, 2, 0], [0, 2, 1]]
+    def argsort(along = :none, axis: -1)
+      axis = along unless along == :none
+      axis.nil? ? flatten.sort_index : Native.argsort(self, axis)
+    end
+  end
+
+  module Traits
+    module Reals
+      # A sorted copy, with NaN last; or the receiver, sorted, if it is flagged {NArray#inplace}. Without an axis all
+      # elements are sorted together, and keep the array's shape.
+      # @return [NArray]
+      def sort(*axes, axis: nil, keepdims: false, nan: false) = Native.sort(self, axes, axis, keepdims, nan)
+
+      # The positions in the flattened array from which {#sort} takes its elements. Equal elements keep their order.
+      # @return [NArray, Integer]
+      def sort_index(*axes, axis: nil, keepdims: false, nan: false) = Native.sort_index(self, axes, axis, keepdims, nan)
+
+      # The middle element, or the mean of the two in the middle, in the receiver's class.
+      # @param nan [Boolean] whether a NaN makes the result NaN; by default it is skipped
+      # @return [NArray, Numeric]
+      def median(*axes, axis: nil, keepdims: false, nan: false)
+        along = reduced_axes(axes, axis)
+        middles = middle_of(sorted_rows(along), nan)
+        return middles[0] if along.size == ndim && !(keepdims && ndim.positive?)
+
+        middles.reshape!(*Traits.reduced_shape(shape, along, keepdims))
+      end
+
+      private
+
+      def sorted_rows(along)
+        return reshape(1, true).sort(1) if along.size == ndim
+
+        transpose(*(0...ndim).to_a - along, *along).reshape(true, shape.values_at(*along).reduce(:*)).sort(1)
+      end
+    end
+
+    # The shape that is left when the axes +along+ are reduced.
+    def self.reduced_shape(shape, along, keepdims)
+      shape.each_with_index.filter_map { |length, axis| along.include?(axis) ? (1 if keepdims) : length }
+    end
+
+    module Floats
+      private
+
+      def middle_of(rows, propagate_nan)
+        with_nan = rows[true, -1].isnan
+        return midpoint(rows[true, (rows.shape[1] - 1) / 2], rows[true, rows.shape[1] / 2]) unless with_nan.any?
+
+        counts = rows.eq(rows).count_true(axis: 1)
+        middles = midpoint(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))
+        propagate_nan ? Gpuarr.where(with_nan, Float::NAN, middles) : middles
+      end
+
+      # Halving first cannot overflow.
+      def midpoint(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
+    end
+
+    module Integers
+      # Counts how often each value occurs along the last axis.
+      # @param weights [NArray, Array, nil] what each element adds to its bin, instead of 1
+      # @param minlength [Integer] the fewest bins
+      # @return [NArray] UInt32 counts, SFloat sums of SFloat weights, or DFloat sums of other weights
+      # @example
+      #   Int32[0, 2, 2].bincount.to_a # => [1, 0, 2]
+      def bincount(weights = nil, minlength: 0)
+        weights = DFloat.cast(weights) unless weights.nil? || weights.is_a?(SFloat)
+        Native.bincount(self, weights, minlength)
+      end
+
+      private
+
+      # The bits give the mean rounded down, without overflow; a negative one is then rounded towards zero.
+      def middle_of(rows, _propagate_nan)
+        low = rows[true, (rows.shape[1] - 1) / 2]
+        high = rows[true, rows.shape[1] / 2]
+        differing = low ^ high
+        floor = (low & high) + (differing >> 1)
+        floor + (differing & floor.lt(0))
+      end
+    end
+  end
+end

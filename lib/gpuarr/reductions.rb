@@ -1,0 +1,113 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # A reduction over all axes waits for its result and returns a Ruby number. One that leaves an axis, or has
+  # <tt>keepdims: true</tt>, is deferred. Either way it runs its whole input expression in its own loop.
+  #
+  # @!macro [new] reduction
+  #   @param axes [Array<Integer, Range>] by default, those marked by a +:sum+ subscript, or else all
+  #   @param axis [Integer, Range, Array<Integer, Range>, nil] another way to give +axes+
+  #   @param keepdims [Boolean] whether reduced axes stay, with length 1
+  #   @param nan [Boolean] makes sums and statistics skip NaN, and makes extremes propagate it
+  #   @raise [NArray::ShapeError] if the array is empty
+  module Traits
+    module Elements
+      # The average. Integers and bits give DFloat.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def mean(*axes, axis: nil, keepdims: false, nan: false) = Native.mean(self, axes, axis, keepdims, nan)
+
+      # The variance of a sample, which divides by n - 1.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def var(*axes, axis: nil, keepdims: false, nan: false) = Native.var(self, axes, axis, keepdims, nan)
+
+      # The square root of {#var}.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def stddev(*axes, axis: nil, keepdims: false, nan: false) = Native.stddev(self, axes, axis, keepdims, nan)
+
+      # The root of the mean square.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def rms(*axes, axis: nil, keepdims: false, nan: false) = Native.rms(self, axes, axis, keepdims, nan)
+    end
+
+    module Numbers
+      # The sum. Integers are widened to 64 bits, and the error of floats grows as that of a tree.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def sum(*axes, axis: nil, keepdims: false, nan: false) = Native.sum(self, axes, axis, keepdims, nan)
+
+      # The product. Integers are widened to 64 bits.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def prod(*axes, axis: nil, keepdims: false, nan: false) = Native.prod(self, axes, axis, keepdims, nan)
+
+      # The sum of products with +other+, in one pass and with no temporary.
+      # @param other [NArray] broadcast with the receiver
+      # @macro reduction
+      # @return [NArray, Numeric]
+      # @example
+      #   Int32[[1, 2], [3, 4]].mulsum(Int32[10, 1], axis: 1).to_a # => [12, 34]
+      def mulsum(other, *axes, axis: nil, keepdims: false, nan: false)
+        Native.mulsum(self, other, axes, axis, keepdims, nan) ||
+          mixed(:mulsum, other, *axes, axis:, keepdims:, nan:)
+      end
+
+      # Running sums, in the receiver's class and shape. Without an axis they run through all elements.
+      # @param nan [Boolean] whether to skip NaN
+      # @return [NArray]
+      def cumsum(*axes, axis: nil, keepdims: false, nan: false) = Native.cumsum(self, axes, axis, keepdims, nan)
+
+      # Running products; see {#cumsum}.
+      # @return [NArray]
+      def cumprod(*axes, axis: nil, keepdims: false, nan: false) = Native.cumprod(self, axes, axis, keepdims, nan)
+    end
+
+    module Reals
+      # The smallest element.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def min(*axes, axis: nil, keepdims: false, nan: false) = Native.min(self, axes, axis, keepdims, nan)
+
+      # The largest element.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def max(*axes, axis: nil, keepdims: false, nan: false) = Native.max(self, axes, axis, keepdims, nan)
+
+      # The smallest and the largest element, in one pass.
+      # @macro reduction
+      # @return [Array(NArray, NArray), Array(Numeric, Numeric)]
+      def minmax(*axes, axis: nil, keepdims: false, nan: false) = Native.minmax(self, axes, axis, keepdims, nan)
+
+      # The largest element less the smallest.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      def ptp(*axes, axis: nil, keepdims: false, nan: false) = Native.ptp(self, axes, axis, keepdims, nan)
+
+      # Where along the reduced axes the smallest element is first found.
+      # @macro reduction
+      # @return [NArray, Integer]
+      def argmin(*axes, axis: nil, keepdims: false, nan: false) = Native.argmin(self, axes, axis, keepdims, nan)
+
+      # Where along the reduced axes the largest element is first found.
+      # @macro reduction
+      # @return [NArray, Integer]
+      def argmax(*axes, axis: nil, keepdims: false, nan: false) = Native.argmax(self, axes, axis, keepdims, nan)
+
+      # Where in the flattened array the smallest element is first found.
+      # @macro reduction
+      # @return [NArray, Integer]
+      def min_index(*axes, axis: nil, keepdims: false, nan: false) = Native.min_index(self, axes, axis, keepdims, nan)
+
+      # Where in the flattened array the largest element is first found.
+      # @macro reduction
+      # @return [NArray, Integer]
+      def max_index(*axes, axis: nil, keepdims: false, nan: false) = Native.max_index(self, axes, axis, keepdims, nan)
+    end
+
+    # The error of any sum grows only with the logarithm of its length, so there is no compensated one.
+    [DFloat, DComplex].each { |type| type.alias_method(:kahan_sum, :sum) }
+  end
+end
