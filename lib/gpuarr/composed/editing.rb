@@ -1,0 +1,82 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Copies with slices taken out or put in.
+  class NArray
+    # Copies the array without some positions of an axis, or with no axis of the flattened array.
+    # @param positions [Integer, Range, Array<Integer>, NArray] any subscript
+    # @param axis [Integer, nil]
+    # @return [NArray]
+    # @example
+    #   Int32[[1, 2, 3], [4, 5, 6]].delete([0, 2], 1).to_a # => [[2], [5]]
+    def delete(positions, axis = nil)
+      return with_rank(1).flatten.delete(positions, 0) unless axis
+
+      axis = check_axis(axis)
+      along(axis, positions_except(positions, shape[axis])).dup
+    end
+
+    # Copies the array with values put in before some positions of an axis, or with no axis of the flattened array.
+    # One position takes all the values, and several take one slice each. As in +Array#insert+, -1 is the end.
+    # @param positions [Integer, Range, Array<Integer>, NArray]
+    # @param values [NArray, Array, Numeric] broadcast to the slices that they fill
+    # @param axis [Integer, nil]
+    # @return [NArray]
+    # @example
+    #   Int32[1, 2, 3].insert([0, 2], [8, 9]).to_a # => [8, 1, 2, 9, 3]
+    #   Int32[[1, 2], [3, 4]].insert(1, [8, 9], axis: 1).to_a # => [[1, 8, 2], [3, 9, 4]]
+    def insert(positions, values, axis: nil)
+      values = self.class.asarray(values)
+      return with_rank(1).flatten.insert(positions, values.flatten, axis: 0) unless axis
+
+      axis = check_axis(axis)
+      values = values.with_rank(ndim)
+      # For a bare Integer, the values are one slice across the axis, or a list of such slices.
+      values = values.move_axis(0, axis) if positions.is_a?(Numeric)
+      gaps = gaps_at(positions, shape[axis])
+      gaps.size == 1 ? insert_block(gaps[0], values, axis) : insert_apart(gaps, values, axis)
+    end
+
+    private
+
+    def positions_except(positions, length)
+      wanted = Bit.ones(length)
+      wanted[positions] = 0
+      wanted.where
+    end
+
+    # An axis of length n has the gaps 0 to n.
+    def gaps_at(positions, length)
+      gaps = Int64.cast(Int64.asarray(positions)).flatten.operand
+      return gaps if gaps.empty?
+
+      outside = gaps.minmax.find { |gap| !gap.between?(-length - 1, length) }
+      raise IndexError, "cannot insert at #{outside} in an axis of length #{length}" if outside
+
+      (gaps + (length + 1)) % (length + 1)
+    end
+
+    def insert_block(gap, values, axis)
+      block = self.class.new(*shape_with(axis, values.shape[axis])).store(values)
+      stretch(axis, 0, gap).concatenate(block, stretch(axis, gap, shape[axis]), axis:)
+    end
+
+    def insert_apart(gaps, values, axis)
+      return dup if gaps.empty?
+
+      length = shape[axis] + gaps.size
+      slots = slots_for(gaps)
+      result = self.class.new(*shape_with(axis, length)).allocate
+      result.along(axis, positions_except(slots, length)).store(self)
+      result.along(axis, slots).store(values)
+      result
+    end
+
+    # Each new slice is pushed along by those that go in before it.
+    def slots_for(gaps)
+      earlier = gaps.new_zeros
+      earlier[gaps.sort_index] = gaps.new_narray.seq
+      gaps + earlier
+    end
+  end
+end

@@ -1,0 +1,131 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Joining arrays end to end.
+  class NArray
+    class << self
+      # Joins arrays along an axis. Parts with fewer axes gain leading ones. Called on NArray, the result has the
+      # class that holds every part.
+      # @param parts [Array<NArray, Array, Numeric>]
+      # @param axis [Integer]
+      # @return [NArray]
+      # @example
+      #   NArray.concatenate([Int32[1, 2], [3], 4.5]).to_a # => [1.0, 2.0, 3.0, 4.5]
+      def concatenate(parts, axis: 0)
+        raise ArgumentError, "concatenate needs at least one array" if parts.empty?
+
+        parts = parts.map { |part| adopt_numo(part) || part }
+        type = equal?(NArray) ? array_type(parts) : self
+        first, *rest = parts.map { |part| joinable(part, type) }
+        first.__send__(:join, rest, axis, type)
+      end
+
+      # Stacks arrays as rows: along axis 0, with a vector as one row.
+      # @param parts [Array<NArray, Array, Numeric>]
+      # @return [NArray]
+      # @example
+      #   Int32.vstack([[1, 2], [3, 4]]).to_a # => [[1, 2], [3, 4]]
+      def vstack(parts) = stack(parts, 0, [%i[new new], [:new, true]])
+
+      # Stacks arrays side by side: along axis 1, or end to end if all are vectors.
+      # @param parts [Array<NArray, Array, Numeric>]
+      # @return [NArray]
+      # @example
+      #   Int32.hstack([[[1], [2]], [[3], [4]]]).to_a # => [[1, 3], [2, 4]]
+      def hstack(parts)
+        parts = parts.map { |part| asarray(part) }
+        concatenate(parts, axis: parts.any? { |part| part.ndim > 1 } ? 1 : 0)
+      end
+
+      # Stacks arrays in depth: along axis 2, with a matrix as one layer.
+      # @param parts [Array<NArray, Array, Numeric>]
+      # @return [NArray]
+      # @example
+      #   Int32.dstack([[1, 2], [3, 4]]).to_a # => [[[1, 3], [2, 4]]]
+      def dstack(parts) = stack(parts, 2, [%i[new new new], [:new, true, :new], [true, true, :new]])
+
+      # Stacks arrays as columns: along axis 1, with a vector as one column.
+      # @param parts [Array<NArray, Array, Numeric>]
+      # @return [NArray]
+      # @example
+      #   Int32.column_stack([[1, 2], [3, 4]]).to_a # => [[1, 3], [2, 4]]
+      def column_stack(parts) = stack(parts, 1, [%i[new new], [true, :new]])
+
+      private
+
+      # +lifts[n]+ holds the subscripts that give a part with +n+ axes the ones it lacks.
+      def stack(parts, axis, lifts)
+        lifted = parts.map do |part|
+          array = cast(part)
+          array.ndim < lifts.size ? array[*lifts[array.ndim]] : array
+        end
+        concatenate(lifted, axis:)
+      end
+
+      def joinable(part, type)
+        case part
+        when NArray, Array, Numeric then part.is_a?(NArray) ? part : type.asarray(part)
+        else raise TypeError, "cannot concatenate a #{part.class}: expected an array or a number"
+        end
+      end
+    end
+
+    # Joins other arrays to the end of an axis. The result has the receiver's class.
+    # @param parts [Array<NArray, Array, Numeric>]
+    # @param axis [Integer]
+    # @return [NArray]
+    # @example
+    #   Int32[[1, 2]].concatenate([3, 4], [[5, 6]]).to_a # => [[1, 2], [3, 4], [5, 6]]
+    def concatenate(*parts, axis: 0)
+      joined = self.class.concatenate([self, *parts], axis: check_axis(axis))
+      raise ShapeError, "cannot join a part with #{joined.ndim} axes to shape #{shape}" if joined.ndim > ndim
+
+      joined
+    end
+
+    # Adds values to the end of an axis, or with no axis to the end of the flattened array.
+    # @param values [NArray, Array, Numeric]
+    # @param axis [Integer, nil]
+    # @return [NArray] a new array of the receiver's class
+    # @example
+    #   Int32[[1, 2], [3, 4]].append(5).to_a # => [1, 2, 3, 4, 5]
+    def append(values, axis: nil)
+      values = self.class.cast(values)
+      return with_rank(1).flatten.concatenate(values.with_rank(1).flatten) unless axis
+      raise DimensionError, "cannot append shape #{values.shape} to #{shape}: the ranks differ" if values.ndim != ndim
+
+      concatenate(values, axis:)
+    end
+
+    protected
+
+    # Stores the parts one after the other along an axis.
+    def store_run(parts, axis)
+      parts.reduce(0) do |start, part|
+        stop = start + part.shape[axis]
+        stretch(axis, start, stop).store(part) unless part.empty?
+        stop
+      end
+      self
+    end
+
+    private
+
+    def join(others, axis, type)
+      parts = [self, *others]
+      rank = parts.map(&:ndim).max
+      parts.map! { |part| part.with_rank(rank) }
+      axis = parts.first.check_axis(axis)
+      type.new(*joined_shape(parts, axis)).allocate.store_run(parts, axis)
+    end
+
+    def joined_shape(parts, axis)
+      total = parts.sum { |part| part.shape[axis] }
+      joined = parts.first.shape_with(axis, total)
+      misfit = parts.find { |part| part.shape_with(axis, total) != joined }
+      raise ShapeError, "cannot join shapes #{parts.first.shape} and #{misfit.shape} along axis #{axis}" if misfit
+
+      joined
+    end
+  end
+end

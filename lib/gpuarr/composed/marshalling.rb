@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # +Marshal+ support, in Numo's layout: a version, the shape, flags and the elements.
+  class NArray
+    MARSHAL_VERSION = 1
+    # The flag for elements whose bytes are not in the host's order. No other is ever set.
+    MARSHAL_SWAPPED = 1
+    private_constant :MARSHAL_VERSION, :MARSHAL_SWAPPED
+
+    # What +Marshal.dump+ saves. A view saves only its own elements.
+    # @return [Array(Integer, Array<Integer>, Integer, String)]
+    # @example
+    #   UInt8[65, 66].marshal_dump # => [1, [2], 0, "AB"]
+    def marshal_dump = [MARSHAL_VERSION, shape, byte_swapped? ? MARSHAL_SWAPPED : 0, marshal_content]
+
+    # Replaces the shape and elements with those of a {#marshal_dump}. A bad payload leaves the array as it was.
+    # @param payload [Array]
+    # @return [self]
+    # @example
+    #   UInt8.allocate.marshal_load([1, [2], 0, "AB"]).to_a # => [65, 66]
+    def marshal_load(payload)
+      raise "cannot write to a frozen #{self.class}" if frozen?
+      unless payload in [MARSHAL_VERSION, Array, 0 | MARSHAL_SWAPPED, _]
+        raise ArgumentError, "expected marshal data [1, shape, 0 or 1, elements], not #{sketch(payload)}"
+      end
+
+      _, lengths, flags, content = payload
+      restore(lengths, content, marshal_size(lengths))
+      store(swap_byte) if flags == MARSHAL_SWAPPED
+      self
+    end
+
+    private
+
+    def marshal_content = empty? ? "".b : to_binary
+
+    def marshal_size(lengths)
+      unless lengths.all? { |length| length.is_a?(Integer) && !length.negative? }
+        raise ArgumentError, "marshal data has a bad shape: #{sketch(lengths)}"
+      end
+
+      Bit.new(*lengths).size
+    end
+
+    def restore(lengths, content, count)
+      raise TypeError, "marshal data for #{self.class} holds a String, not a #{content.class}" unless content in String
+
+      bytes = ((count * self.class::ELEMENT_BIT_SIZE) + 7) / 8
+      if content.bytesize != bytes
+        raise ArgumentError, "marshal data for shape #{lengths} has #{content.bytesize} bytes, not #{bytes}"
+      end
+
+      reset(lengths)
+      count.zero? ? allocate : store_binary(content)
+    end
+
+    # A subclass may have given +initialize+ other parameters.
+    def reset(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
+
+    # Describes untrusted data briefly, however large or deep it is.
+    def sketch(value)
+      return "a #{value.class}" unless value in Array
+
+      "[#{value.first(8).map { |item| (item in Integer) && item.bit_length <= 64 ? item : item.class }.join(", ")}]"
+    end
+  end
+end

@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Repeating an array or its elements. A fixed count is a broadcast over an extra axis, which is then merged away.
+  class NArray
+    # Repeats the whole array along its last axes.
+    # @param counts [Array<Integer>] one for each axis, counted from the last; more of them add leading axes
+    # @return [NArray]
+    # @example
+    #   Int32[1, 2].tile(2, 2).to_a # => [[1, 2, 1, 2], [1, 2, 1, 2]]
+    def tile(*counts)
+      counts.each { |count| check_count(count) }
+      source = with_rank([counts.size, 1].max)
+      pairs = (Array.new(source.ndim - counts.size, 1) + counts).zip(source.shape)
+      copies = self.class.new(*pairs.flatten).store(source.interleaved(:new, true))
+      copies.reshape!(*pairs.map { |count, length| count * length })
+    end
+
+    # Repeats each slice across an axis, or with no axis each element of the flattened array.
+    # @param counts [Integer, Array<Integer>, NArray] one for all, or one for each
+    # @param axis [Integer, nil]
+    # @return [NArray]
+    # @example
+    #   Int32[1, 2].repeat(2).to_a # => [1, 1, 2, 2]
+    #   Int32[[1, 2], [3, 4]].repeat([0, 2], axis: 0).to_a # => [[3, 4], [3, 4]]
+    def repeat(counts, axis: nil)
+      return with_rank(1).flatten.repeat(counts, axis: 0) if axis.nil?
+
+      axis = check_axis(axis)
+      return repeat_evenly(counts, axis) if counts.is_a?(Numeric)
+
+      along(axis, run_numbers(run_lengths(counts, shape[axis]))).dup
+    end
+
+    protected
+
+    # Subscripts each axis with a pair, one of which is +:new+.
+    def interleaved(*pair) = self[*(pair * ndim)]
+
+    private
+
+    def check_count(count)
+      return if count.is_a?(Integer) && count.positive?
+
+      raise ArgumentError, "a repeat count must be a positive Integer, not #{count.inspect}"
+    end
+
+    def repeat_evenly(count, axis)
+      check_count(count)
+      copies = self.class.new(*shape.dup.insert(axis + 1, count)).store(expand_dims(axis + 1))
+      copies.reshape!(*shape_with(axis, shape[axis] * count))
+    end
+
+    def run_lengths(counts, length)
+      counts = NArray.cast(counts)
+      raise ArgumentError, "expected #{length} repeat counts, not shape #{counts.shape}" if counts.shape != [length]
+      raise ArgumentError, "repeat counts must be integers, not #{counts.class}" unless counts.respond_to?(:<<)
+
+      counts = Int64.cast(counts)
+      raise ArgumentError, "a repeat count is negative: #{counts.min}" if (counts < 0).any?
+
+      counts
+    end
+
+    # For each place of the result, the run that it lies in: the number of runs that have ended by then.
+    def run_numbers(lengths)
+      ends = lengths.empty? ? Int64[0] : lengths.operand.cumsum
+      ends[-1].zero? ? [] : Int64.cast(ends.bincount[0..-2]).cumsum
+    end
+  end
+end

@@ -1,0 +1,122 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  # Differences, percentiles and covariance.
+  class NArray
+    # Subtracts each element from the next along an axis.
+    # @param order [Integer] how many times over
+    # @param axis [Integer]
+    # @return [NArray] shorter by +order+ along the axis
+    # @example
+    #   Int32[1, 4, 9, 16].diff.to_a # => [3, 5, 7]
+    #   Int32[1, 4, 9, 16].diff(2).to_a # => [2, 2]
+    def diff(order = 1, axis: -1)
+      axis = check_axis(axis)
+      unless order.between?(0, shape[axis] - 1)
+        raise ShapeError, "cannot take a difference of order #{order} along an axis of length #{shape[axis]}"
+      end
+      return dup if order.zero?
+
+      order.times.reduce(operand) { |terms, _| terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
+    end
+
+    # The value below which a share of the elements lie, interpolated between neighbours. Skips NaN, as +median+ does.
+    # @param percent [Numeric] from 0 to 100
+    # @param axis [Integer, nil] with none, over all elements
+    # @return [Numeric, NArray]
+    # @example
+    #   Int32[4, 1, 3, 2].percentile(50) # => 2.5
+    def percentile(percent, axis: nil)
+      raise ArgumentError, "percentile #{percent} is not between 0 and 100" unless percent >= 0 && percent <= 100
+      raise ShapeError, "cannot take a percentile of empty shape #{shape}" if empty?
+
+      lanes = axis ? move_axis(check_axis(axis), ndim - 1) : with_rank(1).flatten
+      lanes.operand.sort(axis: -1).quantile_of_sorted(percent / 100.0)
+    end
+
+    # The covariance of variables, with one row for each variable and one column for each observation.
+    # @param others [NArray, nil] more rows
+    # @param ddof [0, 1] 1 for a sample's estimate, 0 for the population's own
+    # @param fweights [NArray, Array<Integer>, nil] how often each observation occurred
+    # @param aweights [NArray, Array<Numeric>, nil] how much each observation counts
+    # @return [NArray, Numeric] a square matrix, or the variance of a vector
+    # @example
+    #   DFloat[[1, 2, 3], [6, 4, 2]].cov.to_a # => [[1.0, -2.0], [-2.0, 4.0]]
+    def cov(others = nil, ddof: 1, fweights: nil, aweights: nil)
+      raise ArgumentError, "ddof must be 0 or 1, not #{ddof.inspect}" unless [0, 1].include?(ddof)
+
+      data = variables(others)
+      counts = fweights && data.observation_counts(fweights)
+      trust = aweights && data.observation_weights(:aweights, aweights)
+      weights = [counts, trust].compact.reduce(:*)
+      data.scatter_matrix(weights) / data.degrees_of_freedom(weights, trust, ddof)
+    end
+
+    protected
+
+    # The receiver is sorted along its last axis, so any NaN is at the end of its lane.
+    def quantile_of_sorted(share)
+      return quantile_of_ragged(share) if respond_to?(:isnan) && slice(false, -1).isnan.any?
+
+      below, fraction = (share * (shape.last - 1)).divmod(1)
+      return along(-1, -1).dup if below == shape.last - 1
+
+      # Integers become floats first: the gap between two of them may not fit their class.
+      low = along(-1, below) * 1.0
+      fraction.zero? ? low : low + ((along(-1, below + 1) - low) * fraction)
+    end
+
+    def observation_counts(counts)
+      counts = observation_weights(:fweights, counts)
+      raise ArgumentError, "fweights must be whole numbers" unless counts == counts.floor
+
+      counts
+    end
+
+    def observation_weights(name, weights)
+      weights = NArray.cast(weights).operand
+      expected = shape.last(1)
+      raise ArgumentError, "#{name} must have shape #{expected}, not #{weights.shape}" if weights.shape != expected
+      raise ArgumentError, "#{name} must not be negative, but has #{weights.min}" if weights.min.negative?
+
+      weights.respond_to?(:bincount) ? Int64.cast(weights) : weights
+    end
+
+    def scatter_matrix(weights)
+      centre = weights ? mulsum(weights, axis: -1, keepdims: true) / weights.sum : mean(axis: -1, keepdims: true)
+      deviations = self - centre
+      deviations.dot((weights ? deviations * weights : deviations).transpose.conj)
+    end
+
+    def degrees_of_freedom(weights, trust, ddof)
+      total = weights ? weights.sum : shape.last
+      freedom = total - (trust ? ddof * weights.mulsum(trust).fdiv(total) : ddof)
+      return freedom if freedom.positive?
+
+      warn "cov: too few observations (#{freedom} degrees of freedom)"
+      0.0
+    end
+
+    private
+
+    # Each lane has its own number of values, so its neighbours are gathered by flat position.
+    def quantile_of_ragged(share)
+      rank = DFloat.maximum(isnan.count_false(axis: -1, keepdims: true) - 1, 0) * share
+      low, high = [rank.floor, rank.ceil].map { |offsets| pick_from_lanes(offsets) }
+      (low + ((high - low) * self.class.cast(rank - rank.floor))).along(-1, 0)
+    end
+
+    def pick_from_lanes(offsets)
+      self[Int64.new(*offsets.shape).seq(0, shape.last) + Int64.cast(offsets)]
+    end
+
+    def variables(others)
+      tables = [self, others].compact.map { |table| NArray.cast(table).operand }
+      deep = tables.find { |table| table.ndim > 2 }
+      raise ShapeError, "cov takes vectors or matrices, not shape #{deep.shape}" if deep
+
+      data = others ? NArray.vstack(tables) : tables.first
+      data.respond_to?(:bincount) ? DFloat.cast(data) : data
+    end
+  end
+end

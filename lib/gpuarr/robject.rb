@@ -1,0 +1,219 @@
+# frozen_string_literal: true
+
+require_relative "indirect"
+require_relative "robject/elementwise"
+require_relative "robject/filling"
+require_relative "robject/literal"
+require_relative "robject/reductions"
+
+module Gpuarr
+  # An array of any Ruby objects, computed on the host by their own methods.
+  #
+  # The objects lie in one Ruby Array that all views share, and each view has Int64 positions into it.
+  # @example
+  #   (RObject[1r, 2**64] / 3).to_a # => [1/3r, 6148914691236517205]
+  class RObject < NArray
+    include Indirect
+
+    # The class of a result, by the class of the other operand.
+    UPCAST = [Array, Numeric, Integer, Float, Complex, Rational, *NArray.subclasses.grep_v(->(type) { type == Struct })]
+             .to_h { |type| [type, self] }.freeze
+    # Bytes in a reference to an object.
+    ELEMENT_BYTE_SIZE = 8
+    # Bits in a reference to an object.
+    ELEMENT_BIT_SIZE = 8 * ELEMENT_BYTE_SIZE
+    # Bytes from one reference to the next.
+    CONTIGUOUS_STRIDE = ELEMENT_BYTE_SIZE
+
+    # Objects have no bytes to give, and bytes must never be taken for objects.
+    undef_method :to_binary, :to_string, :store_binary, :swap_byte, :hton, :to_host, :to_network, :to_swapped, :to_vacs
+    singleton_class.undef_method :from_binary, :from_string
+
+    class << self
+      # Converts a value. Ranges in an Array are expanded, and short rows are padded with 0.
+      # @param value [Object] an array, anything with +to_a+, or one element
+      # @return [RObject]
+      # @example
+      #   RObject.cast([[:a, "b"], [nil]]).to_a # => [[:a, "b"], [nil, 0]]
+      def cast(value)
+        value = adopt_numo(value) || value
+        return value if value.instance_of?(self)
+        return holding(value.shape, value.__send__(:elements)) if value.is_a?(NArray)
+        return holding([], [value]) if value.nil? || !value.respond_to?(:to_a)
+
+        nested = value.to_a
+        lengths = array_shape(nested)
+        holding(lengths, Literal.flatten(nested, lengths))
+      end
+
+      # Makes an array of its arguments.
+      # @param items [Array<Object>]
+      # @return [RObject]
+      # @example
+      #   RObject[:a, 1..2].to_a # => [:a, 1, 2]
+      def [](*items) = cast(items)
+
+      private
+
+      # A new array that takes +objects+ as its own.
+      def holding(lengths, objects) = allocate.__send__(:become, lengths, objects)
+    end
+
+    # Makes an unfilled array.
+    # @param lengths [Array<Integer>] the shape
+    def initialize(*lengths) # rubocop:disable Lint/MissingSuper -- the engine holds only the places
+      become(lengths)
+    end
+
+    # Reads one object, or makes a view, by the subscripts of {NArray#[]}.
+    # @return [Object, RObject]
+    # @example
+    #   RObject[[:a, :b], [:c, :d]][true, 1].to_a # => [:b, :d]
+    def [](*subscripts)
+      selected = places[*subscripts]
+      selected.is_a?(Integer) ? filled_objects[selected] : view_of(selected)
+    end
+
+    # The object itself if there are no axes, or else the receiver.
+    # @return [Object, self]
+    # @example
+    #   RObject.cast(:a).extract # => :a
+    def extract = ndim.zero? ? elements.first : self
+
+    # Changes the shape, keeping the order of the elements.
+    # @param lengths [Array<Integer, nil, true>]
+    # @return [self]
+    # @example
+    #   RObject[:a, :b].reshape!(2, 1).to_a # => [[:a], [:b]]
+    def reshape!(*lengths) = tap { places.reshape!(*lengths) }
+
+    # The objects in nested Arrays.
+    # @return [Array]
+    # @example
+    #   RObject[[:a, :b]].transpose.to_a # => [[:a], [:b]]
+    def to_a = nest(elements)
+
+    # Yields each object, in row-major order.
+    # @return [self, Enumerator]
+    # @example
+    #   RObject[[:a], [:b]].each.to_a # => [:a, :b]
+    def each
+      return to_enum(:each) { size } unless block_given?
+
+      positions.each { |position| yield filled_objects[position] }
+      self
+    end
+
+    # Yields each object, and its position on each axis.
+    # @return [self, Enumerator]
+    # @example
+    #   RObject[[:a, :b]].each_with_index.to_a # => [[:a, 0, 0], [:b, 0, 1]]
+    def each_with_index
+      return to_enum(:each_with_index) { size } unless block_given?
+
+      places.each_with_index { |position, *index| yield filled_objects[position], *index }
+      self
+    end
+
+    # Makes an array of the block's results.
+    # @return [RObject, Enumerator]
+    # @example
+    #   RObject[:a, :b].map(&:to_s).to_a # => ["a", "b"]
+    def map(&block) = block ? deliver(shape, elements.map(&block), [self]) : to_enum(:map) { size }
+
+    # Like {#map}, and yields each object's position on each axis too.
+    # @return [RObject, Enumerator]
+    # @example
+    #   RObject["a", "b"].map_with_index { |text, i| text * i }.to_a # => ["", "b"]
+    def map_with_index
+      return to_enum(:map_with_index) { size } unless block_given?
+
+      results = []
+      each_with_index { |object, *index| results << yield(object, *index) }
+      deliver(shape, results, [self])
+    end
+
+    # Part of Numo's protocol for casts, in which RObject never has a say.
+    # @return [nil]
+    def coerce_cast(_type) = nil
+
+    # Lets a Ruby number be the left operand.
+    # @param other [Object]
+    # @return [Array(RObject, RObject)]
+    # @example
+    #   (1r - RObject[1, 2]).to_a # => [0r, -1r]
+    def coerce(other) = [RObject.cast(other), self]
+
+    protected
+
+    # The Array that all views share. It is empty until the first write.
+    attr_reader :objects
+
+    def elements = view? ? spread(shape) : filled_objects.dup
+
+    # The objects, broadcast to a shape.
+    def spread(lengths)
+      source = filled_objects
+      (lengths == shape ? positions : Int64.new(*lengths).store(places).elements).map { |position| source[position] }
+    end
+
+    def inspected_elements = elements.map(&:inspect)
+
+    def share(other_places, shared_objects, count)
+      @places = other_places
+      @objects = shared_objects
+      @count = count
+      @view = true
+      self
+    end
+
+    private
+
+    def initialize_copy(original)
+      become(original.shape, original.__send__(:filled?) ? original.elements : [])
+    end
+
+    def become(lengths, own_objects = [])
+      fresh = Int64.new(*lengths).seq
+      share(fresh, own_objects, fresh.size)
+      @view = false
+      self
+    end
+
+    def view_of(other_places) = self.class.allocate.share(other_places, @objects, @count)
+
+    def positions = places.elements
+
+    def filled? = objects.size == @count
+
+    def filled_objects
+      raise "cannot read a #{self.class} that has not been filled" unless filled? || empty?
+
+      objects
+    end
+
+    def element_text(object) = String.new(object.to_s)
+
+    def marshal_content = elements
+
+    def restore(lengths, content, count)
+      unless content.is_a?(Array) && content.size == count
+        raise ArgumentError, "marshal data for shape #{lengths} needs an Array of #{count}, not #{sketch(content)}"
+      end
+
+      become(lengths, content.dup)
+    end
+
+    # The same numbers in a class that the engine holds, or nil if none is asked for and none fits.
+    def to_numeric(type)
+      numbers = elements
+      nested = numbers.find { |number| number.is_a?(Enumerable) || number.is_a?(NArray) }
+      raise TypeError, "an element is a #{nested.class}, not a number" if nested
+
+      type ||= NArray.array_type(numbers)
+      return if type <= RObject
+
+      ndim.zero? ? type.cast(numbers.first) : type.cast(numbers).reshape!(*shape)
+    end
+  end
+end

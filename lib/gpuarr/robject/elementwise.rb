@@ -1,0 +1,165 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  class RObject < NArray
+    class << self
+      # The larger of each pair. A NaN loses, unless +nan+ is set.
+      # @param left [Object]
+      # @param right [Object]
+      # @param nan [Boolean]
+      # @return [RObject]
+      # @example
+      #   RObject.maximum(%w[a z], "m").to_a # => ["m", "z"]
+      def maximum(left, right, nan: false) = cast(left).__send__(:pick, right, :>, nan)
+
+      # The smaller of each pair. A NaN loses, unless +nan+ is set.
+      # @param (see maximum)
+      # @return [RObject]
+      # @example
+      #   RObject.minimum(%w[a z], "m").to_a # => ["a", "m"]
+      def minimum(left, right, nan: false) = cast(left).__send__(:pick, right, :<, nan)
+    end
+
+    # @!method +(other)
+    #   Applies the objects' own operator to each pair, with broadcasting; so do <tt>- * / % ** & | ^ << >></tt>.
+    #   @param other [Object]
+    #   @return [RObject]
+    #   @example
+    #     (RObject["a", "b"] + "!").to_a # => ["a!", "b!"]
+    %i[+ - * / % ** & | ^ << >>].each do |operator|
+      define_method(operator) { |other| combine(other) { |left, right| left.public_send(operator, right) } }
+    end
+    alias pow **
+
+    # @!method eq(other)
+    #   Compares each pair by the objects' own operator; so do +ne+, +gt+, +ge+, +lt+, +le+ and their symbols.
+    #   @param other [Object]
+    #   @return [Bit]
+    #   @example
+    #     RObject[:a, :b].eq(:b).to_a # => [0, 1]
+    { eq: :==, ne: :!=, gt: :>, ge: :>=, lt: :<, le: :<= }.each do |name, operator|
+      define_method(name) { |other| test_each(other) { |left, right| left.public_send(operator, right) } }
+    end
+    alias > gt
+    alias >= ge
+    alias < lt
+    alias <= le
+
+    # @!method abs
+    #   Calls the method on each object; so do <tt>-@ ~ floor ceil round</tt>, and +trunc+ (+truncate+).
+    #   @return [RObject]
+    #   @example
+    #     RObject[-1r, 2].abs.to_a # => [1r, 2]
+    %i[abs -@ ~ floor ceil round].each { |name| define_method(name) { map(&name) } }
+
+    # (see #abs)
+    def trunc = map(&:truncate)
+
+    # Each object's +reciprocal+ if it has one, or else 1 divided by it, exactly.
+    # @return [RObject]
+    # @example
+    #   RObject[4, 0.5].reciprocal.to_a # => [1/4r, 2.0]
+    def reciprocal = map { |object| object.respond_to?(:reciprocal) ? object.reciprocal : 1.quo(object) }
+
+    # Multiplies each object by itself.
+    # @return [RObject]
+    # @example
+    #   RObject[1/2r].square.to_a # => [1/4r]
+    def square = map { |object| object * object }
+
+    # Compares each object with 0.
+    # @return [RObject] of -1, 0 and 1
+    # @example
+    #   RObject[-2r, 0, 7.5].sign.to_a # => [-1, 0, 1]
+    def sign = map { |object| object <=> 0 }
+
+    # A view: objects count as real, even Complex ones.
+    # @return [RObject]
+    # @example
+    #   RObject[1, 2].conj.to_a # => [1, 2]
+    def conj = view
+    alias conjugate conj
+    alias im conj
+
+    # The quotients and remainders, by the objects' own +divmod+.
+    # @param other [Object]
+    # @return [Array(RObject, RObject)]
+    # @example
+    #   RObject[-7].divmod(2).map(&:to_a) # => [[-4], [1]]
+    def divmod(other)
+      pairs = operand.combine(RObject.cast(other).operand) { |left, right| left.divmod(right) }
+      [pairs.map(&:first), pairs.map(&:last)]
+    end
+
+    # Whether each pair is equal within rounding, as Floats.
+    # @param other [Object]
+    # @return [Bit]
+    # @example
+    #   RObject[0.1 + 0.2].nearly_eq(3/10r).to_a # => [1]
+    def nearly_eq(other) = DFloat.cast(self).nearly_eq(DFloat.cast(RObject.cast(other)))
+    alias close_to nearly_eq
+
+    # @!method isnan
+    #   Tests each object; so do +isinf+, +isposinf+, +isneginf+ and +isfinite+. An object that cannot say is 0.
+    #   @return [Bit]
+    #   @example
+    #     RObject[Float::NAN, 1, :a].isnan.to_a # => [1, 0, 0]
+    { isnan: [:nan?, true], isfinite: [:finite?, true], isinf: [:infinite?, 1, -1],
+      isposinf: [:infinite?, 1], isneginf: [:infinite?, -1] }.each do |name, (question, *answers)|
+      define_method(name) { test_each { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) } }
+    end
+
+    # Limits each object to an interval.
+    # @param min [Object, nil]
+    # @param max [Object, nil]
+    # @return [RObject]
+    # @example
+    #   RObject[1, 5, 9].clip(2, 15/2r).to_a # => [2, 5, 15/2r]
+    def clip(min, max)
+      raise ArgumentError, "clip needs a minimum, a maximum or both" if min.nil? && max.nil?
+
+      combine(min, max) do |object, low, high|
+        raise OperationError, "clip: the minimum #{low} is above the maximum #{high}" if low && high && low > high
+        next low if low && object < low
+
+        high && object > high ? high : object
+      end
+    end
+
+    # Evaluates a polynomial at each object.
+    # @param coefficients [Array<Object>] the constant term first
+    # @return [RObject]
+    # @example
+    #   RObject[1/2r, 2].poly(1, 0, 4).to_a # => [2r, 17]
+    def poly(*coefficients)
+      return dup if coefficients.empty?
+
+      combine(*coefficients.reverse) { |x, *terms| terms.reduce { |total, term| (x * total) + term } }
+    end
+
+    protected
+
+    def combine(*others, &)
+      operands = [self, *others.map { |other| RObject.cast(other) }]
+      deliver(*broadcast(operands, &), operands)
+    end
+
+    private
+
+    def test_each(*others)
+      lengths, bits = broadcast([self, *others.map { |other| RObject.cast(other) }]) { |*row| yield(*row) ? 1 : 0 }
+      lengths.empty? ? Bit.cast(bits.first) : Bit.cast(bits).reshape!(*lengths)
+    end
+
+    # The shape that the operands broadcast to, and the block's result for each of its elements.
+    def broadcast(operands)
+      lengths = operands.map { |array| array.places >= 0 }.reduce(:&).shape
+      first, *rest = operands.map { |array| array.shape == lengths ? array.elements : array.spread(lengths) }
+      [lengths, first.zip(*rest).map { |row| yield(*row) }]
+    end
+
+    def pick(other, comparison, nan)
+      combine(other) { |*pair| pair[extreme(pair, comparison, nan)] }.extract
+    end
+  end
+end

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  class RObject < NArray
+    # Fills an unfilled array with nil.
+    # @return [self]
+    # @example
+    #   RObject.new(2).allocate.to_a # => [nil, nil]
+    def allocate
+      objects.fill(nil, objects.size...@count)
+      self
+    end
+
+    # Lets go of the objects. Reads then raise, until it is filled again.
+    # @return [true]
+    def free
+      check_writable
+      objects.clear
+      true
+    end
+
+    # Sets every element to one object, even if that is an Array.
+    # @param object [Object]
+    # @return [self]
+    # @example
+    #   RObject.new(2).fill([1]).to_a # => [[1], [1]]
+    def fill(object) = write(Array.new(size, object))
+
+    # Writes values, which are broadcast. An Array that does not broadcast is cut, or padded with 0.
+    # @param source [NArray, Array, Object]
+    # @return [self]
+    # @example
+    #   RObject.new(2, 2).store(%i[a b]).to_a # => [[:a, :b], [:a, :b]]
+    def store(source)
+      source = NArray.__send__(:adopt_numo, source) || source
+      return fill(source) unless source.is_a?(NArray) || source.is_a?(Array)
+
+      values = RObject.cast(source)
+      write(source.is_a?(Array) && ragged_fit?(values) ? Literal.flatten(source, shape) : values.spread(shape))
+    end
+
+    # Fills with an arithmetic sequence, in row-major order.
+    # @param first [Object]
+    # @param step [Object]
+    # @return [self]
+    # @example
+    #   RObject.new(3).seq(1/2r, 2).to_a # => [1/2r, 5/2r, 9/2r]
+    def seq(first = 0, step = 1) = write(Array.new(size) { |position| first + (step * position) })
+    alias indgen seq
+
+    # Fills with a base raised to an arithmetic sequence.
+    # @param first [Object] the first exponent
+    # @param step [Object]
+    # @param base [Object]
+    # @return [self]
+    # @example
+    #   RObject.new(3).logseq(0, 2, 2).to_a # => [1, 4, 16]
+    def logseq(first, step, base = 10.0) = write(Array.new(size) { |position| base**(first + (step * position)) })
+
+    # Fills a diagonal of the last two axes with an object, and the rest with 0.
+    # @param object [Object]
+    # @param offset [Integer] the diagonal
+    # @return [self]
+    # @example
+    #   RObject.new(2, 2).eye(:x).to_a # => [[:x, 0], [0, :x]]
+    def eye(object = 1, offset = 0) = write(Int8.new(*shape).eye(1, offset).elements.map { _1 == 1 ? object : 0 })
+
+    # Fills with random Floats, as {DFloat#rand} does.
+    # @param bounds [Array<Numeric>] none, the upper, or the lower and the upper
+    # @return [self]
+    # @example
+    #   RObject.new(3).rand(2, 3).floor.to_a # => [2, 2, 2]
+    def rand(*bounds) = store(DFloat.new(*shape).rand(*bounds))
+
+    protected
+
+    # Takes one object for each element, in row-major order.
+    def write(values)
+      check_writable
+      return tap { objects.replace(values) } unless view? || size != @count
+
+      allocate
+      positions.each_with_index { |position, index| objects[position] = values[index] }
+      self
+    end
+
+    private
+
+    def ragged_fit?(values)
+      ndim.positive? && values.ndim <= ndim &&
+        values.shape.zip(shape.last(values.ndim)).any? { |given, wanted| given != wanted && given != 1 }
+    end
+
+    # A result goes into the first +inplace+ operand that has its shape, or else into a new array.
+    def deliver(lengths, results, operands)
+      target = operands.find { |array| array.inplace? && array.shape == lengths }
+      target ? target.write(results) : RObject.__send__(:holding, lengths, results)
+    end
+  end
+end

@@ -1,0 +1,39 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  class RObject < NArray
+    # Reads nested Ruby Arrays of objects.
+    # @api private
+    module Literal
+      module_function
+
+      # The leaves in row-major order, with each level cut or padded with 0 to its length.
+      def flatten(nested, lengths)
+        lengths.reduce([nested]) do |level, length|
+          level.flat_map do |item|
+            row = row(item).first(length)
+            row.fill(0, row.size...length)
+          end
+        end
+      end
+
+      def row(item)
+        item = NArray.__send__(:adopt_numo, item) || item
+        case item
+        when Array then item.flat_map { |part| members(part) }
+        when NArray then item.to_a
+        else [item]
+        end
+      end
+
+      def members(part)
+        case part
+        when Range, Enumerator::ArithmeticSequence then part.to_a
+        when NArray then [part.extract]
+        else [part]
+        end
+      end
+    end
+    private_constant :Literal
+  end
+end

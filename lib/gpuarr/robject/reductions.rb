@@ -1,0 +1,140 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  class RObject < NArray
+    # @!method sum(*axes, axis: nil, keepdims: false, nan: false)
+    #   Adds the objects over some axes, or all. +prod+, +mean+, +var+, +stddev+ and +rms+ are called the same way.
+    #   @param nan [Boolean] whether to skip NaN
+    #   @return [Object, RObject]
+    #   @example
+    #     RObject[[1/2r, 1/3r], [1, 2]].sum(axis: 1).to_a # => [5/6r, 3]
+    %i[sum prod mean var stddev rms].each do |name|
+      define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
+        reduce_lanes(axes, axis, keepdims) { |lane| __send__(:"#{name}_of", nan ? lane.reject { nan?(_1) } : lane) }
+      end
+    end
+
+    # @!method max(*axes, axis: nil, keepdims: false, nan: false)
+    #   The first largest object; +min+ gives the smallest. +argmax+ and +argmin+ give its position along the axes,
+    #   and +max_index+ and +min_index+ its flat position.
+    #   @param nan [Boolean] whether a NaN wins; by default it is skipped
+    #   @return [Object, RObject]
+    #   @example
+    #     RObject[%w[b a], %w[c d]].max(axis: 1).to_a # => ["b", "d"]
+    { max: :>, min: :< }.each do |name, comparison|
+      define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
+        reduce_lanes(axes, axis, keepdims) { |lane| lane[extreme(lane, comparison, nan)] }
+      end
+
+      define_method(:"arg#{name}") do |*axes, axis: nil, keepdims: false, nan: false|
+        as_indices(reduce_lanes(axes, axis, keepdims) { |lane| extreme(lane, comparison, nan) })
+      end
+
+      define_method(:"#{name}_index") do |*axes, axis: nil, keepdims: false, nan: false|
+        as_indices(reduce_lanes(axes, axis, keepdims) { |lane, flat| flat[extreme(lane, comparison, nan)] })
+      end
+    end
+
+    # The smallest and the largest objects. Takes the arguments of {#max}.
+    # @return [Array(Object, Object), Array(RObject, RObject)]
+    # @example
+    #   RObject["b", "a", "c"].minmax # => ["a", "c"]
+    def minmax(...) = [min(...), max(...)]
+
+    # The largest object less the smallest. Takes the arguments of {#max}.
+    # @return [Object, RObject]
+    # @example
+    #   RObject[1/2r, 2].ptp # => 3/2r
+    def ptp(...) = max(...) - min(...)
+
+    # @!method cumsum(*axes, axis: nil, nan: false)
+    #   The running sums along some axes, or in row-major order; +cumprod+ gives the running products.
+    #   @param nan [Boolean] whether to skip NaN
+    #   @return [RObject] in the same shape
+    #   @example
+    #     RObject["a", "b", "c"].cumsum.to_a # => ["a", "ab", "abc"]
+    { cumsum: :+, cumprod: :* }.each do |name, operator|
+      define_method(name) do |*axes, axis: nil, nan: false|
+        totals = elements
+        lanes(reduced_axes(axes, axis)).each do |flat|
+          flat.each_cons(2) { |before, here| totals[here] = accumulate(totals[before], operator, totals[here], nan) }
+        end
+        deliver(shape, totals, [self])
+      end
+    end
+
+    # Multiplies by another array, and sums. Takes the arguments of {#sum} after that.
+    # @param other [Object]
+    # @return [Object, RObject]
+    # @example
+    #   RObject[1/2r, 2].mulsum([2, 3]) # => 7r
+    def mulsum(other, *axes, axis: nil, **options)
+      other = RObject.cast(other)
+      products = operand * other.operand
+      marked = [self, other].find { |array| array.ndim == products.ndim && array.marks_axes? }
+      axes = marked.reduced_axes([], nil) if marked && axes.empty? && axis.nil?
+      products.sum(*axes, axis:, **options)
+    end
+
+    protected
+
+    def reduced_axes(axes, axis) = places.__send__(:reduced_axes, axes, axis)
+
+    def marks_axes? = reduced_axes([], nil).size < ndim
+
+    private
+
+    # Yields the objects that make each element of the result, and their flat positions.
+    def reduce_lanes(axes, axis, keepdims)
+      reduced = reduced_axes(axes, axis)
+      raise ShapeError, "cannot reduce empty shape #{shape}" if empty?
+
+      source = elements
+      results = lanes(reduced).map { |flat| yield(flat.map { |position| source[position] }, flat) }
+      lengths = shape.each_with_index.filter_map { |length, index| reduced.include?(index) ? keepdims && 1 : length }
+      RObject.__send__(:holding, lengths, results).extract
+    end
+
+    def lanes(reduced)
+      return [] if empty?
+      return [(0...size).to_a] if reduced.size == ndim
+
+      order = Int64.new(*shape).seq.transpose(*((0...ndim).to_a - reduced), *reduced)
+      order.elements.each_slice(shape.values_at(*reduced).reduce(1, :*))
+    end
+
+    def as_indices(result) = result.is_a?(RObject) ? Int32.cast(result) : result
+
+    def nan?(object) = object.respond_to?(:nan?) && object.nan?
+
+    # The position of the first object that no other beats.
+    def extreme(lane, comparison, nan)
+      gaps, numbers = lane.each_index.partition { |index| nan?(lane[index]) }
+      return gaps.first if numbers.empty? || (nan && gaps.any?)
+
+      numbers.reduce { |best, index| lane[index].public_send(comparison, lane[best]) ? index : best }
+    end
+
+    def accumulate(total, operator, object, nan)
+      return object if nan && nan?(total)
+
+      nan && nan?(object) ? total : total.public_send(operator, object)
+    end
+
+    # The object is the receiver, so that it need not know +coerce+.
+    def sum_of(lane) = lane.reduce(0) { |total, object| object + total }
+
+    def prod_of(lane) = lane.reduce(1) { |total, object| object * total }
+
+    def mean_of(lane) = sum_of(lane) / lane.size.to_f
+
+    def var_of(lane)
+      centre = mean_of(lane)
+      lane.empty? ? Float::NAN : sum_of(lane.map { |object| (object - centre).abs**2 }) / (lane.size - 1.0)
+    end
+
+    def stddev_of(lane) = ::Math.sqrt(var_of(lane))
+
+    def rms_of(lane) = ::Math.sqrt(mean_of(lane.map { |object| object.abs**2 }))
+  end
+end

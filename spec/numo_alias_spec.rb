@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+require "open3"
+
+RSpec.describe "gpuarr and Numo" do
+  # The alias changes the whole process, so each example has one of its own.
+  def output_of(script)
+    output, status = Open3.capture2e(RbConfig.ruby, "-w", "-I", File.expand_path("../lib", __dir__), "-e", script)
+    expect(status).to be_success, output
+    output.lines(chomp: true)
+  end
+
+  describe 'require "gpuarr/numo"' do
+    saved = "\x04\bU:\x10Numo::Int16[\ti\x06[\x06i\ai\x00\"\t\x01\x00\xFE\xFF".b
+
+    it "makes Numo mean Gpuarr, and satisfies later requires" do
+      expect(output_of(<<~RUBY)).to eq(["[true, false, false, false]", '["0.11.2", true]'])
+        require "gpuarr/numo"
+        p [Numo.equal?(Gpuarr), require("numo/narray"), require("numo/narray/alt"), require("gpuarr")]
+        p [Numo::NArray::VERSION, Numo::NArray.alternative?]
+      RUBY
+    end
+
+    it "prints, saves and loads under Numo's names" do
+      expect(output_of(<<~RUBY)).to eq(["Numo::Int16#shape=[2]", "[1, -2]", saved.dump])
+        require "gpuarr/numo"
+        p Marshal.load(#{saved.dump}.b)
+        puts Marshal.dump(Numo::Int16[1, -2]).dump
+      RUBY
+    end
+
+    it "works after gpuarr has loaded" do
+      expect(output_of(<<~RUBY)).to eq(["true", "Gpuarr::Int16#shape=[2]", "[1, -2]"])
+        require "gpuarr"
+        require "gpuarr/numo"
+        p Numo.equal?(Gpuarr), Marshal.load(#{saved.dump}.b)
+      RUBY
+    end
+
+    it "lets gems open the module, before and after" do
+      expect(output_of(<<~RUBY)).to eq(["[2, 4]", "[Numo::Int8, true]"])
+        require "gpuarr/version"
+        module Numo; module Early; def self.type = Int8; end; end
+        require "gpuarr/numo"
+        module Numo; class NArray; def twice = self * 2; end; end
+        p Numo::Int8[1, 2].twice.to_a, [Numo::Early.type, Gpuarr::VERSION.is_a?(String)]
+      RUBY
+    end
+
+    it "refuses when the real Numo is loaded" do
+      expect(output_of(<<~RUBY)).to match([/real Numo::NArray is already loaded/, "nil"])
+        module Numo; class NArray; end; end
+        begin; require "gpuarr/numo"; rescue LoadError => e; puts e.message; end
+        p defined?(Gpuarr)
+      RUBY
+    end
+  end
+
+  describe "side by side" do
+    # Arrays cross through the Marshal payload, so this much of Numo stands in for it.
+    before do
+      base = Class.new do
+        attr_reader :marshal_dump
+
+        def marshal_load(payload) = @marshal_dump = payload
+        def shape = marshal_dump[1]
+        def empty? = false
+        def to_a = raise("elements must not cross one by one")
+      end
+      stub_const("Numo::NArray", base)
+      %w[Bit Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 SFloat DFloat SComplex DComplex RObject].each do |name|
+        stub_const("Numo::#{name}", Class.new(base))
+      end
+    end
+
+    let(:theirs) { Gpuarr::Int16[[1, 2], [3, 4]].transpose.to_numo }
+
+    it "copies to Numo's class of the same name, and half floats to SFloat" do
+      expect([theirs.class, theirs.marshal_dump]).to eq([Numo::Int16, [1, [2, 2], 0, [1, 3, 2, 4].pack("s*")]])
+      expect(Gpuarr::HFloat[1.5].to_numo).to be_a(Numo::SFloat)
+    end
+
+    it "casts Numo's arrays" do
+      expect(Gpuarr::NArray.cast(theirs)).to be_a(Gpuarr::Int16).and eq(Gpuarr::Int16[[1, 3], [2, 4]])
+      expect(Gpuarr::DFloat.cast(theirs).to_a).to eq([[1.0, 3.0], [2.0, 4.0]])
+      expect(Gpuarr::NArray.cast(Gpuarr::RObject[:a].to_numo).to_a).to eq([:a])
+    end
+
+    it "takes them as operands, indices and parts" do
+      ours = Gpuarr::Int8[10, 20]
+      expect(ours + theirs).to be_a(Gpuarr::Int16).and eq(Gpuarr::Int16[[11, 23], [12, 24]])
+      expect(ours.dot(theirs).to_a).to eq([50, 110])
+      expect(Gpuarr::Int8[5..9][theirs].to_a).to eq([[6, 8], [7, 9]])
+      expect(Gpuarr::NArray.vstack([ours, theirs]).to_a).to eq([[10, 20], [1, 3], [2, 4]])
+    end
+  end
+end
