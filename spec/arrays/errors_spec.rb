@@ -1,0 +1,37 @@
+# frozen_string_literal: true
+
+RSpec.describe Gpuarr::NArray, "given bad input" do
+  shape_error = Gpuarr::NArray::ShapeError
+  dimension_error = Gpuarr::NArray::DimensionError
+
+  {
+    "shapes that do not broadcast" => [->(a) { a + a.transpose }, shape_error, /\+.*\[2, 3\].*\[3, 2\]/],
+    "a source of another shape" => [->(a) { a.store(a.transpose) }, shape_error, /\[2, 3\]/],
+    "a mask of another shape" => [->(a) { a[Gpuarr::Bit[1, 0]] }, shape_error, /\[2\].*\[2, 3\]/],
+    "matrices that do not chain" => [->(a) { a.dot(a) }, shape_error, /\[2, 3\]/],
+    "an index out of range" => [->(a) { a[0, -4] }, IndexError, /-4.*3/],
+    "a listed index out of range" => [->(a) { a[[0, 9], true] }, IndexError, /9.*2/],
+    "too many subscripts" => [->(a) { a[0, 0, 0] }, IndexError, /3.*2/],
+    "a range out of range" => [->(a) { a[true, 1..3] }, RangeError, /1\.\.3.*3/],
+    "a step that is not whole" => [->(a) { a[(0..2) % 0.5] }, ArgumentError, /0\.5/],
+    "an axis out of range" => [->(a) { a.sum(axis: -3) }, dimension_error, /-3.*2/],
+    "a shape of another size" => [->(a) { a.reshape(4, 2) }, ArgumentError, /6.*\[4, 2\]/],
+    "an order that is no permutation" => [->(a) { a.transpose(0, 0) }, ArgumentError, /\[0, 0\]/],
+    "an Integer that does not fit" => [->(a) { a + 2**40 }, RangeError, /1099511627776.*Int32/],
+    "complex elements" => [->(a) { a.store(a * 1i) }, Gpuarr::NArray::CastError, /DComplex.*Int32/],
+    "too few bytes" => [->(a) { a.store_binary("abc") }, ArgumentError, /24.*3/],
+    "a shape that overflows" => [->(a) { a.class.new(2**40, 2**40) }, RangeError, /1099511627776/],
+    "too many axes" => [->(a) { a.class.new([1] * 63) }, ArgumentError, /63.*62/],
+    "more elements than memory holds" => [->(a) { a.class.zeros(2**50).to_binary }, Gpuarr::OutOfMemoryError, /bytes/]
+  }.each do |input, (call, error, message)|
+    it "names the values of #{input}, and changes nothing" do
+      a = Gpuarr::Int32.new(2, 3).seq
+      expect { call.call(a) }.to raise_error(error, message)
+      expect(a.to_a).to eq [[0, 1, 2], [3, 4, 5]]
+    end
+  end
+
+  it "cannot be made without a class of element" do
+    expect { described_class.new(3) }.to raise_error(TypeError, /DFloat/)
+  end
+end
