@@ -4,7 +4,36 @@ macro_rules! headers {
     ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../../kernels/", $name)))),+] };
 }
 
-const HEADERS: &[(&str, &str)] = headers!["types.cuh", "half.cuh", "integer.cuh"];
+const HEADERS: &[(&str, &str)] = headers![
+    "types.cuh",
+    "half.cuh",
+    "integer.cuh",
+    "float.cuh",
+    "random.cuh",
+    "index.cuh",
+    "nest.cuh",
+    "map.cuh",
+    "reducers.cuh",
+    "team.cuh",
+    "stream.cuh",
+    "resident.cuh",
+    "place.cuh",
+    "copy.cuh",
+    "transpose.cuh",
+    "scatter.cuh",
+    "swap.cuh",
+    "ordered/block.cuh",
+    "ordered/board.cuh",
+    "ordered/running.cuh",
+    "ordered/scan_tiles.cuh",
+    "ordered/scan_columns.cuh",
+    "ordered/compact.cuh",
+    "ordered/keys.cuh",
+    "ordered/sort_block.cuh",
+    "ordered/sort_radix.cuh",
+    "ordered/bincount.cuh",
+    "ordered/matmul.cuh"
+];
 
 /// Replaces each line that includes one of the headers with its text, the first time, so that the result stands alone:
 /// it is the whole key of the cache on disk, and the lines of a compiler's log count through it.

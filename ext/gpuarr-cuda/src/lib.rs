@@ -1,14 +1,16 @@
 //! The CUDA back end: turns plans into CUDA source, then compiles, caches and launches them.
 
+mod fused;
 pub mod headers;
+mod index;
+mod ordered;
 pub mod runtime;
+mod staging;
 
-use gpuarr_core::{Backend, Buffer, Error, Plan, Result};
+use gpuarr_core::{Backend, Buffer, Plan, Result};
 
 use runtime::Gpu;
 pub use runtime::after_fork;
-
-const LONGEST_ROW: usize = 16384;
 
 /// Starts CUDA. `None` if there is no driver or no visible GPU; `Unavailable` if there is one that cannot be used.
 pub fn open(ordinal: usize) -> Result<Option<&'static dyn Backend>> {
@@ -17,9 +19,19 @@ pub fn open(ordinal: usize) -> Result<Option<&'static dyn Backend>> {
 
 /// The CUDA source that an H100 would run for a plan. It needs neither a GPU nor NVRTC.
 pub fn source(plan: &Plan) -> String {
-    headers::expand(&format!("// {plan:?}"))
+    headers::expand(&match plan {
+        Plan::Loop(plan) => fused::source(plan),
+        Plan::Copy(plan) => staging::copy_source(plan),
+        Plan::Swap(plan) => staging::swap_source(plan),
+        _ => ordered::source(plan),
+    })
 }
 
-fn run(_gpu: &'static Gpu, plan: &Plan, _buffers: &[&Buffer]) -> Result<()> {
-    Err(Error::Internal(format!("no kernel for {plan:?}")))
+fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+    match plan {
+        Plan::Loop(plan) => fused::run(gpu, plan, buffers),
+        Plan::Copy(plan) => staging::copy(gpu, plan, buffers),
+        Plan::Swap(plan) => staging::swap(gpu, plan, buffers),
+        _ => ordered::run(gpu, plan, buffers),
+    }
 }

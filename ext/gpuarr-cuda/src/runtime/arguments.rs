@@ -38,10 +38,16 @@ impl Arguments {
     /// Adds a value whose type is known only at run time. `alignment` is a power of two.
     #[inline]
     pub fn push_bytes(&mut self, bytes: &[u8], alignment: usize) -> &mut Arguments {
+        self.align(alignment).0.extend_from_slice(bytes);
+        self
+    }
+
+    /// Pads as the end of a struct with this alignment does.
+    #[inline]
+    pub fn align(&mut self, alignment: usize) -> &mut Arguments {
         while self.0.len() & (alignment - 1) != 0 {
             self.0.push(0);
         }
-        self.0.extend_from_slice(bytes);
         self
     }
 

@@ -49,7 +49,9 @@ pub fn check(action: &'static str, status: CUresult) -> Result<()> {
 #[cold]
 fn describe(status: CUresult) -> String {
     let error = DriverError(status);
-    error.error_string().map_or_else(|_| format!("{status:?}"), |text| format!("{} ({status:?})", text.to_string_lossy()))
+    error
+        .error_string()
+        .map_or_else(|_| format!("{status:?}"), |text| format!("{} ({status:?})", text.to_string_lossy()))
 }
 
 /// Whether the work that a query asked about has finished.

@@ -22,7 +22,7 @@ pub use driver::{Driver, after_fork, check};
 pub use modules::{Kernel, Module};
 
 /// How many [`Gpu::counters`] there are.
-pub const COUNTERS: usize = 4096;
+pub const COUNTERS: usize = 8192;
 
 /// No invariant here spans a panic, and a poisoned lock must not stop Ruby's garbage collector.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -133,7 +133,7 @@ impl Backend for Gpu {
     }
 
     fn longest_row(&self) -> usize {
-        crate::LONGEST_ROW
+        crate::fused::LONGEST_ROW
     }
 
     fn bytes_in_use(&self) -> usize {

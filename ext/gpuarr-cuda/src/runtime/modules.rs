@@ -120,19 +120,26 @@ impl Modules {
         });
         // SAFETY: nothing has been launched from the module, and it is not used again.
         let unload = |error| check(ACTION, unsafe { sys::cuModuleUnload(module) }).and(Err(error));
-        Ok(Module { handle: module as usize, kernels: kernels.collect::<Result<_>>().or_else(unload)?, last_use: 0.into() })
+        Ok(Module {
+            handle: module as usize,
+            kernels: kernels.collect::<Result<_>>().or_else(unload)?,
+            last_use: 0.into(),
+        })
     }
 
     fn evict(&self, loaded: &mut Loaded) -> Result<()> {
         self.driver.synchronize()?;
         let mut uses: Vec<u64> = loaded.modules.values().map(|module| module.last_use.load(Relaxed)).collect();
         let median = *uses.select_nth_unstable(loaded.modules.len() / 2).1;
-        let stale =
-            loaded.modules.extract_if(|_, module| module.last_use.load(Relaxed) < median && Arc::strong_count(module) == 1);
+        let stale = loaded
+            .modules
+            .extract_if(|_, module| module.last_use.load(Relaxed) < median && Arc::strong_count(module) == 1);
         let handles: Vec<usize> = stale.map(|(_, module)| module.handle).collect();
         blocking::run(|| {
             // SAFETY: the stream is idle, and the last reference to each module is gone.
-            handles.iter().try_for_each(|&handle| check("unloading a kernel", unsafe { sys::cuModuleUnload(handle as _) }))
+            handles
+                .iter()
+                .try_for_each(|&handle| check("unloading a kernel", unsafe { sys::cuModuleUnload(handle as _) }))
         })
     }
 }

@@ -1,0 +1,87 @@
+//! How a loop's items are dealt out to blocks and threads. It depends on the plan and the GPU's model alone.
+
+use gpuarr_core::Result;
+
+use super::class::{Class, Skeleton};
+use super::nest::Nest;
+use crate::index::blocks;
+use crate::runtime::{COUNTERS, Grid};
+
+const WARP: usize = 32;
+/// CUDA's limit on a block's third dimension.
+const DEEPEST_BLOCK: usize = 64;
+/// Up to this many items across, a block takes whole lines of the array.
+const WHOLE_LINE: usize = 64;
+/// A wider array is cut into strips of at least this many items.
+const STRIP: usize = 32;
+/// With this many blocks for each that fits, the last ones leave the GPU idle only briefly.
+const WAVES: usize = 4;
+/// The turns that a thread takes, given enough work, to spread the cost of joining its lanes.
+const STREAM_TURNS: usize = 4;
+/// Joining splits takes about as long as this many turns.
+const TURNS_PER_JOIN: usize = 4;
+/// The turns over which a team spreads the cost of loading what its rows share.
+const SHARING_TURNS: usize = 16;
+const RESIDENT_BLOCK: usize = 128;
+
+pub fn map(nest: &Nest, class: &Class) -> Result<Grid> {
+    let threads = usize::from(class.threads);
+    Ok(Grid::linear(blocks(class.items(nest).0, threads * usize::from(class.batch), nest.shape())?, threads))
+}
+
+pub fn stream(nest: &Nest, class: &Class, multiprocessors: usize, blocks_each: usize) -> Result<Grid> {
+    let (threads, (kept, reduced)) = (usize::from(class.threads), class.items(nest));
+    let batches = reduced.div_ceil(class.batch.into());
+    let line = if class.is_across() { class.shape(nest).nth(class.axis()).unwrap_or(1) } else { 1 };
+    let strip = if line <= WHOLE_LINE { line } else { STRIP };
+
+    let turns = (kept * batches / (multiprocessors * blocks_each * threads * WAVES)).clamp(1, STREAM_TURNS);
+    let coalescing = WARP.div_ceil(strip).min(batches);
+    let lanes = batches.div_ceil(turns).max(coalescing).next_power_of_two().min(1 << (threads / strip).ilog2());
+    let (block, seats) = if !class.is_across() {
+        let seats = (threads / lanes).min(kept.next_power_of_two().max(WARP / lanes));
+        ([lanes, seats, 1], seats)
+    } else if line <= WHOLE_LINE {
+        let lines = (threads / (line * lanes)).min(DEEPEST_BLOCK).min(kept / line);
+        ([line, lanes, lines], line * lines)
+    } else {
+        ([threads / lanes, lanes, 1], threads / lanes)
+    };
+
+    let tiles = blocks(kept, seats, nest.shape())?;
+    let room = multiprocessors * (blocks_each * threads / (lanes * seats).next_multiple_of(WARP));
+    let turns = batches.div_ceil(lanes);
+    let splits = if turns <= TURNS_PER_JOIN {
+        1
+    } else if tiles * 2 * WAVES <= room {
+        // One wave, nearly full.
+        (room / tiles).min(turns)
+    } else {
+        (room * WAVES / tiles).min(turns / TURNS_PER_JOIN)
+    };
+    let splits = splits.min(COUNTERS / tiles).max(1);
+    Ok(Grid { blocks: [tiles as u32, splits as u32, 1], threads: block.map(|len| len as u32), shared: 0 })
+}
+
+/// How many tallies of each reduction the blocks of a streaming grid hand to each other.
+pub fn shared_tallies(class: &Class, Grid { blocks: [tiles, splits, _], threads: [x, y, z], .. }: Grid) -> usize {
+    let each = if class.is_across() { x * z * u32::from(class.width) } else { y };
+    if splits == 1 { 0 } else { (tiles * splits * each) as usize }
+}
+
+/// The grid, with the kernel's `spacing` and `turns`.
+pub fn resident(nest: &Nest, class: &Class, multiprocessors: usize, rows: usize) -> Result<(Grid, usize, usize)> {
+    let (height, (kept, reduced)) = (nest.shape()[0], class.items(nest));
+    let lanes = reduced.div_ceil(class.batch.into()).next_power_of_two();
+    let seats = (RESIDENT_BLOCK / lanes).max(1);
+    let turns = match class.skeleton {
+        Skeleton::Resident { shares_inputs: true, .. } => {
+            let spare = kept * lanes / (rows * multiprocessors * 1024 * WAVES);
+            spare.clamp(1, SHARING_TURNS).min(height.div_ceil(rows))
+        }
+        _ => 1,
+    };
+    let spacing = height.div_ceil(rows * turns);
+    let blocks = blocks(spacing * (kept / height), seats, nest.shape())? as u32;
+    Ok((Grid { blocks: [blocks, 1, 1], threads: [lanes as u32, seats as u32, 1], shared: 0 }, spacing, turns))
+}

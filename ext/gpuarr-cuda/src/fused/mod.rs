@@ -1,0 +1,76 @@
+//! Fused maps and reductions: a plan is sorted into a class, whose kernel is its program inside one of three skeletons.
+
+mod class;
+mod expression;
+mod geometry;
+mod nest;
+mod source;
+
+use gpuarr_core::plan::Loop;
+use gpuarr_core::{Buffer, Result, StepKind};
+
+use crate::runtime::{Arguments, Gpu};
+use class::{Class, Skeleton};
+use nest::{Nest, Role};
+
+pub use class::LONGEST_ROW;
+
+/// The most that a `Partial` in `kernels/reducers.cuh` takes.
+const PARTIAL_BYTES: usize = 32;
+
+pub fn source(plan: &Loop) -> String {
+    let nest = Nest::new(plan);
+    source::generate(&plan.program, &nest.operands, &Class::of(&nest))
+}
+
+pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
+    let nest = Nest::new(plan);
+    let class = Class::of(&nest);
+    let module =
+        gpu.module((&plan.program, &class), &[c"run"], || source::generate(&plan.program, &nest.operands, &class))?;
+    let mut arguments = Arguments::new();
+    push_arguments(&mut arguments, plan, &nest, &class, buffers);
+    let multiprocessors = gpu.driver.multiprocessors;
+    match class.skeleton {
+        Skeleton::Map => module.kernel(0).launch(geometry::map(&nest, &class)?, &arguments),
+        Skeleton::Stream { blocks } => {
+            let grid = geometry::stream(&nest, &class, multiprocessors, blocks.into())?;
+            let tallies = geometry::shared_tallies(&class, grid) * nest.reductions;
+            let scratch = (tallies > 0).then(|| gpu.scratch(tallies * PARTIAL_BYTES)).transpose()?;
+            module
+                .kernel(0)
+                .launch(grid, arguments.push(scratch.as_ref().map_or(0, Buffer::address)).push(gpu.counters()))
+        }
+        Skeleton::Resident { rows, .. } => {
+            let (grid, spacing, turns) = geometry::resident(&nest, &class, multiprocessors, rows.into())?;
+            [spacing, turns].into_iter().for_each(|value| class.indexing.push(&mut arguments, value));
+            module.kernel(0).launch(grid, &arguments)
+        }
+    }
+}
+
+/// The generated `Arguments` struct.
+fn push_arguments(arguments: &mut Arguments, plan: &Loop, nest: &Nest, class: &Class, buffers: &[&Buffer]) {
+    let (indexing, (kept, reduced)) = (class.indexing, class.items(nest));
+    indexing.push_shape(arguments, class.shape(nest));
+    [kept, reduced, nest.shape()[class.axis()]].into_iter().for_each(|value| indexing.push(arguments, value));
+    for (position, operand) in nest.operands.iter().enumerate() {
+        let mut strides = operand.strides;
+        let strides = &mut strides[..nest.rank];
+        if operand.role == Role::Offset {
+            arguments.push(operand.offset);
+            strides.iter().for_each(|&stride| _ = arguments.push(stride));
+        } else {
+            let width = class.width_of(position);
+            strides[class.axis()] *= width as isize;
+            let address = buffers[operand.slot].address().wrapping_add_signed(operand.offset);
+            indexing.push_operand(arguments, address, strides, operand.dtype.size() * width);
+        }
+    }
+    for step in &plan.program.steps {
+        if let StepKind::Scalar(number) = step.kind {
+            arguments.push_bytes(plan.scalars[number as usize].cast(step.dtype).bytes(), step.dtype.size());
+        }
+    }
+    arguments.align(source::ARGUMENTS_ALIGNMENT);
+}

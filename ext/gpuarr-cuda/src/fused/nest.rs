@@ -1,0 +1,156 @@
+//! A loop as the choice of its kernel needs to see it: axes, operands and the weight of its program.
+
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
+use gpuarr_core::program::Level;
+use gpuarr_core::{DType, Reduction, Step, StepKind};
+use smallvec::SmallVec;
+
+/// A reduction of everything gets a kept axis of length 1.
+const MOST_AXES: usize = MAX_LOOP_RANK + 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Load,
+    Offset,
+    Store,
+    RowStore,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub role: Role,
+    /// Its position among the plan's inputs or outputs.
+    pub number: usize,
+    pub dtype: DType,
+    pub slot: usize,
+    pub offset: isize,
+    pub strides: [isize; MOST_AXES],
+}
+
+pub struct Nest {
+    lengths: [usize; MOST_AXES],
+    pub rank: usize,
+    pub kept: usize,
+    /// Which these are, and their order, follows from the program alone.
+    pub operands: SmallVec<[Operand; 8]>,
+    /// Of one element, in the units of [`Op::cost`](gpuarr_core::Op::cost).
+    pub cost: usize,
+    pub reductions: usize,
+    /// About how many registers the tallies of one row take.
+    pub tally_registers: usize,
+    pub has_several_passes: bool,
+}
+
+impl Operand {
+    /// Whether the loop reaches memory through it at every element.
+    pub fn is_streamed(&self) -> bool {
+        matches!(self.role, Role::Load | Role::Store)
+    }
+}
+
+impl Nest {
+    pub fn new(plan: &Loop) -> Nest {
+        let added = usize::from(plan.reduced == plan.shape.len());
+        let rank = plan.shape.len() + added;
+        let mut lengths = [1; MOST_AXES];
+        lengths[added..rank].copy_from_slice(&plan.shape);
+        let operand = |role, number, dtype, strided: &Strided| {
+            let mut strides = [0; MOST_AXES];
+            strides[added..rank].copy_from_slice(&strided.strides);
+            Operand { role, number, dtype, slot: strided.slot, offset: strided.offset, strides }
+        };
+
+        let mut operands = SmallVec::<[Operand; 8]>::new();
+        let (mut reductions, mut tally_registers) = (0, 0);
+        for step in &plan.program.steps {
+            if let StepKind::Reduce(reduction, value) = step.kind {
+                reductions += 1;
+                tally_registers += registers(reduction) * plan.program.dtype(value).size().div_ceil(4);
+            }
+            if let Some((role, number)) = input_of(step.kind)
+                && find(&operands, role, number, step.dtype).is_none()
+            {
+                operands.push(operand(role, number, step.dtype, &plan.inputs[number]));
+            }
+        }
+        let stages = if reductions > 0 { plan.program.stages() } else { Vec::new() };
+        let is_per_row = |index: usize| stages.get(index).is_some_and(|stage| stage.level == Level::Row);
+        for (number, (&value, output)) in plan.program.stores.iter().zip(&plan.outputs).enumerate() {
+            let role = if is_per_row(value.index()) { Role::RowStore } else { Role::Store };
+            operands.push(operand(role, number, plan.program.dtype(value), output));
+        }
+        let has_several_passes =
+            stages.iter().any(|stage| stage.passes_before + u32::from(stage.level == Level::Element) > 1);
+        let steps = plan.program.steps.iter().enumerate();
+        let cost = operands.len() + steps.map(|(index, step)| weight(step, is_per_row(index))).sum::<usize>();
+        Nest {
+            lengths,
+            rank,
+            kept: rank - plan.reduced,
+            operands,
+            cost,
+            reductions,
+            tally_registers,
+            has_several_passes,
+        }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.lengths[..self.rank]
+    }
+
+    pub fn size(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The last kept axis or the last of all: the one along which more of the memory runs.
+    pub fn memory_axis(&self) -> usize {
+        let (across, along) = (self.kept - 1, self.rank - 1);
+        if across == along || self.has_several_passes || self.lengths[across] == 1 {
+            return along;
+        }
+        let lead: isize = (self.operands.iter().filter(|operand| operand.is_streamed()))
+            .map(|operand| {
+                let lengths = self.shape().iter().zip(operand.strides).filter(|(_, stride)| *stride != 0);
+                let elements = lengths.map(|(&len, _)| len as isize).product::<isize>();
+                // A stride of 0 wraps round to the largest.
+                let gap = |axis: usize| operand.strides[axis].unsigned_abs().wrapping_sub(1);
+                elements * gap(along).cmp(&gap(across)) as isize
+            })
+            .fold(0, isize::saturating_add);
+        if lead > 0 { across } else { along }
+    }
+}
+
+pub fn input_of(kind: StepKind) -> Option<(Role, usize)> {
+    match kind {
+        StepKind::Load(number) => Some((Role::Load, number as usize)),
+        StepKind::Offset(number) => Some((Role::Offset, number as usize)),
+        _ => None,
+    }
+}
+
+pub fn find(operands: &[Operand], role: Role, number: usize, dtype: DType) -> Option<usize> {
+    operands.iter().position(|operand| (operand.number, operand.role, operand.dtype) == (number, role, dtype))
+}
+
+fn weight(step: &Step, is_per_row: bool) -> usize {
+    match step.kind {
+        StepKind::Reduce(Reduction::Deviations { .. }, _) => 10,
+        StepKind::Reduce(..) => 3,
+        _ if is_per_row => 0,
+        StepKind::Apply(op, _) => op.cost(step.dtype) as usize,
+        StepKind::Select(_) | StepKind::Cast(_) => 1,
+        _ => 0,
+    }
+}
+
+/// For each 32 bits of the element type.
+fn registers(reduction: Reduction) -> usize {
+    match reduction {
+        Reduction::Deviations { .. } => 7,
+        Reduction::Sum => 3,
+        Reduction::Position { .. } => 2,
+        Reduction::Product | Reduction::Extreme { .. } => 1,
+    }
+}

@@ -1,0 +1,97 @@
+//! Seeded plans of every kind. NVRTC must compile each one; where there is a GPU, it must also agree with the CPU.
+
+mod case;
+mod loops;
+mod ops;
+mod runtime;
+mod staging;
+
+use std::collections::HashSet;
+use std::io::{Write, stderr};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use gpuarr_core::Backend;
+use gpuarr_cuda::runtime::{Compiler, Gpu};
+
+use case::Case;
+
+/// The GPU, and the right to use it and the CPU, which one thread at a time has.
+fn gpu() -> Option<(&'static Gpu, MutexGuard<'static, ()>)> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let gpu = Gpu::open(0).unwrap();
+    if gpu.is_none() {
+        // The harness would swallow `eprintln!`.
+        writeln!(stderr(), "skipped, for want of a GPU: {}", std::thread::current().name().unwrap_or("")).unwrap();
+    }
+    gpu.map(|gpu| (gpu, TURN.lock().unwrap_or_else(PoisonError::into_inner)))
+}
+
+fn compile(cases: impl Iterator<Item = Case>) {
+    let compiler = Compiler::find(90, 13).unwrap_or_else(|error| panic!("{error}"));
+    let sources: HashSet<String> = cases.map(|case| gpuarr_cuda::source(&case.plan)).collect();
+    assert!(!sources.is_empty());
+    for source in sources {
+        assert!(compiler.compile(&source).unwrap_or_else(|error| panic!("{error}")).starts_with(b"\x7fELF"));
+    }
+}
+
+fn compare(cases: impl Iterator<Item = Case>) {
+    let Some((gpu, _turn)) = gpu() else { return };
+    let failures: Vec<String> = cases.filter_map(|case| case.compare(gpu, gpuarr_cpu::backend()).err()).collect();
+    assert!(failures.is_empty(), "{} plans differ:\n{}", failures.len(), failures[..failures.len().min(4)].join("\n"));
+    assert_eq!(gpu.bytes_in_use(), 0);
+}
+
+/// Each suite is compiled at every `$stride`th case, since most of a sweep's kernels differ only in constants.
+macro_rules! suites {
+    ($($name:ident: $cases:expr, $stride:literal;)+) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn compiles() {
+                compile($cases.step_by($stride));
+            }
+
+            #[test]
+            fn agrees_with_the_cpu() {
+                compare($cases);
+            }
+        }
+    )+};
+}
+
+suites! {
+    every_op: ops::ops(), 1;
+    every_cast: ops::casts(), 1;
+    every_reduction: ops::reductions(), 1;
+    largest_programs: ops::largest(), 1;
+    maps: loops::maps(), 7;
+    row_sums: loops::sums(loops::ROWS), 7;
+    column_sums: loops::sums(loops::COLUMNS), 7;
+    row_statistics: loops::statistics(loops::ROWS), 7;
+    column_statistics: loops::statistics(loops::COLUMNS), 7;
+    several_passes: loops::passes(), 7;
+    copies: staging::copies(), 7;
+    scatters: staging::scatters(), 3;
+    swaps: staging::swaps(), 3;
+}
+
+#[test]
+fn compiles_with_wide_indices() {
+    compile(runtime::huge_plans().into_iter().map(|plan| Case::unfilled(plan)));
+}
+
+#[test]
+fn reports_a_compile_error_with_numbered_source() {
+    let error = Compiler::find(90, 13).unwrap().compile("// first\nint x = missing;\n").unwrap_err().to_string();
+    assert!(error.contains("missing") && error.contains("   2 | int x = missing;"), "{error}");
+}
+
+#[test]
+fn needs_few_kernels_as_sizes_and_offsets_change() {
+    for plans in loops::growing() {
+        let sources: HashSet<String> = plans.iter().map(gpuarr_cuda::source).collect();
+        assert!(sources.len() <= 3, "{} kernels for {:?}", sources.len(), plans[0]);
+    }
+}

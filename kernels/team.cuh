@@ -1,0 +1,64 @@
+// The threads of a block that share a row, and how they join their partial results. See nest.cuh.
+//
+// Neighbouring threads read neighbouring memory. Where it runs along a row, a block is (lanes, seats); where it runs
+// across rows, it is (seats, lanes, more seats). The number of lanes is a power of two.
+
+constexpr bool ACROSS = AXIS < KEPT;
+// The rows that an item reaches into.
+constexpr int COLUMNS = ACROSS ? WIDTH : 1;
+
+struct Team {
+    const UInt32 lane = ACROSS ? threadIdx.y : threadIdx.x, lanes = ACROSS ? blockDim.y : blockDim.x;
+    const UInt32 seat = ACROSS ? threadIdx.z * blockDim.x + threadIdx.x : threadIdx.y;
+    const UInt32 seats = ACROSS ? blockDim.z * blockDim.x : blockDim.y;
+
+    // The value of the lane whose number differs from ours in the bit `distance`.
+    template <class T> T exchange(T value, UInt32 distance) const {
+        constexpr int WORDS = (sizeof(T) + 3) / 4, AT_ONCE = WORDS < 4096 / THREADS ? WORDS : 4096 / THREADS;
+        UInt32 words[WORDS] = {};
+        memcpy(words, &value, sizeof(T));
+        if (!ACROSS && distance < WARP) {
+#pragma unroll
+            for (int word = 0; word < WORDS; ++word) words[word] = __shfl_xor_sync(WHOLE_WARP, words[word], distance);
+        } else {
+            __shared__ UInt32 board[AT_ONCE][THREADS];
+            const UInt32 own = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+            const UInt32 other = own + ((lane ^ distance) - lane) * (ACROSS ? blockDim.x : 1);
+#pragma unroll
+            for (int first = 0; first < WORDS; first += AT_ONCE) {
+                __syncthreads();
+#pragma unroll
+                for (int k = 0; k < AT_ONCE && first + k < WORDS; ++k) board[k][own] = words[first + k];
+                __syncthreads();
+#pragma unroll
+                for (int k = 0; k < AT_ONCE && first + k < WORDS; ++k) words[first + k] = board[k][other];
+            }
+        }
+        memcpy(&value, words, sizeof(T));
+        return value;
+    }
+
+    // Every thread of the block calls this. With AGREED, all lanes end with the same bits; else only lane 0's count.
+    template <bool AGREED, class T> T join(T own) const {
+#pragma unroll 1
+        for (UInt32 distance = lanes / 2; distance > 0; distance /= 2) {
+            T other = exchange(own, distance);
+            if (AGREED && (lane & distance)) {
+                const T upper = own;
+                own = other, other = upper;
+            }
+            own.merge(other);
+        }
+        return own;
+    }
+};
+
+// The partial results of several rows.
+template <class Partials, int N> struct Several {
+    Partials of[N];
+
+    void merge(const Several& other) {
+#pragma unroll
+        for (int k = 0; k < N; ++k) of[k].merge(other.of[k]);
+    }
+};
