@@ -7,13 +7,9 @@ RSpec.describe "The cost of deferral", fusion: :on do
   describe "(a * b + c).sum" do
     it "is one launch and allocates no temporary" do
       a, b, c = [2, 3, 4].map { Gpuarr::SFloat.new(1 << 20).fill(_1).evaluate }
-      GC.start
-      GC.disable
       cost = stats_of { expect((a * b + c).sum).to eq(10 << 20) }
 
-      expect(cost).to include(launches: 1, bytes_in_use: be < 4096)
-    ensure
-      GC.enable
+      expect(cost).to include(launches: 1, bytes_allocated: be < 4096)
     end
   end
 
@@ -32,6 +28,7 @@ RSpec.describe "The cost of deferral", fusion: :on do
       expect(right).to be(true)
       expect(quarters.last[:compiles] - before[:compiles]).to be_between(1, 15)
       expect(per_quarter).to all(be <= launches * CountedLoops::TURNS / 4 + 10)
+      expect(quarters.last[:bytes_allocated]).to be <= 8 * array_bytes * CountedLoops::TURNS
       expect(quarters.map { _1[:bytes_in_use] - before[:bytes_in_use] }).to all(be <= 64 * array_bytes)
       # On the GPU, garbage may fill a share of the free memory before it is collected.
       expect(peak).to be < 600 * array_bytes unless cuda?

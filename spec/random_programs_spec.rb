@@ -4,14 +4,13 @@ require_relative "support/programs/program"
 
 # PROGRAMS scales the number of programs, and SEED is the seed of the first.
 RSpec.describe "Random programs" do
-  count = Integer(ENV.fetch("PROGRAMS", EngineHelpers.cuda? ? 40 : 600))
+  count = Integer(ENV.fetch("PROGRAMS", EngineHelpers.cuda? ? 40 : 1500))
   first = Integer(ENV.fetch("SEED", 1))
 
-  # Most are tiny, to be many. The others span several tiles, on both sides of the size up to which work is eager.
-  def options_for(seed)
-    return { statements: 25, sizes: 600..2500 } if (seed % 12).zero?
-
-    { statements: seed.even? ? 20 : 50, sizes: 4..60 }
+  def check(seed, program, modes)
+    modes.each do |mode|
+      with_fusion(mode) { expect(program.complaint).to be_nil, -> { report(seed, mode, program) } }
+    end
   end
 
   def report(seed, mode, program)
@@ -21,10 +20,17 @@ RSpec.describe "Random programs" do
   end
 
   (first...first + count).each do |seed|
-    it "program #{seed} reads what the plain-Ruby model reads" do
-      program = Programs::Program.generate(seed, **options_for(seed))
-      fusion_modes.each do |mode|
-        with_fusion(mode) { expect(program.complaint).to be_nil, -> { report(seed, mode, program) } }
+    if (seed % 5).zero?
+      it "large program #{seed} reads the same fused and unfused" do
+        lines = Programs::LargeGenerator.new(seed, statements: 30).lines
+        check(seed, Programs::Program.new(lines, oracle: Gpuarr), %i[on])
+      end
+    else
+      it "program #{seed} reads what the plain-Ruby model reads" do
+        # Most are tiny, to be many. A few span several tiles, on both sides of the size up to which work is eager.
+        sizes = (seed % 19).zero? ? 600..2500 : 4..60
+        lines = Programs::Generator.new(seed, statements: seed.even? ? 20 : 45, sizes:).lines
+        check(seed, Programs::Program.new(lines, oracle: Model), fusion_modes)
       end
     end
   end

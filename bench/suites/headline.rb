@@ -31,9 +31,8 @@ module Bench
           python: { setup: "job = workloads.prepare(lib, '#{name}', 2**#{log2_n})", work: "job()" } }
       end
       others = peers(cuda? ? %w[cupy torch torch-compile jax] : %w[numo numpy numexpr])
-      # Our warm-up is long enough for placement to move repeated work to the GPU.
-      time_on([ours], cases, seconds: 0.3, warm_up: cuda? ? 0.4 : 0.1) +
-        time_on(others, cases, seconds: 0.3, warm_up: 0.1)
+      # The warm-up lets pools fill, and placement move repeated work to the GPU.
+      time_on([ours, *others], cases, seconds: 0.3, warm_up: 0.4)
     end
 
     def report(results)

@@ -33,6 +33,21 @@ RSpec.describe "Large arrays against plain Ruby" do
     end
   end
 
+  # The engine copies only what lies around such a write.
+  [[1..-2] * 3, [true, 2..-1, true], [0..-2, true, 0..-3], [3..-1, true, true], [true, true, 1..-1]].each do |box|
+    it "keeps the rest of a shared array when #{box} is overwritten" do
+      want = [Model::Int32.new(41, 43, 45).seq.tap { _1[*box] = -1 }.values, (0...41 * 43 * 45).to_a]
+
+      fusion_modes.each do |mode|
+        with_fusion(mode) do
+          original = Gpuarr::Int64.new(41, 43, 45).seq.evaluate
+          changed = original.dup.tap { _1[*box] = -1 }
+          expect([changed, original].map { _1.flatten.to_a } == want).to be(true), "wrong with fusion #{mode}"
+        end
+      end
+    end
+  end
+
   # Each shape is reduced along its middle axis.
   [[1, 400_003, 1], [1, 70_001, 2], [1, 70_001, 3], [1, 40_001, 4], [30_011, 2, 1], [30_011, 3, 1], [9001, 17, 1],
    [301, 1024, 1], [3, 70_001, 1], [1, 4099, 50], [1, 517, 389], [1, 3, 40_001], [37, 129, 33]].each do |shape|

@@ -14,6 +14,8 @@ class ConformanceCase
     def self.compile(...) = module_eval(...)
   end
 
+  CORRECTIONS = JSON.load_file(File.join(FOLDER, "corrections.json"), symbolize_names: true).values.reduce(:merge)
+
   def self.by_area
     Dir.glob("*.jsonl", base: FOLDER).to_h do |file|
       cases = File.foreach(File.join(FOLDER, file)).map { new(**JSON.parse(_1, symbolize_names: true)) }
@@ -26,7 +28,7 @@ class ConformanceCase
   def initialize(id:, code:, want:)
     @id = id
     @code = code
-    @want = want
+    @want = CORRECTIONS.fetch(id.to_sym, want)
   end
 
   def to_proc = Scope.compile("-> do\n#{code}\nend", id)

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "choices"
 require_relative "random_views"
 require_relative "random_expressions"
 require_relative "random_statements"
@@ -7,6 +8,7 @@ require_relative "random_statements"
 module Programs
   # Writes a random program. It runs each piece on the model as it goes, and so knows every shape, class and alias.
   class Generator
+    include Choices
     include RandomViews
     include RandomExpressions
     include RandomStatements
@@ -34,10 +36,10 @@ module Programs
       @lines = []
       @names = []
       @session = Session.new(Model)
-      # Few shapes and classes, and a bias of its own, make a program's arrays meet often.
+      # Few shapes and classes make a program's arrays meet often.
       @shapes = Array.new(between(1, 2)) { random_shape(sizes) }
       @types = Array.new(between(1, 3)) { pick(TYPES) }
-      @weights = STATEMENTS.transform_values { _1 * pick([0.2, 1, 1, 3]) }
+      @weights = biased(STATEMENTS)
       @size_limit = sizes.max * 4
       attempt(:new_array) until @names.size == 2
       attempt(weighted(@weights)) until @lines.size >= statements
@@ -92,15 +94,5 @@ module Programs
         return shape if sizes.cover?(shape.reduce(:*))
       end
     end
-
-    def pick(choices) = choices.empty? ? raise(Model::Unspecified) : choices.sample(random: @random)
-
-    def chance(probability) = @random.rand < probability
-
-    def between(low, high) = @random.rand(low..high)
-
-    def weighted(weights) = weights.max_by { |_, weight| @random.rand**(1.0 / weight) }.first
-
-    def shuffled(count) = (0...count).to_a.shuffle(random: @random)
   end
 end

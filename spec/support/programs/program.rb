@@ -3,23 +3,23 @@
 require_relative "model"
 require_relative "session"
 require_relative "generator"
+require_relative "large_generator"
 
 module Programs
-  # Lines of Ruby that must read the same values from gpuarr as from the model.
+  # Lines of Ruby that must read the same values from gpuarr as from an oracle: the model, or gpuarr unfused.
   class Program
     SHRINK_SECONDS = 15
 
-    def self.generate(seed, **options) = new(Generator.new(seed, **options).lines)
-
     attr_reader :lines
 
-    def initialize(lines)
+    def initialize(lines, oracle:)
       @lines = lines
+      @oracle = oracle
     end
 
     def to_s = lines.join("\n")
 
-    # Nil, or the first difference from the model.
+    # Nil, or the first difference from the oracle.
     def complaint
       wanted = expected
       session = Session.new(Gpuarr)
@@ -35,7 +35,7 @@ module Programs
       deadline = Time.now + SHRINK_SECONDS
       [16, 4, 1, 1].reduce(self) do |smallest, run|
         (smallest.lines.size - run).step(0, -run).reduce(smallest) do |best, first|
-          candidate = Program.new(best.lines.take(first) + best.lines.drop(first + run))
+          candidate = Program.new(best.lines.take(first) + best.lines.drop(first + run), oracle: @oracle)
           Time.now < deadline && candidate.valid? && candidate.complaint ? candidate : best
         end
       end
@@ -45,7 +45,9 @@ module Programs
 
     private
 
-    def expected = @expected ||= Session.new(Model).tap { _1.run(to_s) }.readings
+    def expected
+      @expected ||= EngineHelpers.with_fusion(:off) { Session.new(@oracle).tap { _1.run(to_s) }.readings }
+    end
 
     def attempt
       yield

@@ -6,12 +6,14 @@ module Programs
     Reading = Struct.new(:type, :shape, :elements, :error) do
       # Exact to the bit, but for the payload of a NaN, unless this reading comes with an error.
       def matched_by?(other)
-        type == other.type && shape == other.shape && elements.zip(other.elements).all? do |want, got|
+        return false unless type == other.type && shape == other.shape
+
+        elements.eql?(other.elements) || elements.zip(other.elements).all? do |want, got|
           error ? (want - got).abs <= error : want.eql?(got) || [want, got].all? { _1.is_a?(Float) && _1.nan? }
         end
       end
 
-      def to_s = "#{type}#{shape} #{elements.first(200)}#{" ± #{error}" if error}"
+      def to_s = "#{type}#{shape} #{elements.first(60)}#{" ± #{error}" if error}"
     end
 
     # Makes a program run by itself, outside the specs.
