@@ -4,9 +4,9 @@ use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
 use gpuarr_core::layout::{checked_size, row_major_strides};
-use gpuarr_core::{DType, Device, Dims, Error, Layout, Result};
+use gpuarr_core::{DType, Device, Dims, Error, Layout, Result, Scalar};
 
-use crate::node::Node;
+use crate::node::{Expression, Node, Operand, Recipe};
 use crate::view::View;
 
 /// What an array and all views of it share. Writing means giving it another node, or changing one that it alone holds.
@@ -139,6 +139,25 @@ impl Array {
     /// Whether the values have yet to be computed.
     pub fn is_pending(&self) -> bool {
         self.cell.peek().is_some_and(|node| node.is_pending())
+    }
+
+    /// The value of every element, if the array is a pending fill or a single element on the host. `2 * a` reaches the
+    /// engine as the latter, and is better off as a kernel argument than as one more input.
+    #[inline]
+    pub(crate) fn uniform_value(&self) -> Option<Scalar> {
+        let (node, dtype) = (self.cell.peek().filter(|_| self.is_typed())?, self.dtype());
+        match node.expression().as_deref() {
+            Some(Expression { recipe: Recipe::Cast, operands, .. }) => match operands[0] {
+                Operand::Scalar(scalar) => Some(scalar.cast(dtype)),
+                _ => None,
+            },
+            Some(_) => None,
+            None => node.buffer(Device::Cpu).filter(|_| self.size() == 1).map(|buffer| {
+                buffer.with_bytes(self.view.layout.offset as usize, dtype.size(), |bytes| {
+                    Scalar::from_bytes(dtype, bytes)
+                })
+            }),
+        }
     }
 
     pub fn shares_storage(&self, other: &Array) -> bool {

@@ -15,6 +15,8 @@ use crate::weight::pin_allowance;
 const HOST_FLOOR: usize = 96 << 20;
 /// The least on any device, so that a nearly full one does not collect after every call.
 const LEAST_HEADROOM: usize = 1 << 20;
+/// How many of the newest pending values are taken to be the variables of a running loop.
+const MOST_CARRIED: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collection {
@@ -22,34 +24,39 @@ pub enum Collection {
     Full,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Budget {
-    /// The bytes that are known to have survived a collection.
+    /// The bytes that survived the last full collection, or fewer if fewer have been seen since.
     live: usize,
+    /// Past this, a minor collection is due.
     limit: usize,
 }
 
+#[derive(Default)]
 pub struct Budgets {
     by_device: [Budget; 2],
     /// How far `bytes_allocated` can go before any limit could be passed.
     safe_until: u64,
-}
-
-impl Default for Budgets {
-    fn default() -> Budgets {
-        Budgets { by_device: [Budget { live: 0, limit: LEAST_HEADROOM }; 2], safe_until: 0 }
-    }
+    /// The largest buffer allocated since the last collection.
+    pub largest: usize,
 }
 
 impl Budget {
-    fn around(live: usize, backend: &dyn Backend) -> Budget {
-        let free = backend.capacity().saturating_sub(live);
-        let headroom = match backend.device() {
+    /// How much garbage a device may hold beside what is live.
+    fn headroom(&self, backend: &dyn Backend) -> usize {
+        let share = backend.capacity().saturating_sub(self.live) / 3;
+        match backend.device() {
             // Other workers share the host, and overcommit kills without an error.
-            Device::Cpu => live.max(HOST_FLOOR).min(free / 3),
-            Device::Cuda => free / 3,
-        };
-        Budget { live, limit: live + headroom.max(LEAST_HEADROOM) }
+            Device::Cpu => self.live.max(HOST_FLOOR).min(share),
+            Device::Cuda => share,
+        }
+        .max(LEAST_HEADROOM)
+    }
+
+    /// Sets the next limit. On the host, much live data is no reason to let small buffers pile up.
+    fn renew(&mut self, in_use: usize, largest: usize, backend: &dyn Backend) {
+        let enough = if backend.device() == Device::Cpu { (8 * largest).max(2 * HOST_FLOOR) } else { usize::MAX };
+        self.limit = (self.live + self.headroom(backend)).min(in_use.saturating_add(enough));
     }
 }
 
@@ -80,12 +87,14 @@ impl Engine {
         let mut wants_full = false;
         for backend in self.backends() {
             let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
-            if collection == Collection::Full || in_use < budget.live {
-                *budget = Budget::around(in_use, backend);
-            } else {
-                wants_full |= in_use > budget.live.midpoint(budget.limit);
-            }
+            budget.live = if collection == Collection::Full { in_use } else { budget.live.min(in_use) };
+            wants_full |= in_use - budget.live > budget.headroom(backend) / 2;
+            budget.renew(in_use, self.budgets.largest, backend);
         }
+        if !wants_full {
+            self.budgets.largest = 0;
+        }
+        self.budgets.safe_until = self.bytes_allocated;
         relieved.map(|()| wants_full)
     }
 
@@ -103,7 +112,7 @@ impl Engine {
     pub(crate) fn reset_budgets(&mut self) {
         for backend in self.backends() {
             let budget = &mut self.budgets.by_device[backend.device() as usize];
-            *budget = Budget::around(budget.live, backend);
+            budget.renew(budget.live, self.budgets.largest, backend);
         }
         self.budgets.safe_until = self.bytes_allocated.max(1);
     }
@@ -117,7 +126,8 @@ impl Engine {
         let (mut kept, mut largest) = (0, 0);
         let mut spared = Visits::new();
         let mut survivors = survivors.into_iter().filter(|node| node.cells.get() > 0).peekable();
-        while let Some(node) = survivors.peek().filter(|_| !all) {
+        for _ in 0..if all { 0 } else { MOST_CARRIED } {
+            let Some(node) = survivors.peek() else { break };
             orphans(node, &mut spared, &mut |bytes| (kept, largest) = (kept + bytes, largest.max(bytes)));
             if kept > pin_allowance(largest) {
                 break;

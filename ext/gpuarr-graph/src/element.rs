@@ -26,7 +26,7 @@ impl Engine {
         if array.cell.claim_on_host()
             && let Some(buffer) = array.cell.peek().as_ref().and_then(|node| node.buffer(Device::Cpu))
         {
-            buffer.with_bytes_mut(offset, value.bytes().len(), |bytes| bytes.copy_from_slice(value.bytes()));
+            buffer.with_bytes_mut(offset, value.bytes().len(), |bytes| value.write_to(bytes));
             return Ok(());
         }
         self.write_element(array, offset, value)

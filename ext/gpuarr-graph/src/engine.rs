@@ -1,6 +1,6 @@
 //! The engine's state and controls. Its operations are in the modules named for them.
 
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use gpuarr_core::{Backend, Buffer, Device, HostBackend, Plan, Result, blocking};
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use crate::budget::Budgets;
 use crate::node::{Node, Watchlist};
 use crate::placement::{Mode, OpenGpu, Placement};
 use crate::random::Stream;
+use crate::record::MOST_WAITING;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fusion {
@@ -45,6 +46,8 @@ pub struct Engine {
     /// The summed cost of every node recorded so far, which also orders them.
     pub(crate) clock: u64,
     pub(crate) pending: Watchlist,
+    /// The newest reductions and gathers, oldest first.
+    pub(crate) waiting: [Weak<Node>; MOST_WAITING],
     pub(crate) on_gpu: Watchlist,
     pub(crate) launches: u64,
     pub(crate) bytes_allocated: u64,
@@ -62,6 +65,7 @@ impl Engine {
             fusion,
             clock: 0,
             pending: Watchlist::default(),
+            waiting: Default::default(),
             on_gpu: Watchlist::default(),
             launches: 0,
             bytes_allocated: 0,
@@ -112,6 +116,7 @@ impl Engine {
     pub(crate) fn allocate(&mut self, device: Device, len: usize) -> Result<Buffer> {
         let buffer = self.backend(device)?.allocate(len)?;
         self.bytes_allocated += len as u64;
+        self.budgets.largest = self.budgets.largest.max(len);
         Ok(buffer)
     }
 

@@ -76,6 +76,13 @@ pub enum Operand {
     Elements(Rc<Node>, Option<Box<Layout>>),
 }
 
+impl Recipe {
+    /// Whether it usually needs a kernel of its own.
+    pub fn is_barrier(&self) -> bool {
+        matches!(self, Recipe::Reduce(_) | Recipe::Gather(_))
+    }
+}
+
 impl Operand {
     pub fn node(&self) -> Option<&Rc<Node>> {
         match self {

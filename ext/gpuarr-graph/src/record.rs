@@ -16,6 +16,9 @@ use crate::small::SMALL;
 use crate::view::{View, rescaled};
 use crate::weight::Weight;
 
+/// How many reductions and gathers may be pending at once.
+pub const MOST_WAITING: usize = 6;
+
 /// A node that has yet to be recorded.
 pub struct Draft<'a> {
     pub recipe: Recipe,
@@ -63,8 +66,20 @@ impl Engine {
                 operand.readers.borrow_mut().push(&node, Node::is_pending);
             }
             self.pending.push(&node, Node::is_pending);
+            self.limit_waiting(&node)?;
         }
         Ok(node)
+    }
+
+    /// A reduction or a gather can pin an input far larger than itself, and gains from waiting only for the next few
+    /// ops. So only the newest stay pending: `means << batch.mean(axis: 0)` must not keep every batch.
+    fn limit_waiting(&mut self, node: &Rc<Node>) -> Result<()> {
+        if !node.expression().is_some_and(|expression| expression.recipe.is_barrier()) {
+            return Ok(());
+        }
+        self.waiting.rotate_left(1);
+        let oldest = std::mem::replace(&mut self.waiting[MOST_WAITING - 1], Rc::downgrade(node));
+        oldest.upgrade().map_or(Ok(()), |oldest| self.evaluate_node(&oldest))
     }
 
     pub(crate) fn record_array(&mut self, draft: Draft) -> Result<Array> {
@@ -131,6 +146,13 @@ impl Engine {
         if array.size() == 0 {
             array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
             return Ok(Operand::Scalar(gpuarr_core::Scalar::integer(array.dtype(), 0)));
+        }
+        if self.fusion != Fusion::Off
+            && array.shape() != shape
+            && let Some(scalar) = array.uniform_value()
+        {
+            array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
+            return Ok(Operand::Scalar(scalar));
         }
         let node = array.cell.node()?;
         let (node, layout) = if array.is_whole() {

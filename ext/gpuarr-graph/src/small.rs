@@ -34,6 +34,7 @@ pub fn with_flat<T>(array: &Array, read: impl FnOnce(Flat) -> Option<T>) -> Opti
 fn with_argument<T>(argument: Arg, dtype: DType, read: impl FnOnce(Flat) -> Option<T>) -> Option<T> {
     match argument {
         Arg::Scalar(scalar) => read(Flat::Scalar(scalar.cast(dtype))),
+        Arg::Array(array) if array.rank() == 0 => read(Flat::Scalar(array.uniform_value()?.cast(dtype))),
         Arg::Array(array) if array.dtype() == dtype => with_flat(array, read),
         Arg::Array(_) => None,
     }
@@ -67,7 +68,8 @@ impl Engine {
         let size: usize = shape.iter().product();
         match self.allocate(Device::Cpu, size * dtype.size()) {
             Ok(buffer) => fill(&buffer).then(|| {
-                self.launches += 1;
+                // Wrapping a number, as `2 * a` does, is no launch.
+                self.launches += u64::from(!shape.is_empty());
                 Ok(Array::of(Node::holding(dtype, size, buffer), shape))
             }),
             Err(error) => Some(Err(error)),
@@ -77,10 +79,10 @@ impl Engine {
     #[inline]
     pub(crate) fn apply_small(&mut self, op: Op, dtype: DType, result: DType, all: &[Arg]) -> Result<Option<Array>> {
         let model = match *all {
-            [Arg::Array(a), Arg::Array(b)] if a.shape() != b.shape() => return Ok(None),
-            [Arg::Array(model), ..] | [_, Arg::Array(model)] if self.takes_shortcuts() && op.is_primitive(dtype) => {
-                model
-            }
+            _ if !self.takes_shortcuts() || !op.is_primitive(dtype) => return Ok(None),
+            [Arg::Array(a), Arg::Array(b)] if a.rank() == 0 => b,
+            [Arg::Array(a), Arg::Array(b)] if a.shape() != b.shape() && b.rank() > 0 => return Ok(None),
+            [Arg::Array(model), ..] | [_, Arg::Array(model)] => model,
             _ => return Ok(None),
         };
         let host = self.host;

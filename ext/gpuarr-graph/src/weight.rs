@@ -56,7 +56,7 @@ impl Inputs {
 }
 
 fn own_depth(recipe: &Recipe) -> u32 {
-    if matches!(recipe, Recipe::Reduce(_) | Recipe::Gather(_)) { BARRIER_DEPTH } else { 1 }
+    if recipe.is_barrier() { BARRIER_DEPTH } else { 1 }
 }
 
 fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
