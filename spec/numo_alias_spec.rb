@@ -11,7 +11,9 @@ RSpec.describe "gpuarr and Numo" do
   end
 
   describe 'require "gpuarr/numo"' do
-    saved = "\x04\bU:\x10Numo::Int16[\ti\x06[\x06i\ai\x00\"\t\x01\x00\xFE\xFF".b
+    # Numo::Int16[1, -2] as the real Numo dumps it, with its bytes tagged US-ASCII.
+    saved = "\x04\bU:\x10Numo::Int16[\ti\x06[\x06i\ai\x00I\"\t\x01\x00\xFE\xFF\x06:\x06EF".b
+    untagged = saved.sub("I\"", "\"").delete_suffix("\x06:\x06EF")
 
     it "makes Numo mean Gpuarr, and satisfies later requires" do
       expect(output_of(<<~RUBY)).to eq(["[true, false, false, false]", '["0.11.2", true]'])
@@ -22,7 +24,7 @@ RSpec.describe "gpuarr and Numo" do
     end
 
     it "prints, saves and loads under Numo's names" do
-      expect(output_of(<<~RUBY)).to eq(["Numo::Int16#shape=[2]", "[1, -2]", saved.dump])
+      expect(output_of(<<~RUBY)).to eq(["Numo::Int16#shape=[2]", "[1, -2]", untagged.dump])
         require "gpuarr/numo"
         p Marshal.load(#{saved.dump}.b)
         puts Marshal.dump(Numo::Int16[1, -2]).dump
@@ -57,9 +59,10 @@ RSpec.describe "gpuarr and Numo" do
   end
 
   describe "side by side" do
-    # Arrays cross through the Marshal payload, so this much of Numo stands in for it.
+    # Arrays cross through the Marshal payload, so this much of Numo stands in for it. Like Numo's arrays, a
+    # Mutex wraps native data, which is what the binding looks for.
     before do
-      base = Class.new do
+      base = Class.new(Mutex) do
         attr_reader :marshal_dump
 
         def marshal_load(payload) = @marshal_dump = payload

@@ -15,8 +15,8 @@ module Gpuarr
       expect(grid.to_a).to eq([%i[f e d], %i[c b a]])
     end
 
-    it "copies in dup, clone and reshape" do
-      [grid.dup, grid.clone, grid.reshape(3, 2), grid[1, true].dup].each { |copy| copy.fill(0) }
+    it "copies in dup, clone and reshape, and under a matrix of indices" do
+      [grid.dup, grid.clone, grid.reshape(3, 2), grid[1, true].dup, grid[Int32[[0], [1]]]].each { |copy| copy.fill(0) }
       expect(grid.to_a).to eq([%i[a b c], %i[d e f]])
     end
 
@@ -86,6 +86,10 @@ module Gpuarr
       expect([array.max(nan: true), array.sum]).to all(be_nan)
     end
 
+    it "raises to a whole power exactly" do
+      expect((RObject[7, -2, 1/2r]**29).to_a).to eq([7**29, -(2**29), 1r / (2**29)])
+    end
+
     it "keeps an empty shape" do
       expect((RObject.zeros(2, 0) + 1).shape).to eq([2, 0])
       expect { RObject[].sum }.to raise_error(NArray::ShapeError)
@@ -94,7 +98,7 @@ module Gpuarr
     it "refuses an Array that contains itself" do
       loop = []
       loop << loop << loop
-      expect { RObject.cast(loop) }.to raise_error(ArgumentError)
+      expect { RObject.cast(loop) }.to raise_error(/contains itself/)
     end
 
     it "has no binary form" do

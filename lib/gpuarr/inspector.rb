@@ -38,7 +38,9 @@ module Gpuarr
 
       # Ruby's own +%g+ treats what is nearly a tie as one, and so prints 83550.95 as 83551 where C has 83550.9.
       def to_six_digits(value)
-        value.zero? ? value : value.to_r.round(5 - ::Math.log10(value.abs).floor, half: :even).to_f
+        return value unless format("%.7e", value).include?("50e")
+
+        value.to_r.round(5 - ::Math.log10(value.abs).floor, half: :even).to_f
       end
     end
 

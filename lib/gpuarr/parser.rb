@@ -23,6 +23,7 @@ module Gpuarr
       matrices = @matrices.map { |rows| rows.map { |row| row.map { |token| literal(token) } } }
       check_lengths(@matrices.flatten(1), "row", "values")
       check_lengths(@matrices, "matrix", "rows", " (a blank line starts a new matrix)")
+      check_semicolons
       matrices.size == 1 ? matrices.first : matrices
     end
 
@@ -62,6 +63,15 @@ module Gpuarr
       return unless odd
 
       refuse(odd.flatten.first, "expected #{expected} #{members} as in the first #{group}, not #{odd.size}#{hint}")
+    end
+
+    # A spreadsheet's "1;2\n3;4" would otherwise be read as one column, since a semicolon ends a row.
+    def check_semicolons
+      rows = @matrices.flatten(1)
+      return unless rows.first&.one? && @text.each_line.count { |line| line.match?(/;\s*\S/) } > 1
+
+      refuse(rows.first.first, 'if semicolons separate the values, pass split1d: ";", split2d: "\n"; ' \
+                               "for one column, put each value on its own line")
     end
 
     def refuse(token, problem)

@@ -30,7 +30,7 @@ module Gpuarr
     singleton_class.undef_method :from_binary, :from_string
 
     class << self
-      # Converts a value. Ranges in an Array are expanded, and short rows are padded with 0.
+      # Converts a value. Ranges in an Array are expanded to Floats, and short rows are padded with 0.
       # @param value [Object] an array, anything with +to_a+, or one element
       # @return [RObject]
       # @example
@@ -50,7 +50,7 @@ module Gpuarr
       # @param items [Array<Object>]
       # @return [RObject]
       # @example
-      #   RObject[:a, 1..2].to_a # => [:a, 1, 2]
+      #   RObject[:a, 1..2].to_a # => [:a, 1.0, 2.0]
       def [](*items) = cast(items)
 
       private
@@ -71,7 +71,9 @@ module Gpuarr
     #   RObject[[:a, :b], [:c, :d]][true, 1].to_a # => [:b, :d]
     def [](*subscripts)
       selected = places[*subscripts]
-      selected.is_a?(Integer) ? filled_objects[selected] : view_of(selected)
+      return filled_objects[selected] if selected.is_a?(Integer)
+
+      selected.__send__(:view?) ? view_of(selected) : view_of(selected).dup
     end
 
     # The object itself if there are no axes, or else the receiver.
@@ -133,6 +135,14 @@ module Gpuarr
       deliver(shape, results, [self])
     end
 
+    # Does nothing: objects are never deferred.
+    # @return [self]
+    def evaluate = self
+
+    # Objects are always on the host.
+    # @return [:cpu]
+    def device = :cpu
+
     # Part of Numo's protocol for casts, in which RObject never has a say.
     # @return [nil]
     def coerce_cast(_type) = nil
@@ -149,12 +159,14 @@ module Gpuarr
     # The Array that all views share. It is empty until the first write.
     attr_reader :objects
 
-    def elements = view? ? spread(shape) : filled_objects.dup
+    def elements = view? ? objects_at(places) : filled_objects.dup
 
     # The objects, broadcast to a shape.
     def spread(lengths)
-      source = filled_objects
-      (lengths == shape ? positions : Int64.new(*lengths).store(places).elements).map { |position| source[position] }
+      return elements if lengths == shape
+      return elements * lengths.reduce(1, :*) if ndim.zero?
+
+      objects_at(Int64.new(*lengths).store(places))
     end
 
     def inspected_elements = elements.map(&:inspect)
@@ -183,6 +195,11 @@ module Gpuarr
     def view_of(other_places) = self.class.allocate.share(other_places, @objects, @count)
 
     def positions = places.elements
+
+    def objects_at(other_places)
+      source = filled_objects
+      other_places.elements.map! { |position| source[position] }
+    end
 
     def filled? = objects.size == @count
 

@@ -92,6 +92,14 @@ module Gpuarr
     # @return [self]
     def allocate = tap { bytes.allocate }
 
+    # Computes and stores any deferred writes now.
+    # @return [self]
+    def evaluate = tap { bytes.evaluate }
+
+    # Where the records are.
+    # @return [:cpu, :cuda]
+    def device = bytes.device
+
     # Drops the records. Reads then raise, until it is filled again.
     # @return [true]
     def free = (@storage || bytes).free

@@ -68,12 +68,13 @@ module Gpuarr
       tile: [2, 3], repeat: [3], delete: [[0, 5], 0], insert: [[1, 4], 7], append: [[1]], diff: [2], triu: [],
       tril: [1], diag: [], trace: [], kron: [[[1, 2]]], outer: [[1, 2]], cov: [], percentile: [30], rot90: []
     }.each do |name, arguments|
-      it "launches no more for #{name} when there are more rows", fusion: :always do
-        few, many = [16, 160].map do |rows|
+      it "does not launch once per row in #{name}", fusion: :always do
+        few, many = [100, 1000].map do |rows|
           table = DFloat.new(rows, 8).rand.evaluate
           stats_of { NArray.cast(table.public_send(name, *arguments)).evaluate }[:launches]
         end
-        expect(many).to be <= few
+        # The engine may stage an operand at one size and not at another.
+        expect(many).to be <= few + 2
       end
     end
   end

@@ -19,7 +19,8 @@ module Gpuarr
     it "brings swapped bytes into the host's order" do
       loaded = Int16.allocate.marshal_load([1, [2], 1, [1, 2].pack("s>*")])
       expect([loaded.to_a, loaded.byte_swapped?]).to eq([[1, 2], false])
-      expect(reloaded(Int16[1, 2].swap_byte).to_a).to eq([1, 2])
+      expect(reloaded(DComplex[1 + 2i].swap_byte).to_a).to eq([1 + 2i])
+      expect(DComplex.allocate.marshal_load([1, [1], 1, [1, 2].pack("d*").reverse]).to_a).to eq([1 + 2i])
     end
 
     it "refuses a bad payload, and leaves the array as it was" do

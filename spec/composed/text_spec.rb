@@ -84,6 +84,12 @@ module Gpuarr
         expect { DFloat.parse("1\n2\n\n3") }.to raise_error(ArgumentError, /\Aline 4: .*blank line/)
       end
 
+      it "does not take a spreadsheet's semicolons for the ends of rows" do
+        expect { DFloat.parse("1;2\n3;4") }.to raise_error(ArgumentError, /split1d: ";", split2d: "\\n"/)
+        expect(DFloat.parse("1;2\n3;4", split1d: ";", split2d: "\n").to_a).to eq([[1, 2], [3, 4]])
+        expect(DFloat.parse("1; 2; 3").shape).to eq([3, 1])
+      end
+
       it "never evaluates" do
         ["raise", "1+1", "3/4", "exit!"].each { |text| expect { DFloat.parse(text) }.to raise_error(ArgumentError) }
       end

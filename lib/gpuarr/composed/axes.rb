@@ -47,7 +47,7 @@ module Gpuarr
 
     def check_axis(axis)
       raise ArgumentError, "axis must be an Integer, not #{axis.inspect}" unless axis.is_a?(Integer)
-      raise ArgumentError, "axis #{axis} is out of range for shape #{shape}" unless axis.between?(-ndim, ndim - 1)
+      raise ArgumentError, "axis #{axis} is out of range for shape #{shape}" unless axis >= -ndim && axis < ndim
 
       axis % ndim
     end
@@ -71,6 +71,6 @@ module Gpuarr
     # The receiver as an operand that arithmetic will not overwrite.
     def operand = inplace? ? view.out_of_place! : self
 
-    def shape_with(axis, length) = shape.dup.tap { |lengths| lengths[axis] = length }
+    def shape_with(axis, length) = shape.tap { |lengths| lengths[axis] = length }
   end
 end

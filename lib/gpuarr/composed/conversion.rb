@@ -24,6 +24,8 @@ module Gpuarr
       #   DFloat.asarray(2).to_a # => [2.0]
       def asarray(value)
         return self[value] if value.is_a?(Numeric) || value.is_a?(Range)
+
+        value = adopt_numo(value) || value
         return cast(value) unless value.is_a?(NArray)
 
         value.ndim.zero? ? value.expand_dims(0) : value
@@ -89,6 +91,8 @@ module Gpuarr
     def to_c = Complex(only_element(Complex))
 
     protected
+
+    def integers? = is_a?(Traits::Integers)
 
     # The elements as one Ruby Array, in row-major order.
     def elements = empty? ? [] : flatten.to_a

@@ -66,7 +66,7 @@ module Gpuarr
 
       length = shape[axis] + gaps.size
       slots = slots_for(gaps)
-      result = self.class.new(*shape_with(axis, length)).allocate
+      result = self.class.new(*shape_with(axis, length))
       result.along(axis, positions_except(slots, length)).store(self)
       result.along(axis, slots).store(values)
       result

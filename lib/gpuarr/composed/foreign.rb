@@ -25,9 +25,11 @@ module Gpuarr
       # The engine's stand-in for a value that it cannot read, in the class that it wants if any, or nil for none.
       def adopt(value, type = nil)
         value = adopt_numo(value) || value
-        return unless value.is_a?(NArray) && !value.is_a?(Struct)
-
-        value.is_a?(RObject) ? value.__send__(:to_numeric, type) : value
+        case value
+        when Struct then raise CastError, "cannot take the records of #{value.class} for numbers: choose a field"
+        when RObject then value.__send__(:to_numeric, type)
+        when NArray then value
+        end
       end
 
       # A copy of an array of the real Numo, or nil for anything else.
@@ -43,7 +45,7 @@ module Gpuarr
       def transfer(array, type)
         return type.zeros(array.shape) if array.empty?
 
-        type.allocate.tap { |copy| copy.marshal_load([1, array.shape, 0, array.marshal_dump.last]) }
+        type.allocate.tap { |copy| copy.marshal_load(array.marshal_dump) }
       end
     end
 

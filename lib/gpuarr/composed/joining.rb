@@ -14,10 +14,10 @@ module Gpuarr
       def concatenate(parts, axis: 0)
         raise ArgumentError, "concatenate needs at least one array" if parts.empty?
 
-        parts = parts.map { |part| adopt_numo(part) || part }
+        parts = parts.map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
         type = equal?(NArray) ? array_type(parts) : self
-        first, *rest = parts.map { |part| joinable(part, type) }
-        first.__send__(:join, rest, axis, type)
+        parts.map! { |part| joinable(part, type) }
+        parts.first.__send__(:join, parts, axis, type)
       end
 
       # Stacks arrays as rows: along axis 0, with a vector as one row.
@@ -64,7 +64,8 @@ module Gpuarr
 
       def joinable(part, type)
         case part
-        when NArray, Array, Numeric then part.is_a?(NArray) ? part : type.asarray(part)
+        when NArray then part
+        when Array, Numeric then type.asarray(part)
         else raise TypeError, "cannot concatenate a #{part.class}: expected an array or a number"
         end
       end
@@ -77,7 +78,7 @@ module Gpuarr
     # @example
     #   Int32[[1, 2]].concatenate([3, 4], [[5, 6]]).to_a # => [[1, 2], [3, 4], [5, 6]]
     def concatenate(*parts, axis: 0)
-      joined = self.class.concatenate([self, *parts], axis: check_axis(axis))
+      joined = self.class.concatenate(parts.unshift(self), axis: check_axis(axis))
       raise ShapeError, "cannot join a part with #{joined.ndim} axes to shape #{shape}" if joined.ndim > ndim
 
       joined
@@ -97,34 +98,31 @@ module Gpuarr
       concatenate(values, axis:)
     end
 
-    protected
-
-    # Stores the parts one after the other along an axis.
-    def store_run(parts, axis)
-      parts.reduce(0) do |start, part|
-        stop = start + part.shape[axis]
-        stretch(axis, start, stop).store(part) unless part.empty?
-        stop
-      end
-      self
-    end
-
     private
 
-    def join(others, axis, type)
-      parts = [self, *others]
+    def join(parts, axis, type)
       rank = parts.map(&:ndim).max
       parts.map! { |part| part.with_rank(rank) }
       axis = parts.first.check_axis(axis)
-      type.new(*joined_shape(parts, axis)).allocate.store_run(parts, axis)
+      joined = type.new(joined_shape(parts.map(&:shape), axis))
+      subscripts = Array.new(rank, true)
+      parts.reject(&:empty?).reduce(0) do |start, part|
+        subscripts[axis] = start...(start + part.shape[axis])
+        joined[*subscripts] = part
+        subscripts[axis].end
+      end
+      joined.allocate
     end
 
-    def joined_shape(parts, axis)
-      total = parts.sum { |part| part.shape[axis] }
-      joined = parts.first.shape_with(axis, total)
-      misfit = parts.find { |part| part.shape_with(axis, total) != joined }
-      raise ShapeError, "cannot join shapes #{parts.first.shape} and #{misfit.shape} along axis #{axis}" if misfit
+    def joined_shape(shapes, axis)
+      joined = shapes.first.dup
+      total = shapes.sum do |lengths|
+        joined[axis] = lengths[axis]
+        raise ShapeError, "cannot join shapes #{shapes.first} and #{lengths} along axis #{axis}" if lengths != joined
 
+        lengths[axis]
+      end
+      joined[axis] = total
       joined
     end
   end

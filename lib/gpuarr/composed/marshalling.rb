@@ -4,15 +4,15 @@ module Gpuarr
   # +Marshal+ support, in Numo's layout: a version, the shape, flags and the elements.
   class NArray
     MARSHAL_VERSION = 1
-    # The flag for elements whose bytes are not in the host's order. No other is ever set.
+    # Numo's flag for elements whose bytes are in reverse. It sets no other.
     MARSHAL_SWAPPED = 1
     private_constant :MARSHAL_VERSION, :MARSHAL_SWAPPED
 
-    # What +Marshal.dump+ saves. A view saves only its own elements.
+    # What +Marshal.dump+ saves. A view saves only its own elements, and bytes are saved in the host's order.
     # @return [Array(Integer, Array<Integer>, Integer, String)]
     # @example
     #   UInt8[65, 66].marshal_dump # => [1, [2], 0, "AB"]
-    def marshal_dump = [MARSHAL_VERSION, shape, byte_swapped? ? MARSHAL_SWAPPED : 0, marshal_content]
+    def marshal_dump = [MARSHAL_VERSION, shape, 0, marshal_content]
 
     # Replaces the shape and elements with those of a {#marshal_dump}. A bad payload leaves the array as it was.
     # @param payload [Array]
@@ -27,13 +27,13 @@ module Gpuarr
 
       _, lengths, flags, content = payload
       restore(lengths, content, marshal_size(lengths))
-      store(swap_byte) if flags == MARSHAL_SWAPPED
+      reverse_bytes if flags == MARSHAL_SWAPPED
       self
     end
 
     private
 
-    def marshal_content = empty? ? "".b : to_binary
+    def marshal_content = empty? ? "".b : to_host.to_binary
 
     def marshal_size(lengths)
       unless lengths.all? { |length| length.is_a?(Integer) && !length.negative? }
@@ -53,6 +53,14 @@ module Gpuarr
 
       reset(lengths)
       count.zero? ? allocate : store_binary(content)
+    end
+
+    # Numo reverses a complex number as a whole, where +swap_byte+ reverses each part.
+    def reverse_bytes
+      width = self.class::ELEMENT_BIT_SIZE / 8
+      return if width < 2 || empty? || is_a?(RObject)
+
+      store_binary(UInt8.from_binary(to_binary, [size, width]).reverse(1).to_binary)
     end
 
     # A subclass may have given +initialize+ other parameters.

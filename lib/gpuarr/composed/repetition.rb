@@ -47,19 +47,17 @@ module Gpuarr
 
     def repeat_evenly(count, axis)
       check_count(count)
-      copies = self.class.new(*shape.dup.insert(axis + 1, count)).store(expand_dims(axis + 1))
+      copies = self.class.new(*shape.insert(axis + 1, count)).store(expand_dims(axis + 1))
       copies.reshape!(*shape_with(axis, shape[axis] * count))
     end
 
     def run_lengths(counts, length)
-      counts = NArray.cast(counts)
+      counts = NArray.cast(counts.is_a?(RObject) ? counts.to_a : counts)
       raise ArgumentError, "expected #{length} repeat counts, not shape #{counts.shape}" if counts.shape != [length]
-      raise ArgumentError, "repeat counts must be integers, not #{counts.class}" unless counts.respond_to?(:<<)
-
-      counts = Int64.cast(counts)
+      raise ArgumentError, "repeat counts must be integers, not #{counts.class}" unless counts.integers?
       raise ArgumentError, "a repeat count is negative: #{counts.min}" if (counts < 0).any?
 
-      counts
+      Int64.cast(counts)
     end
 
     # For each place of the result, the run that it lies in: the number of runs that have ended by then.

@@ -40,7 +40,7 @@ module Gpuarr
     private
 
     def cut_points(cuts, length)
-      case cuts
+      case NArray.__send__(:adopt_numo, cuts) || cuts
       when Integer then even_cut_points(cuts, length)
       when Array, NArray then cuts.to_a.map { |cut| (cut.negative? ? cut + length : cut).to_int.clamp(0, length) }
       else raise TypeError, "split takes a number of pieces or an array of positions, not a #{cuts.class}"

@@ -79,7 +79,7 @@ module Gpuarr
       raise ArgumentError, "#{name} must have shape #{expected}, not #{weights.shape}" if weights.shape != expected
       raise ArgumentError, "#{name} must not be negative, but has #{weights.min}" if weights.min.negative?
 
-      weights.respond_to?(:bincount) ? Int64.cast(weights) : weights
+      weights.integers? ? Int64.cast(weights) : weights
     end
 
     def scatter_matrix(weights)
@@ -116,7 +116,7 @@ module Gpuarr
       raise ShapeError, "cov takes vectors or matrices, not shape #{deep.shape}" if deep
 
       data = others ? NArray.vstack(tables) : tables.first
-      data.respond_to?(:bincount) ? DFloat.cast(data) : data
+      data.integers? ? DFloat.cast(data) : data
     end
   end
 end

@@ -54,7 +54,8 @@ module Gpuarr
       return "#{heading}#{view? && filled? ? "[]" : "(empty)"}" if empty? || !filled?
 
       inspector = Inspector.new(shape)
-      corner = ndim.zero? ? self : operand[*inspector.corner]
+      # Reading a view of a deferred array would compute all of it; a copy of the view computes only its own part.
+      corner = ndim.zero? ? self : operand[*inspector.corner].dup
       "#{heading}\n#{inspector.lay_out(corner.inspected_elements)}"
     end
 

@@ -108,7 +108,7 @@ module Gpuarr
     # @return [Numeric, NArray]
     # @example
     #   Int32[[1, 2], [3, 4]].trace # => 5
-    def trace(offset = nil, axes = nil, nan: false) = diagonal(*[offset, axes].compact).sum(axis: -1, nan:)
+    def trace(offset = nil, axes = nil, nan: false) = diagonal(offset, axes).sum(axis: -1, nan:)
 
     private
 

@@ -153,13 +153,21 @@ module Gpuarr
 
     # The shape that the operands broadcast to, and the block's result for each of its elements.
     def broadcast(operands)
-      lengths = operands.map { |array| array.places >= 0 }.reduce(:&).shape
-      first, *rest = operands.map { |array| array.shape == lengths ? array.elements : array.spread(lengths) }
-      [lengths, first.zip(*rest).map { |row| yield(*row) }]
+      lengths = common_shape(operands)
+      columns = operands.map { |array| array.spread(lengths) }
+      return [lengths, columns.transpose.map { |row| yield(*row) }] unless columns.size == 2
+
+      left, right = columns
+      [lengths, Array.new(left.size) { |index| yield left[index], right[index] }]
+    end
+
+    def common_shape(operands)
+      shapes = operands.map(&:shape).reject(&:empty?).uniq
+      shapes.size > 1 ? shapes.map { |lengths| Bit.zeros(lengths) }.reduce(:&).shape : shapes.first || []
     end
 
     def pick(other, comparison, nan)
-      combine(other) { |*pair| pair[extreme(pair, comparison, nan)] }.extract
+      combine(other) { |*pair| pair[extreme(pair, comparison, nan)] }
     end
   end
 end

@@ -26,7 +26,7 @@ module Gpuarr
     #   RObject.new(2).fill([1]).to_a # => [[1], [1]]
     def fill(object) = write(Array.new(size, object))
 
-    # Writes values, which are broadcast. An Array that does not broadcast is cut, or padded with 0.
+    # Writes values, which are broadcast. The rows of an Array are not stretched, but cut or padded with 0.
     # @param source [NArray, Array, Object]
     # @return [self]
     # @example
@@ -36,7 +36,8 @@ module Gpuarr
       return fill(source) unless source.is_a?(NArray) || source.is_a?(Array)
 
       values = RObject.cast(source)
-      write(source.is_a?(Array) && ragged_fit?(values) ? Literal.flatten(source, shape) : values.spread(shape))
+      values = fitted(source, shape.last(values.ndim)) if source.is_a?(Array) && values.ndim <= ndim
+      write(values.spread(shape))
     end
 
     # Fills with an arithmetic sequence, in row-major order.
@@ -45,7 +46,7 @@ module Gpuarr
     # @return [self]
     # @example
     #   RObject.new(3).seq(1/2r, 2).to_a # => [1/2r, 5/2r, 9/2r]
-    def seq(first = 0, step = 1) = write(Array.new(size) { |position| first + (step * position) })
+    def seq(first = 0, step = 1) = write(Array.new(size) { |position| (first || 0) + ((step || 1) * position) })
     alias indgen seq
 
     # Fills with a base raised to an arithmetic sequence.
@@ -86,10 +87,7 @@ module Gpuarr
 
     private
 
-    def ragged_fit?(values)
-      ndim.positive? && values.ndim <= ndim &&
-        values.shape.zip(shape.last(values.ndim)).any? { |given, wanted| given != wanted && given != 1 }
-    end
+    def fitted(nested, lengths) = RObject.__send__(:holding, lengths, Literal.flatten(nested, lengths))
 
     # A result goes into the first +inplace+ operand that has its shape, or else into a new array.
     def deliver(lengths, results, operands)

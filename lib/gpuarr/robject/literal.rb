@@ -28,11 +28,14 @@ module Gpuarr
 
       def members(part)
         case part
-        when Range, Enumerator::ArithmeticSequence then part.to_a
+        when Range, Enumerator::ArithmeticSequence then part.map { |number| as_numo_counts(number) }
         when NArray then [part.extract]
         else [part]
         end
       end
+
+      # Numo counts through a range in Floats, and division shows it. What a Float would round is left exact.
+      def as_numo_counts(number) = number.is_a?(Integer) && number.bit_length <= Float::MANT_DIG ? number.to_f : number
     end
     private_constant :Literal
   end

@@ -90,7 +90,7 @@ module Gpuarr
       raise ShapeError, "cannot reduce empty shape #{shape}" if empty?
 
       source = elements
-      results = lanes(reduced).map { |flat| yield(flat.map { |position| source[position] }, flat) }
+      results = lanes(reduced).map { |flat| yield(flat.size == size ? source : flat.map { source[_1] }, flat) }
       lengths = shape.each_with_index.filter_map { |length, index| reduced.include?(index) ? keepdims && 1 : length }
       RObject.__send__(:holding, lengths, results).extract
     end
@@ -109,10 +109,15 @@ module Gpuarr
 
     # The position of the first object that no other beats.
     def extreme(lane, comparison, nan)
-      gaps, numbers = lane.each_index.partition { |index| nan?(lane[index]) }
-      return gaps.first if numbers.empty? || (nan && gaps.any?)
-
-      numbers.reduce { |best, index| lane[index].public_send(comparison, lane[best]) ? index : best }
+      best = nil
+      lane.each_with_index do |object, index|
+        if nan?(object)
+          return index if nan
+        elsif best.nil? || object.public_send(comparison, lane[best])
+          best = index
+        end
+      end
+      best || 0
     end
 
     def accumulate(total, operator, object, nan)
@@ -121,8 +126,8 @@ module Gpuarr
       nan && nan?(object) ? total : total.public_send(operator, object)
     end
 
-    # The object is the receiver, so that it need not know +coerce+.
-    def sum_of(lane) = lane.reduce(0) { |total, object| object + total }
+    # An object that is no number is the receiver, so that it need not know +coerce+.
+    def sum_of(lane) = lane.all?(Numeric) ? lane.sum : lane.reduce(0) { |total, object| object + total }
 
     def prod_of(lane) = lane.reduce(1) { |total, object| object * total }
 

@@ -15,7 +15,7 @@ module Gpuarr
 
         lengths = outer_shape(source)
         records = unpack(source, [*lengths, self::DEFINITIONS.size]).each_slice(self::DEFINITIONS.size)
-        new(*lengths).tap { |result| store_columns(result.flatten, records.to_a.transpose) }
+        new(*lengths).tap { |result| store_columns(result, records.to_a.transpose) }
       end
 
       # Makes an array of its arguments, as {cast} does.
@@ -68,11 +68,11 @@ module Gpuarr
 
       def store_columns(records, columns)
         self::DEFINITIONS.zip(columns) do |(name, type), column|
-          target = records.field(name)
-          values = type.class.cast(unpack(column, target.shape))
-          raise NArray::ShapeError, "#{self}: field #{name} has shape #{type.shape}" if values.shape != [target.size]
+          target = records.__send__(:column, name).__send__(:with_rank, 1).flatten
+          values = type.class.cast(unpack(column, [column.size, *type.shape]))
+          raise NArray::ShapeError, "#{self}: field #{name} has shape #{type.shape}" if values.shape != target.shape
 
-          target.store(values.reshape!(*target.shape))
+          target.store(values)
         end
       end
     end
