@@ -103,6 +103,7 @@ pub fn reduce(reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> 
     Some(with_unit!(dtype.size(), T => Scalar::of(dtype, bytemuck::cast_slice::<u64, T>(&result)[0])))
 }
 
+#[allow(clippy::unnecessary_cast)]
 pub fn dot(dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> {
     with_dtype!(Integers, dtype, T => {
         let pairs = elements::<T>(left, dtype, len)?.iter().zip(elements::<T>(right, dtype, len)?);
@@ -119,7 +120,7 @@ pub fn dot(dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> 
                 multiply(left.len(), room, left.as_ptr().cast(), right.as_ptr().cast(), right.as_ptr().cast());
                 sum(1, (&raw mut part).cast(), room, left.len(), ());
             }
-            total += f64::from(part);
+            total += part as f64;
         }
         Some(Scalar::float(dtype, total))
     }, else None))

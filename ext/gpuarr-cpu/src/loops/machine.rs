@@ -5,6 +5,7 @@ use std::{ptr, slice};
 use smallvec::{SmallVec, smallvec};
 
 use super::Job;
+use super::operand::Walk;
 use super::prepare::{Action, Home, Instruction, Setup, Slot};
 use super::tiling::Tile;
 use crate::memory::Scratch;
@@ -13,6 +14,14 @@ use crate::moves::grid::{Grid, Sides};
 
 /// Room for a value of any dtype.
 const CELL: usize = 16;
+
+/// A body this long keeps the memory bus idle unless it asks for the next tile as it goes.
+const BUSY_BODY: usize = 3;
+/// More than this of an input would not stay in the L1 cache.
+const LONGEST_LOOKAHEAD: usize = 16 << 10;
+
+/// For each input that is fetched ahead, the next address and the bytes to ask for with each instruction.
+type Lookahead = SmallVec<[(usize, usize); 8]>;
 
 pub struct Machine<'a> {
     job: &'a Job<'a>,
@@ -88,17 +97,21 @@ impl<'a> Machine<'a> {
                     }
                 }
             }
-            if job.uncached && !load.counts && input.start(next) != start {
-                let bytes = input.walk.as_ref().map_or(next.len() * input.unit, |walk| walk.dense_span(next.len()));
-                prefetch(input.start(next) as usize, bytes);
-            }
         }
         for ((output, direct), store) in job.outputs.iter().zip(&job.prepared.stores) {
             if *direct {
                 slots[store.slot as usize] = output.start(tile) as *mut u8;
             }
         }
+        let mut lookahead = Lookahead::new();
+        if job.uncached {
+            plan_lookahead(job, tile, next, &mut lookahead);
+        }
         for instruction in &job.prepared.body {
+            for (address, bytes) in &mut lookahead {
+                prefetch(*address, *bytes);
+                *address += *bytes;
+            }
             execute(instruction, slots, tile, &reduce);
         }
         self.store(tile, false);
@@ -135,6 +148,20 @@ impl<'a> Machine<'a> {
                     (None, _) => ptr::copy(from, start as *mut u8, bytes),
                 }
             }
+        }
+    }
+}
+
+/// The processor follows a plain sweep by itself, but not while it is busy with registers, nor across a jump.
+#[inline]
+fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead) {
+    let instructions = job.prepared.body.len();
+    for (input, _) in job.inputs.iter().zip(&job.prepared.loads).filter(|(_, load)| !load.counts) {
+        let span = |tile: &Tile| input.walk.as_ref().map_or(input.unit, Walk::dense_stride) * tile.len();
+        let (start, gap) = (input.start(next), input.start(next) - input.start(tile));
+        if gap != 0 && (instructions >= BUSY_BODY || gap != span(tile) as isize) {
+            let share = span(next).min(LONGEST_LOOKAHEAD).div_ceil(instructions.max(1));
+            lookahead.push((start as usize, share.next_multiple_of(LINE)));
         }
     }
 }

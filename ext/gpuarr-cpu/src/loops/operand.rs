@@ -3,6 +3,7 @@
 use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
 
 use super::tiling::{Axes, Tile, Tiling, padded};
+use crate::moves::cache::LINE;
 use crate::moves::grid::{Grid, Sides};
 use crate::simd::vectorized;
 
@@ -111,11 +112,11 @@ impl Walk {
         });
     }
 
-    /// The bytes that a tile of `len` elements spans, if it uses most of the cache lines among them.
+    /// The stride of a tile that is one line and uses every cache line along it, or else 0.
     #[inline]
-    pub fn dense_span(&self, len: usize) -> usize {
+    pub fn dense_stride(&self) -> usize {
         let stride = self.strides[MAX_LOOP_RANK - 1];
-        if self.first == MAX_LOOP_RANK - 1 && (1..=32).contains(&stride) { len * stride as usize } else { 0 }
+        if self.first == MAX_LOOP_RANK - 1 && (1..=LINE as isize).contains(&stride) { stride as usize } else { 0 }
     }
 
     /// Visits the matrices on the last two axes, with their sizes, their addresses and the elements before them.

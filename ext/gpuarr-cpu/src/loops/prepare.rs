@@ -220,7 +220,7 @@ impl Translation<'_> {
         let home = (own == Level::Uniform).then(|| self.new_register());
         let slot = self.new_slot(home);
         if own == Level::Uniform {
-            let fill = Grid::new(unit, usize::MAX >> 8, Sides { from: [0, 0], to: [0, unit as isize] });
+            let fill = Grid::new(unit, 1, Sides { from: [0, 0], to: [0, unit as isize] });
             self.prepared.setup.push(Setup::Fill(fill, value.0, slot));
         } else {
             self.prepared.body.push(Instruction { action: Action::Spread(unit), to: slot, from: [value.0; 3] });

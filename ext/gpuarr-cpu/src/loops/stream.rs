@@ -105,11 +105,13 @@ impl States<'_> {
 
 pub fn run(job: &Job) -> Result<()> {
     let (blocks, steps) = (job.tiling.blocks(), job.tiling.steps());
-    let part_steps = steps.div_ceil(TASKS.div_ceil(blocks)).next_multiple_of(RUN);
+    let rows = job.tiling.tile(0).rows;
+    // Partial results are merged on one thread, so those of many rows must each stand for more work.
+    let part_steps = steps.div_ceil(TASKS.div_ceil(blocks)).max(rows / RUN).next_multiple_of(RUN);
     let parts = steps.div_ceil(part_steps);
     let bank = Bank::new(job, job.tiling.len());
     let stack_bytes = bank.bytes * ((part_steps / RUN).ilog2() as usize + 2);
-    let part_bank = Bank::new(job, job.tiling.tile(0).rows);
+    let part_bank = Bank::new(job, rows);
     let partials = (parts > 1).then(|| Scratch::new(blocks * parts * part_bank.bytes));
     let partials_start = partials.as_ref().map_or(0, |partials| partials.start() as usize);
     let partial = |number: usize| States(&part_bank, partials_start + number * part_bank.bytes);

@@ -4,6 +4,8 @@
 //! rows when they are short, and whether an operand is contiguous over it is the same for every tile. Tiles are
 //! numbered in row-major order, which puts those that feed the same reductions next to each other.
 
+use std::ops::RangeInclusive;
+
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK};
 
 use super::prepare::Prepared;
@@ -11,8 +13,12 @@ use super::prepare::Prepared;
 /// One number per axis. A loop of lower rank is padded in front.
 pub type Axes<T = usize> = [T; MAX_LOOP_RANK];
 
+/// The part of an L1 cache that registers may take.
+const REGISTER_FILE_BYTES: usize = 32 << 10;
 /// The bytes in a register. Larger tiles leave the memory bus idle for longer, and smaller ones pay more for calls.
-const TILE_BYTES: usize = 2048;
+const TILE_BYTES: RangeInclusive<usize> = 2048..=4096;
+/// A stream down wide columns jumps after every tile, so it takes longer ones.
+const WIDE_TILE_BYTES: usize = 16 << 10;
 /// Rows up to this long are reduced within one tile.
 const WHOLE_ROW: usize = 4096;
 /// Fewer elements than this do not pay for clearing and collapsing a stream's states.
@@ -59,7 +65,7 @@ impl Tiling {
         let shape = padded(&plan.shape, 1);
         let first_reduced = MAX_LOOP_RANK - plan.reduced;
         let mut order: Axes = std::array::from_fn(|axis| axis);
-        let tile = TILE_BYTES / prepared.widest;
+        let mut largest = *TILE_BYTES.end();
         let row: usize = shape[first_reduced..].iter().product();
         let mut outer = 0;
         let mut streams = false;
@@ -68,10 +74,14 @@ impl Tiling {
             let width: usize = shape[first_reduced - inner..first_reduced].iter().product();
             streams = if width > 1 { width * row >= SHORTEST_STREAM } else { row > WHOLE_ROW };
             if streams {
+                largest = if width * prepared.widest > largest { WIDE_TILE_BYTES } else { largest };
                 outer = first_reduced - inner;
                 order[outer..].rotate_left(inner);
             }
         }
+        let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();
+        let share: usize = 1 << (REGISTER_FILE_BYTES / (prepared.registers + planes)).max(1).ilog2();
+        let tile = share.clamp(*TILE_BYTES.start(), largest) / prepared.widest;
         let (mut extents, mut trips) = ([1; MAX_LOOP_RANK], shape);
         let (mut len, room) = (1, if streams { tile } else { tile.max(row) });
         for &axis in order[outer..].iter().rev() {

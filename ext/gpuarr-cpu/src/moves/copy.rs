@@ -3,15 +3,16 @@
 use gpuarr_core::plan::Copy;
 use gpuarr_core::{Buffer, Dims, Result};
 
-use super::cache::{LINE, STREAMED_BYTES, Streaming, prefetch};
+use super::cache::{LINE, STREAMED_BYTES, Streaming};
 use super::grid::{Grid, Sides};
 use super::{PICOS_PER_BYTE, PICOS_PER_ELEMENT, indexed};
 use crate::memory::Scratch;
 use crate::threads;
 
 const TILE_BYTES: usize = 32 << 10;
-/// How much of a row a transposed tile writes at a time.
-const TRANSPOSED_ROW_BYTES: usize = 256;
+/// How much of a row a transposed tile writes at a time, around the caches and through them.
+const STREAMED_ROW_BYTES: usize = 512;
+const CACHED_ROW_BYTES: usize = 128;
 
 /// An axis, with the bytes that one step along it moves in the source and the target.
 #[derive(Clone, Copy)]
@@ -34,19 +35,21 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
     let rows = transposed.map(|axis| outer.remove(axis)).or_else(|| outer.pop());
     let rows = rows.unwrap_or(Axis { len: 1, from: 0, to: 0 });
 
-    let widest = if transposed.is_some() { TRANSPOSED_ROW_BYTES.max(TILE_BYTES / rows.len) } else { TILE_BYTES };
+    let size: usize = plan.shape.iter().product();
+    // Streaming pays only for whole cache lines, and a transposed tile's short rows must be just that.
+    let lined_up = outer.iter().fold(to.offset | rows.to, |bits, axis| bits | axis.to) % LINE as isize == 0;
+    let streams = 2 * size * unit > STREAMED_BYTES && columns.to == unit as isize && (transposed.is_none() || lined_up);
+    let row_bytes = if streams { STREAMED_ROW_BYTES } else { CACHED_ROW_BYTES };
+    let widest = if transposed.is_some() { row_bytes.max(TILE_BYTES / rows.len) } else { TILE_BYTES };
     let width = columns.len.min(1 << (widest / unit).ilog2());
     let height = rows.len.min(1 << (TILE_BYTES / unit / width).ilog2());
     let (across, down) = (columns.len.div_ceil(width), rows.len.div_ceil(height));
-    let size: usize = plan.shape.iter().product();
     let tiles = size / (rows.len * columns.len) * across * down;
     let tiles_per_task = (TILE_BYTES / (width * height * unit)).max(1);
 
     let contiguous = columns.from == unit as isize;
     let packed = width == columns.len && rows.to == (width * unit) as isize;
-    let streams = 2 * size * unit > STREAMED_BYTES
-        && columns.to == unit as isize
-        && width * unit * if packed { height } else { 1 } >= 4 * LINE;
+    let streams = streams && (packed || width * unit >= 4 * LINE);
     let sides = |to| Sides { from: [rows.from, columns.from], to };
     let direct = Grid::new(unit, width, sides([rows.to, columns.to]));
     let picos = 2 * unit * PICOS_PER_BYTE + if contiguous { 0 } else { PICOS_PER_ELEMENT / 2 };
@@ -80,14 +83,9 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
         for tile in tiles {
             let (mut from, to, high, wide) = locate(tile);
             let mut from_pitch = rows.from;
-            if transposed.is_some() && rows.from == unit as isize {
-                for column in 0..wide as isize {
-                    prefetch(from.wrapping_offset(column * columns.from) as usize, high * unit);
-                }
-            }
             // SAFETY: as above, and a tile fits in the scratch space.
             unsafe {
-                if !contiguous || packed {
+                if !contiguous || (packed && high > 1) {
                     staged.copy(high, wide, from, scratch.start());
                     (from, from_pitch) = (scratch.start(), pitch);
                 }

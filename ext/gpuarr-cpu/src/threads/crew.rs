@@ -28,7 +28,6 @@ pub struct Crew {
     job: AtomicPtr<Job<'static>>,
     /// Counts the jobs posted so far.
     posted: AtomicUsize,
-    dismissed: AtomicBool,
 }
 
 #[derive(Default)]
@@ -73,7 +72,6 @@ impl Crew {
             seats: iter::repeat_with(Seat::default).take(threads).collect(),
             job: AtomicPtr::default(),
             posted: AtomicUsize::new(0),
-            dismissed: AtomicBool::new(false),
         })
     }
 
@@ -85,7 +83,6 @@ impl Crew {
         let stretch =
             |seat: usize| Stretch { next: (tasks * seat / threads).into(), end: tasks * (seat + 1) / threads };
         let job = Job { worker, stretches: (0..threads).map(stretch).collect(), panic: Mutex::new(None) };
-        self.dismissed.store(false, Relaxed);
         self.job.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         self.posted.fetch_add(1, SeqCst);
         self.wake(threads);
@@ -99,11 +96,6 @@ impl Crew {
             panic::resume_unwind(payload);
         }
         Some(job.stretches.iter().all(|stretch| stretch.next.load(Relaxed) >= stretch.end))
-    }
-
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.dismissed.store(true, Relaxed);
-        self.pool.install(work)
     }
 
     /// Wakes the first empty seat. Its helper wakes the others, so the caller pays for one signal.
@@ -136,8 +128,7 @@ impl Crew {
                 deadline = Instant::now() + LINGER;
             }
             seat.working.store(false, SeqCst);
-            let expired = || self.dismissed.load(Relaxed) || Instant::now() > deadline;
-            wait_while(|| self.posted.load(Relaxed) == seen && !expired());
+            wait_while(|| self.posted.load(Relaxed) == seen && Instant::now() < deadline);
             if self.posted.load(SeqCst) == seen {
                 return seat.taken.store(false, SeqCst);
             }

@@ -83,15 +83,6 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
 
 pub type Worker<'a> = dyn Fn(&mut dyn Iterator<Item = usize>) + Sync + 'a;
 
-/// Runs `work` inside the pool, for libraries that call rayon themselves. Its argument is how many threads it may use:
-/// given 1, it is outside the pool and must not call rayon.
-pub fn install<T: Send>(nanos: usize, work: impl FnOnce(usize) -> T + Send) -> T {
-    released(nanos, || match (nanos >= LONG_NANOS && count() > 1).then(crew).flatten() {
-        Some(crew) => crew.install(|| work(count())),
-        None => work(1),
-    })
-}
-
 /// Forgets the pool, whose threads a forked child does not have. Dropping it would wait for them.
 pub extern "C" fn after_fork() {
     CREW.store(ptr::null_mut(), Ordering::Release);

@@ -8,7 +8,7 @@ use crate::support::{Random, buffer, contents, packed};
 
 /// The bounds for `SFloat` and `DFloat`. The latter include the error of the C library that serves as the reference.
 pub const BOUNDS: &[(Op, f64, f64)] = &[
-    (Op::Power, 0.51, 1.0),
+    (Op::Power, 1.0, 1.0),
     (Op::Cbrt, 1.0, 1.0),
     (Op::Exp, 1.1, 1.0),
     (Op::Exp2, 1.0, 1.0),

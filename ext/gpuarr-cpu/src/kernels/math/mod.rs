@@ -2,6 +2,7 @@
 //!
 //! The vector forms need fused multiply-add. An x86 processor without it gets scalar ones, which are faster than emulation.
 
+mod power;
 mod scalar;
 mod single;
 
@@ -52,8 +53,8 @@ fn mend<T: Copy>(to: &mut [T], [a, b]: [&[T]; 2], outside: impl Fn(T, T) -> bool
     }
 }
 
-/// The kernel for one function and type: `sleef(path)` from `elem-simd-math` or `own(path)` for scalar code that
-/// vectorizes, then optionally the condition under which the scalar form must answer instead.
+/// The kernel for one function and type. Its source is `sleef(path)` from `elem-simd-math`, `own(path)` for scalar code
+/// that vectorizes, or `staged(path)` for such code on slices. Then may come the arguments that it cannot take.
 macro_rules! kernel {
     ($t:ty, $name:ident($a:ident $(, $b:ident)?), $source:ident($function:path) $(unless $outside:expr)?) => {
         sliced::<NONE, $t, $t, $t, ()>(#[inline(always)] |to, first, second, _| {
@@ -85,6 +86,9 @@ macro_rules! kernel {
             kernel!(@mend $t, $name, $to, $arguments, ($a $(, $b)?), true)
         }
     };
+    (@staged $function:path, $t:ty, $name:ident, $to:ident, $arguments:ident, $names:tt) => {
+        if has_fma() { $function($to, $arguments) } else { kernel!(@mend $t, $name, $to, $arguments, $names, true) }
+    };
     (@mend $t:ty, $name:ident, $to:ident, $arguments:ident, $names:tt) => {};
     (@mend $t:ty, $name:ident, $to:ident, $arguments:ident, ($a:ident $(, $b:ident)?), $outside:expr) => {
         mend($to, $arguments, |$a: $t, _b: $t| {
@@ -115,7 +119,7 @@ functions! {
     exp2(a): [sleef(f32x::u10::exp2)], [sleef(f64x::u10::exp2)];
     exp10(a): [sleef(f32x::u10::exp10)], [sleef(f64x::u10::exp10)];
     expm1(a): [sleef(f32x::u10::expm1)], [sleef(f64x::u10::expm1)];
-    log(a): [own(single::log)], [sleef(f64x::u10::log)];
+    log(a): [own(power::single::log)], [own(power::double::log)];
     log2(a): [sleef(f32x::u10::log2)], [sleef(f64x::u10::log2)];
     log10(a): [sleef(f32x::u10::log10)], [sleef(f64x::u10::log10)];
     log1p(a): [sleef(f32x::u10::log1p) unless a > 1e37], [sleef(f64x::u10::log1p) unless a > 1e306];
@@ -133,7 +137,9 @@ functions! {
     atanh(a): [sleef(f32x::u10::atanh)], [sleef(f64x::u10::atanh)];
     atan2(a, b): [sleef(f32x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()], [sleef(f64x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()];
     hypot(a, b): [own(single::hypot)], [sleef(f64x::u05::hypot)];
-    pow(a, b): [own(single::pow) unless !(a.is_finite() & b.is_finite())], [own(scalar::pow)];
+    pow(a, b):
+        [staged(power::single::pow) unless !(a.is_finite() & b.is_finite())],
+        [staged(power::double::pow) unless !(a.is_finite() & b.is_finite())];
     erf(a): [own(single::erf)], [sleef(f64x::u10::erf)];
     erfc(a): [sleef(f32x::u15::erfc)], [sleef(f64x::u15::erfc)];
 }

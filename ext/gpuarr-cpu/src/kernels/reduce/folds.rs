@@ -232,8 +232,8 @@ impl<T: Float, const SKIP_NAN: bool> Fold for Deviations<T, SKIP_NAN> {
     #[inline(always)]
     fn seal((squares, sum, count, pivot): Self::State) -> Self::State {
         let mean = sum.over(count);
-        let overflowed = squares == T::BOUNDS[1];
-        (select(overflowed & (mean - mean == T::ZERO), squares, squares - sum.times(mean)), mean, count, pivot)
+        let overflowed = (squares == T::BOUNDS[1]) & (T::BOUNDS[0] < mean) & (mean < T::BOUNDS[1]);
+        (select(overflowed, squares, squares - sum.times(mean)), mean, count, pivot)
     }
 
     /// Chan's formula for pooling two groups.
