@@ -28,7 +28,7 @@ module Bench
     def ruby
       values = NUMPY_DTYPES.key?(dtype) ? "rand(0.01, 1)" : "rand(1, 101)"
       <<~RUBY
-        rows = Bench.finish(XM::Int32.new(#{shape.first}).rand(#{shape.first}))
+        rows = Bench.finish(XM::DFloat.new(#{shape.first}).rand.sort_index)
         lay = ->(x) { Bench.finish(x)#{ruby_view} }
         a, b, w, twin = Array.new(4) { lay[XM::#{dtype}.cast(XM::DFloat.new(*#{base_shape}).#{values})] }
         mask, other = Array.new(2) { lay[XM::SFloat.new(*#{base_shape}).rand > 0.5] }
@@ -39,7 +39,7 @@ module Bench
     def python
       values = NUMPY_DTYPES.key?(dtype) ? "* 0.99 + 0.01" : "* 100 + 1"
       <<~PYTHON
-        rows = lib.cast(lib.uniform(#{shape.first}) * #{shape.first - 1}, 'int64')
+        rows = lib.uniform(#{shape.first}).argsort()
         lay = lambda x: x#{python_view}
         a, b, w = [lay(lib.cast(lib.uniform(*#{base_shape}) #{values}, '#{NUMPY_DTYPES.fetch(dtype, dtype.downcase)}')) for _ in range(3)]
         mask, other = [lay(lib.uniform(*#{base_shape}) > 0.5) for _ in range(2)]
