@@ -91,9 +91,27 @@ impl Scalar {
     #[inline]
     pub fn from_bytes(dtype: DType, bytes: &[u8]) -> Scalar {
         debug_assert_eq!(bytes.len(), dtype.size());
-        let mut words = [0; 2];
-        bytemuck::bytes_of_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        // A copy of a fixed size needs no call.
+        let words = match bytes.len() {
+            1 => [bytes[0].into(), 0],
+            2 => [bytemuck::pod_read_unaligned::<u16>(bytes).into(), 0],
+            4 => [bytemuck::pod_read_unaligned::<u32>(bytes).into(), 0],
+            8 => [bytemuck::pod_read_unaligned(bytes), 0],
+            _ => bytemuck::pod_read_unaligned(bytes),
+        };
         Scalar { dtype, words }
+    }
+
+    /// Writes the element at the start of `place`.
+    #[inline]
+    pub fn write_to(&self, place: &mut [u8]) {
+        match self.dtype.size() {
+            1 => place[0] = self.get(),
+            2 => place[..2].copy_from_slice(&self.get::<[u8; 2]>()),
+            4 => place[..4].copy_from_slice(&self.get::<[u8; 4]>()),
+            8 => place[..8].copy_from_slice(&self.get::<[u8; 8]>()),
+            _ => place[..16].copy_from_slice(&self.get::<[u8; 16]>()),
+        }
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use gpuarr_core::layout::{checked_size, row_major_strides};
 use gpuarr_core::{DType, Device, Dims, Error, Layout, Result, Scalar};
 
 use crate::node::{Expression, Node, Operand, Recipe};
+use crate::reduce::check_axes;
 use crate::view::View;
 
 /// What an array and all views of it share. Writing means giving it another node, or changing one that it alone holds.
@@ -211,6 +212,16 @@ impl Array {
             layout.permute(order);
             Ok(())
         })
+    }
+
+    /// A view with a set of axes moved to the end, and the permutation that gives it.
+    pub(crate) fn with_axes_last(&self, axes: u64) -> Result<(Array, Dims)> {
+        check_axes(axes, self.rank())?;
+        let (last, mut order): (Dims, Dims) = (0..self.rank()).partition(|axis| axes >> axis & 1 == 1);
+        order.extend_from_slice(&last);
+        let mut moved = self.clone();
+        moved.permute(&order)?;
+        Ok((moved, order))
     }
 
     /// Replaces two different axes with the diagonal that lies `offset` above the main one, as the last axis.

@@ -81,7 +81,7 @@ impl Engine {
             }
         }
         if exponent.is_none()
-            && let Some(array) = self.apply_small(op, dtype, result, arguments)?
+            && let Some(array) = self.apply_small(op, dtype, result, arguments)
         {
             return Ok(array);
         }
@@ -108,9 +108,13 @@ impl Engine {
 
     /// A contiguous copy as `dtype`. A complex number loses its imaginary part to a real type.
     pub fn cast(&mut self, array: &Array, dtype: DType) -> Result<Array> {
-        match self.cast_small(array, dtype)? {
+        self.copy_as(array, dtype, array.shape())
+    }
+
+    fn copy_as(&mut self, array: &Array, dtype: DType, shape: &[usize]) -> Result<Array> {
+        match self.cast_small(array, dtype, shape) {
             Some(small) => Ok(small),
-            None => Ok(Array::of(self.value_of(array, dtype)?, array.shape())),
+            None => Ok(Array::of(self.value_of(array, dtype)?, shape)),
         }
     }
 
@@ -124,6 +128,6 @@ impl Engine {
         if checked_size(shape)? != array.size() {
             return Err(Error::Mismatch { op: "reshape", left: array.shape().to_vec(), right: shape.to_vec() });
         }
-        Ok(Array::of(self.value_of(array, array.dtype())?, shape))
+        self.copy_as(array, array.dtype(), shape)
     }
 }

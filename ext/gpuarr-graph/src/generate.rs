@@ -23,7 +23,7 @@ impl Engine {
     /// An array with one value throughout.
     pub fn full(&mut self, value: Scalar, shape: &[usize]) -> Result<Array> {
         match self.full_small(value, shape) {
-            Some(small) => small,
+            Some(small) => Ok(small),
             None => self.record_array(Draft::cast(Operand::Scalar(value), value.dtype(), shape)),
         }
     }

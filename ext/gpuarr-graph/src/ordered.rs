@@ -10,7 +10,6 @@ use crate::array::Array;
 use crate::engine::Engine;
 use crate::node::Node;
 use crate::placement::Work;
-use crate::reduce::check_axes;
 use crate::statistic::index_dtype;
 
 /// An array with some of its axes moved to the end, where they form rows.
@@ -23,15 +22,11 @@ struct Rows {
 
 impl Rows {
     fn new(array: &Array, axes: u64) -> Result<Rows> {
-        check_axes(axes, array.rank())?;
-        let (along, mut order): (Dims, Dims) = (0..array.rank()).partition(|axis| axes >> axis & 1 == 1);
-        order.extend_from_slice(&along);
+        let (moved, order) = array.with_axes_last(axes)?;
         let mut back = order.clone();
         order.iter().enumerate().for_each(|(new, &old)| back[old] = new);
-        let mut rows =
-            Rows { array: array.clone(), back, len: along.iter().map(|&axis| array.shape()[axis]).product() };
-        rows.array.permute(&order)?;
-        Ok(rows)
+        let len = moved.shape()[array.rank() - axes.count_ones() as usize..].iter().product();
+        Ok(Rows { array: moved, back, len })
     }
 }
 

@@ -34,14 +34,18 @@ impl Engine {
         nan: bool,
     ) -> Result<Array> {
         let reducer = Reducer { statistic, axes, nan, second: Second::None };
+        let shape = Reducer::kept_shape(array.shape(), axes, keepdims);
+        if let Some(small) = self.reduce_small(reducer, array, &shape) {
+            return Ok(small);
+        }
         let draft = self.reduction(reducer, &[array.into()], array.shape())?;
-        Ok(Array::of(self.record(draft)?, &Reducer::kept_shape(array.shape(), axes, keepdims)))
+        Ok(Array::of(self.record(draft)?, &shape))
     }
 
     /// Reduces over every axis, and waits for the result.
     #[inline]
     pub fn reduce_all(&mut self, statistic: Statistic, array: &Array, nan: bool) -> Result<Scalar> {
-        match self.reduce_small(statistic, array, nan) {
+        match self.reduce_all_small(statistic, array, nan) {
             Some(value) => Ok(value),
             None => self.statistics([statistic], array, nan).map(|[value]| value),
         }
@@ -49,7 +53,7 @@ impl Engine {
 
     /// The lowest and highest element, in one pass.
     pub fn minmax_all(&mut self, array: &Array, nan: bool) -> Result<[Scalar; 2]> {
-        match self.reduce_small(Statistic::Min, array, nan).zip(self.reduce_small(Statistic::Max, array, nan)) {
+        match self.reduce_all_small(Statistic::Min, array, nan).zip(self.reduce_all_small(Statistic::Max, array, nan)) {
             Some(ends) => Ok(ends.into()),
             None => self.statistics([Statistic::Min, Statistic::Max], array, nan),
         }

@@ -42,14 +42,6 @@ pub fn minimum_or_nan<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
     (a.binary(LessOrEqual, b) | a.binary(NotEqual, a)).select(a, b)
 }
 
-pub fn at_least<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
-    a.binary(Less, b).select(b, a)
-}
-
-pub fn at_most<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
-    a.binary(Greater, b).select(b, a)
-}
-
 pub fn fraction(a: Term) -> Term {
     is_infinite(a).select(a.constant(0.0), a - a.unary(Trunc)).binary(CopySign, a)
 }

@@ -77,9 +77,9 @@ macro_rules! op_table {
             /// Propagates a NaN.
             MinimumOrNan "minimum" (a, b) -> Same, 3 {} [Reals: real::minimum_or_nan]
             /// `a`, raised to `b` if it is below.
-            AtLeast "clip" (a, b) -> Same, 2 {} [Reals: real::at_least]
+            AtLeast "clip" (a, b) -> Same, 1 { Reals: each(if a < b { b } else { a }), "a < b ? b : a"; } []
             /// `a`, lowered to `b` if it is above.
-            AtMost "clip" (a, b) -> Same, 2 {} [Reals: real::at_most]
+            AtMost "clip" (a, b) -> Same, 1 { Reals: each(if a > b { b } else { a }), "a > b ? b : a"; } []
 
             Floor "floor" (a) -> Same, 1 {
                 Floats: each(a.floor()), "floor(a)";

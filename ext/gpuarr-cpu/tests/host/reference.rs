@@ -83,7 +83,9 @@ fn apply(op: Op, result: DType, a: Scalar, b: Scalar) -> Scalar {
         (Op::Not, ..) if result == DType::Bit => truth(a.is_zero()),
         (Op::Maximum, ..) if real(a).is_nan() || order == Some(Ordering::Less) => b,
         (Op::Minimum, ..) if real(a).is_nan() || order == Some(Ordering::Greater) => b,
-        (Op::Maximum | Op::Minimum, ..) => a,
+        (Op::AtLeast, ..) if order == Some(Ordering::Less) => b,
+        (Op::AtMost, ..) if order == Some(Ordering::Greater) => b,
+        (Op::Maximum | Op::Minimum | Op::AtLeast | Op::AtMost, ..) => a,
         (_, Number::Integer(a), Number::Integer(b)) => Scalar::integer(result, integer(op, a, b, 8 * result.size())),
         _ => Scalar::float(result, float(op, real(a), real(b))),
     }

@@ -1,0 +1,171 @@
+//! Shortcuts for small host arrays, where making a plan would cost more than the work.
+//!
+//! Each gives `None` when it does not apply or finds no memory, and the general path then does the job.
+
+mod flat;
+
+use gpuarr_core::backend::Flat;
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::{Buffer, DType, Device, Dims, HostBackend, Op, Reduction, Scalar};
+
+use crate::array::Array;
+use crate::elementwise::{Arg, common_shape};
+use crate::engine::{Engine, Fusion};
+use crate::node::Node;
+use crate::placement::Mode;
+use crate::statistic::{Reducer, Statistic};
+pub use flat::with_flat;
+use flat::{TINY, fill, laid_out, spread, with_argument};
+
+/// Host work on at most this many elements runs at once. Up to here, recording and planning cost more than fusion saves.
+pub const SMALL: usize = 1024;
+/// A reduction with more rows than this is quicker as one loop.
+const FEW_ROWS: usize = 16;
+
+/// The statistic of `len` elements, before it is cast to the dtype of the result.
+#[inline]
+fn reduce_row(
+    host: &dyn HostBackend,
+    statistic: Statistic,
+    nan: bool,
+    dtype: DType,
+    len: usize,
+    row: Flat,
+) -> Option<Scalar> {
+    use Statistic::*;
+    let reduce = |reduction| host.reduce_flat(reduction, dtype, len, row);
+    let over = |total: Scalar, count: usize| total.number().parts().0 / count as f64;
+    match statistic {
+        Min | Max => reduce(Reduction::Extreme { highest: statistic == Max, propagate_nan: nan }),
+        ArgMin | ArgMax => reduce(Reduction::Position { highest: statistic == ArgMax, propagate_nan: nan }),
+        _ if nan => None,
+        Sum => reduce(Reduction::Sum),
+        Product => reduce(Reduction::Product),
+        _ if !dtype.is_float() => None,
+        Mean => Some(Scalar::float(dtype, over(reduce(Reduction::Sum)?, len))),
+        Variance | Deviation => {
+            let variance = over(reduce(Reduction::Deviations { skip_nan: false })?, len - 1);
+            Some(Scalar::float(dtype, if statistic == Variance { variance } else { variance.sqrt() }))
+        }
+        Rms | Spread => None,
+    }
+}
+
+impl Engine {
+    #[inline]
+    fn takes_shortcuts(&self) -> bool {
+        self.fusion == Fusion::On && self.mode() != Mode::Only(Device::Cuda)
+    }
+
+    /// A new array, if `write` can fill its buffer.
+    #[inline]
+    fn small_array(&mut self, dtype: DType, shape: &[usize], write: impl FnOnce(&Buffer) -> bool) -> Option<Array> {
+        let buffer = self.host.allocate(shape.iter().product::<usize>() * dtype.size()).ok().filter(write)?;
+        Some(self.small_result(dtype, shape, buffer))
+    }
+
+    #[inline]
+    fn small_result(&mut self, dtype: DType, shape: &[usize], buffer: Buffer) -> Array {
+        // Wrapping a number, as `2 * a` does, is no launch.
+        self.launches += u64::from(!shape.is_empty());
+        self.bytes_allocated += buffer.len() as u64;
+        Array::of(Node::holding(dtype, shape.iter().product(), buffer), shape)
+    }
+
+    #[inline]
+    pub(crate) fn apply_small(&mut self, op: Op, dtype: DType, result: DType, all: &[Arg]) -> Option<Array> {
+        let broadcast: Dims;
+        let shape = match *all {
+            _ if !self.takes_shortcuts() || !op.is_primitive(dtype) => return None,
+            [Arg::Array(a), Arg::Array(b)] if a.shape() != b.shape() => {
+                broadcast = common_shape(op.name(), all).ok()?;
+                &broadcast
+            }
+            [Arg::Array(model), ..] | [_, Arg::Array(model)] => model.shape(),
+            _ => return None,
+        };
+        let (host, len) = (self.host, shape.iter().product());
+        let mut run =
+            |operands: &[Flat]| self.small_array(result, shape, |to| host.apply_flat(op, dtype, len, operands, to));
+        with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
+            Some(&second) => with_argument(host, second, shape, dtype, |second| run(&[first, second])),
+            None => run(&[first]),
+        })
+    }
+
+    pub(crate) fn full_small(&mut self, value: Scalar, shape: &[usize]) -> Option<Array> {
+        if !self.takes_shortcuts() || checked_size(shape).ok()? > SMALL {
+            return None;
+        }
+        self.small_array(value.dtype(), shape, |to| {
+            to.with_bytes_mut(0, to.len(), |bytes| fill(bytes, value));
+            true
+        })
+    }
+
+    /// A contiguous copy as `dtype`, in a shape of the array's size.
+    pub(crate) fn cast_small(&mut self, array: &Array, dtype: DType, shape: &[usize]) -> Option<Array> {
+        if !self.takes_shortcuts() || (dtype == array.dtype() && array.is_whole()) {
+            return None;
+        }
+        laid_out(self.host, array, array.shape(), dtype).map(|buffer| self.small_result(dtype, shape, buffer))
+    }
+
+    #[inline]
+    pub(crate) fn reduce_all_small(&mut self, statistic: Statistic, array: &Array, nan: bool) -> Option<Scalar> {
+        let (dtype, size) = (array.dtype(), array.size());
+        let result = statistic.result(dtype, size).ok().filter(|_| self.takes_shortcuts())?;
+        let reduce = |elements: Flat| reduce_row(self.host, statistic, nan, dtype, size, elements);
+        let value = with_argument(self.host, array.into(), array.shape(), dtype, reduce)?;
+        self.launches += 1;
+        Some(value.cast(result))
+    }
+
+    pub(crate) fn reduce_small(&mut self, reducer: Reducer, array: &Array, shape: &[usize]) -> Option<Array> {
+        let (host, dtype, len) = (self.host, array.dtype(), reducer.row_len(array.shape()));
+        let result = reducer.statistic.result(dtype, array.size()).ok()?;
+        if !self.takes_shortcuts() || !(1..=FEW_ROWS * len).contains(&array.size()) {
+            return None;
+        }
+        let rows = array.with_axes_last(reducer.axes).ok()?.0;
+        with_argument(host, (&rows).into(), rows.shape(), dtype, |elements| {
+            let Flat::Elements(from, start) = elements else { return None };
+            let reduce = |(row, to): (usize, &mut [u8])| {
+                let row = Flat::Elements(from, start + row * len * dtype.size());
+                reduce_row(host, reducer.statistic, reducer.nan, dtype, len, row)
+                    .map(|value| value.cast(result).write_to(to))
+            };
+            self.small_array(result, shape, |to| {
+                to.with_bytes_mut(0, to.len(), |to| to.chunks_exact_mut(result.size()).enumerate().try_for_each(reduce))
+                    .is_some()
+            })
+        })
+    }
+
+    #[inline]
+    pub(crate) fn dot_small(&mut self, dtype: DType, left: Arg, right: Arg) -> Option<Scalar> {
+        let (host, shape) = (self.host, left.shape());
+        if !self.takes_shortcuts() || shape != right.shape() {
+            return None;
+        }
+        let len = shape.iter().product();
+        let dot = |left: Flat| with_argument(host, right, shape, dtype, |right| host.dot_flat(dtype, len, left, right));
+        with_argument(host, left, shape, dtype, dot).inspect(|_| self.launches += 1)
+    }
+
+    /// Writes into a strided view of a host buffer that nothing else depends on.
+    pub(crate) fn store_small(&mut self, to: &Array, source: Arg) -> Option<()> {
+        let is_small = (1..=if to.is_contiguous() { SMALL } else { TINY }).contains(&to.size());
+        let is_apart = !matches!(source, Arg::Array(from) if from.shares_storage(to));
+        if !(self.takes_shortcuts() && is_small && is_apart && to.is_typed() && to.cell.claim_on_host()) {
+            return None;
+        }
+        let node = to.cell.peek()?;
+        let target = node.buffer(Device::Cpu)?;
+        with_argument(self.host, source, to.shape(), to.dtype(), |source| {
+            target.with_bytes_mut(0, target.len(), |bytes| spread(source, &to.view.layout, to.dtype().size(), bytes));
+            Some(())
+        })
+        .inspect(|()| self.launches += 1)
+    }
+}
