@@ -5,7 +5,7 @@ require "tmpdir"
 
 # That the benchmarks run, and find gpuarr's results right. Nothing here judges a time.
 RSpec.describe "The benchmarks" do
-  before { skip "the benchmarks themselves are the test on a GPU" if cuda? }
+  before { skip "the benchmarks themselves are the test on a GPU" if Gpuarr.device == :cuda }
 
   def rake(task, **options)
     options = { PEERS: "none", DURATION: 0, WARM_UP: 0, **options }.map { _1.join("=") }

@@ -19,7 +19,8 @@ RSpec.describe "The cost of deferral", fusion: :on do
   { decay: 1, decay_with_sum: 2, newton: 3, conjugate_gradient: 5, running_total: 2, batch_means: 2, optimiser: 2,
     row_by_row: 2 }.each do |name, launches|
     it "stays bounded in 1,000 turns of #{name}", :aggregate_failures do
-      output, status = Open3.capture2({ "GPUARR_FUSION" => "on" }, RbConfig.ruby, "-I#{__dir__}/../lib",
+      environment = { "GPUARR_FUSION" => "on", "GPUARR_DEVICE" => ("cuda" if two_devices?) }.compact
+      output, status = Open3.capture2(environment, RbConfig.ruby, "-I#{__dir__}/../lib",
                                       "#{__dir__}/support/counted_loops.rb", name.to_s)
       expect(status).to be_success
       JSON.parse(output, symbolize_names: true) => { before:, quarters:, peak:, right: }
@@ -31,7 +32,7 @@ RSpec.describe "The cost of deferral", fusion: :on do
       expect(quarters.last[:bytes_allocated]).to be <= 8 * array_bytes * CountedLoops::TURNS
       expect(quarters.map { _1[:bytes_in_use] - before[:bytes_in_use] }).to all(be <= 64 * array_bytes)
       # On the GPU, garbage may fill a share of the free memory before it is collected.
-      expect(peak).to be < 600 * array_bytes unless cuda?
+      expect(peak).to be < 600 * array_bytes if Gpuarr.device == :cpu
     end
   end
 end

@@ -22,7 +22,7 @@ RSpec.describe "Random programs" do
   (first...first + count).each do |seed|
     if (seed % 5).zero?
       it "large program #{seed} reads the same fused and unfused" do
-        lines = Programs::LargeGenerator.new(seed, statements: 30).lines
+        lines = Programs::LargeGenerator.new(seed, statements: 30, two_devices: two_devices?).lines
         check(seed, Programs::Program.new(lines, oracle: Gpuarr), %i[on])
       end
     else

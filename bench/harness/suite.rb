@@ -24,14 +24,16 @@ module Bench
     private
 
     def facts
-      gpu = `nvidia-smi --query-gpu=name --format=csv,noheader`.lines.first&.strip if cuda?
-      { "device" => device, "gpu" => gpu, "cpu" => File.read("/proc/cpuinfo")[/^model name\s*: (.*)/, 1],
-        "cores" => Etc.nprocessors, "ruby" => RUBY_VERSION, "live objects" => @options["LIVE_OBJECTS"] }.compact
+      { "device" => device, "gpu" => (hardware.last if cuda?), "cores" => Etc.nprocessors,
+        "cpu" => File.read("/proc/cpuinfo")[/^model name\s*: (.*)/, 1], "ruby" => RUBY_VERSION,
+        "live objects" => @options["LIVE_OBJECTS"] }.compact
     end
 
     def ours = Library.new("gpuarr")
 
-    def device = @device ||= ours.output_of("require 'gpuarr'; print Gpuarr.device")
+    def hardware = @hardware ||= ours.output_of("require 'gpuarr'; puts Gpuarr.device, Gpuarr.device_name").split("\n")
+
+    def device = hardware.first
 
     def cuda? = device == "cuda"
 

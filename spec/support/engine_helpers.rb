@@ -7,6 +7,9 @@ module EngineHelpers
   # Whether all work is forced onto the GPU.
   def cuda? = ENV.fetch("GPUARR_DEVICE", "").start_with?("cuda")
 
+  # Whether work may run on either device, whose math functions round differently.
+  def two_devices? = !cuda? && Gpuarr.device == :cuda
+
   # The modes that results must agree in. The GPU runs nothing eagerly, so :on adds nothing to :always there.
   def fusion_modes = cuda? ? %i[off always] : %i[off on always]
 

@@ -40,13 +40,15 @@ module FusedAndUnfused
   def compare_modes(tolerance, &work)
     wanted, *fused = fusion_modes.map do |mode|
       @random = Random.new(Zlib.crc32(RSpec.current_example.full_description))
-      with_fusion(mode) { [work.call].flatten.each { _1.evaluate if _1.is_a?(Gpuarr::NArray) } }
+      with_fusion(mode) { two_devices? ? Gpuarr.with_device(:cuda) { stored(work.call) } : stored(work.call) }
     end
     fused.each do |results|
       expect(results.map { [_1.class, shape_of(_1)] }).to eq(wanted.map { [_1.class, shape_of(_1)] })
       expect(wanted.zip(results).map { |want, got| first_difference(want, got, tolerance) }).to all(be_nil)
     end
   end
+
+  def stored(results) = [results].flatten.each { _1.evaluate if _1.is_a?(Gpuarr::NArray) }
 
   def shape_of(result) = result.is_a?(Numeric) ? [] : result.shape
 

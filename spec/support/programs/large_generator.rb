@@ -14,11 +14,13 @@ module Programs
 
     attr_reader :lines
 
-    def initialize(seed, statements:)
+    # With +two_devices+, arrays and work move between the CPU and the GPU at random.
+    def initialize(seed, statements:, two_devices:)
       @random = Random.new(seed)
+      @costly = two_devices ? "sqrt" : "sin" # only the square root has the same bits on both
       @side = pick([131, 160, 263, 384])
       @type = pick(%w[DFloat SFloat Int64 Int32])
-      weights = biased(STATEMENTS)
+      weights = biased(two_devices ? STATEMENTS.merge(move: 8) : STATEMENTS)
       @lines = NAMES.map { "#{_1} = #{new_array}" } << "rows = XM::Int32.new(#{@side}).seq(1, 6) % #{@side}"
       statements.times { @lines << send(weighted(weights)) }
       @lines.concat(NAMES.shuffle(random: @random).map { "see #{_1}" })
@@ -45,7 +47,7 @@ module Programs
       when 5, 6 then "(#{left} #{pick(["+ 1", "* 3", "/ 3", "% 7"])})"
       when 7 then "#{left}.then { |t| t - #{pick([turned("t"), "t * t", reduced("t")]).sub("transpose", "reverse")} }"
       when 8 then "(#{left} - #{reduced(expression(0, focus:, &cut))})"
-      else "XM::#{@type}.cast(#{float? ? "XM::NMath.sin(#{left}) * 9" : "XM::Int16.cast(#{left})"})"
+      else "XM::#{@type}.cast(#{float? ? "XM::NMath.#{@costly}(#{left}.abs) * 9" : "XM::Int16.cast(#{left})"})"
       end
     end
 
@@ -102,6 +104,13 @@ module Programs
     end
 
     def read = pick(["#{name}.evaluate", "see #{name}[1, 2]", "see #{expression}.max + 0", "see #{name}[3, true]"])
+
+    def move
+      device = pick(%w[:cpu :cuda])
+      return "#{name} = #{name}.to_device(#{device})" if chance(0.4)
+
+      "XM.with_device(#{device}) { #{send(weighted(STATEMENTS))} }"
+    end
 
     # Only a buffer that no Ruby object holds any more may be overwritten.
     def collect = "GC.start(full_mark: false)"

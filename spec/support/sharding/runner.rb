@@ -7,6 +7,7 @@ module Sharding
   # Deals the examples out to several rspec processes like cards, and prints one summary.
   class Runner
     FAILURES_IN_FULL = 40
+    LINES_PER_FAILURE = 80
     PROGRESS_SECONDS = 10
     CHATTER = /\A\s*(Run options|All examples were filtered|No examples found)/
 
@@ -75,12 +76,17 @@ module Sharding
     def summarize
       failed, pending = %w[failed pending].map { with_status(_1) }
       pending.map { _1[:text] }.tally.each { |reason, count| puts "Skipped #{count}: #{reason}" }
-      failed.first(FAILURES_IN_FULL).each { puts _1[:text] }
-      puts "", "rspec #{failed.map { "'#{_1[:id]}'" }.sort.join(" ")}" if failed.any?
+      failed.first(FAILURES_IN_FULL).each { puts _1[:text].lines.first(LINES_PER_FAILURE) }
+      puts "", rerun_command(failed) if failed.any?
       puts "", *@problems.uniq, *slowest
       puts "#{planned - @results.size} examples did not run" if planned > @results.size
       puts format("Finished in %.1f seconds in %d processes", elapsed, @jobs)
       puts "#{@results.size} examples, #{failed.size} failures#{", #{pending.size} pending" if pending.any?}"
+    end
+
+    def rerun_command(failed)
+      by_file = failed.map { _1[:id].match(/\A(.*)\[(.*)\]\z/).captures }.group_by(&:first)
+      "rspec #{by_file.map { |file, ids| "'#{file}[#{ids.map(&:last).sort.join(",")}]'" }.join(" ")}"
     end
 
     def slowest = @results.max_by(3) { _1[:seconds] }.map { format("Slowest: %.1f s %s", _1[:seconds], _1[:id]) }
