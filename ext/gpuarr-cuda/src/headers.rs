@@ -32,7 +32,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "ordered/sort_block.cuh",
     "ordered/sort_radix.cuh",
     "ordered/bincount.cuh",
-    "ordered/matmul.cuh"
+    "ordered/matmul.cuh",
+    "ordered/matmul_tiles.cuh"
 ];
 
 /// Replaces each line that includes one of the headers with its text, the first time, so that the result stands alone:

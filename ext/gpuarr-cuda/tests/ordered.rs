@@ -1,0 +1,71 @@
+//! The ordered plans: NVRTC must compile every family of kernels, and a GPU must pass the checks that the CPU does.
+
+#[path = "../../gpuarr-cpu/tests/ordered/suite/mod.rs"]
+mod suite;
+
+use std::io::{Write, stderr};
+
+use gpuarr_core::DType::*;
+use gpuarr_core::plan::{Bincount, Compact, Dense, Matmul, Scan, Sort, Strided};
+use gpuarr_core::{Backend, Dims, Plan};
+use gpuarr_cuda::runtime::Compiler;
+
+const ANYWHERE: Dense = Dense { slot: 0, offset: 0 };
+
+fn device() -> Option<&'static dyn Backend> {
+    let gpu = gpuarr_cuda::open(0).unwrap();
+    if gpu.is_none() {
+        // The harness would swallow `eprintln!`.
+        writeln!(stderr(), "skipped, for want of a GPU: {}", std::thread::current().name().unwrap_or("")).unwrap();
+    }
+    gpu
+}
+
+fn compile(plan: Plan) {
+    let source = gpuarr_cuda::source(&plan);
+    assert!(source.contains("__global__"), "no kernel for {plan:?}");
+    let code = Compiler::find(90, 13).and_then(|compiler| compiler.compile(&source));
+    assert!(code.unwrap_or_else(|error| panic!("{error}")).starts_with(b"\x7fELF"));
+}
+
+#[test]
+fn scans_compile() {
+    for dtype in [Int8, Int16, Int32, Int64, SFloat, DFloat, SComplex, DComplex] {
+        for (product, columns) in [(false, 1), (false, 100), (true, 1), (true, 100)] {
+            compile(Plan::Scan(Scan { dtype, product, shape: [2, 9, columns], from: ANYWHERE, to: ANYWHERE }));
+        }
+    }
+}
+
+#[test]
+fn sorts_compile() {
+    for dtype in [Int8, UInt16, SFloat, DFloat] {
+        for positions in [None, Some(Int32), Some(Int64)] {
+            for len in [100, 1 << 20, 1 << 30] {
+                compile(Plan::Sort(Sort { dtype, rows: 2, len, from: ANYWHERE, to: ANYWHERE, positions }));
+            }
+        }
+    }
+}
+
+#[test]
+fn compactions_and_bincounts_compile() {
+    let (from, to) = (ANYWHERE, ANYWHERE);
+    for dtype in [Int32, Int64] {
+        compile(Plan::Compact(Compact { len: 9, mask: from, wanted: true, count: 1, dtype, to }));
+        for result in [UInt32, UInt64, Int64, SFloat, DFloat] {
+            let weights = (!matches!(result, UInt32 | UInt64)).then_some(from);
+            compile(Plan::Bincount(Bincount { dtype, rows: 1, len: 9, bins: 3, from, weights, result, to }));
+        }
+    }
+}
+
+#[test]
+fn products_compile() {
+    let large = [Int8, Int16, Int32, Int64].map(|dtype| (dtype, 100));
+    let tiny = [Int8, Int64, HFloat, BFloat, SFloat, DFloat, SComplex, DComplex].map(|dtype| (dtype, 2));
+    for (dtype, side) in large.into_iter().chain(tiny) {
+        let [left, right] = [0, 1].map(|slot| Strided { slot, offset: 0, strides: Dims::from_slice(&[0; 3]) });
+        compile(Plan::Matmul(Matmul { dtype, batch: 1, m: side, k: side, n: side, left, right, to: ANYWHERE }));
+    }
+}
