@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::AddAssign;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use gpuarr_core::plan::Bincount;
 use gpuarr_core::{Buffer, DType, Result};
 
@@ -13,6 +13,8 @@ use super::jobs::{JOB, check_interrupt, each, read, scratch, write};
 const PIECES: usize = 64;
 /// A piece has at least this many elements for each bin, so that adding up the tallies costs little.
 const ELEMENTS_PER_BIN: usize = 8;
+const FEW_BINS: usize = 64;
+const COPIES: usize = 8;
 
 /// The type of a result, which is that of its weights too.
 trait Weight: Pod + Send + Sync {
@@ -72,7 +74,7 @@ fn histograms<I: Pod + Into<u64> + Sync, W: Weight>(
     to: &mut [W],
 ) -> Result<()> {
     let tally = |start: usize, end: usize, tallies: &mut [W::Tally]| {
-        tallies.fill(bytemuck::Zeroable::zeroed());
+        tallies.fill(Zeroable::zeroed());
         for start in (start..end).step_by(JOB) {
             check_interrupt()?;
             let range = start..end.min(start + JOB);
@@ -118,9 +120,33 @@ fn histograms<I: Pod + Into<u64> + Sync, W: Weight>(
 }
 
 fn add<I: Pod + Into<u64>, W: Weight>(values: &[I], weights: Option<&[W]>, tallies: &mut [W::Tally]) {
-    let bins = values.iter().map(|&value| value.into() as usize);
-    match weights {
-        Some(weights) => bins.zip(weights).for_each(|(bin, weight)| tallies[bin] += weight.widen()),
-        None => bins.for_each(|bin| tallies[bin] += W::ONE),
+    if tallies.len() > FEW_BINS || values.len() < 8 * COPIES * FEW_BINS {
+        return visit(values, weights, |_, bin, amount| tallies[bin] += amount);
     }
+    // With few bins, each addition would wait for the last one to reach memory, so neighbours use different copies.
+    let mut copies: [[W::Tally; COPIES]; FEW_BINS] = [[Zeroable::zeroed(); COPIES]; FEW_BINS];
+    visit(values, weights, |copy, bin, amount| copies[bin % FEW_BINS][copy] += amount);
+    for (tally, copies) in tallies.iter_mut().zip(copies) {
+        copies.into_iter().for_each(|copy| *tally += copy);
+    }
+}
+
+/// Calls `add` with each element's position modulo [`COPIES`], its bin and its weight.
+#[inline(always)]
+fn visit<I: Pod + Into<u64>, W: Weight>(
+    values: &[I],
+    weights: Option<&[W]>,
+    mut add: impl FnMut(usize, usize, W::Tally),
+) {
+    let (groups, rest) = values.as_chunks::<COPIES>();
+    let mut add = |copy, value: I, amount| add(copy, value.into() as usize, amount);
+    let Some(weights) = weights else {
+        groups.iter().for_each(|group| (0..COPIES).for_each(|copy| add(copy, group[copy], W::ONE)));
+        return rest.iter().for_each(|&value| add(0, value, W::ONE));
+    };
+    let (weight_groups, other_weights) = weights.as_chunks::<COPIES>();
+    for (group, weights) in groups.iter().zip(weight_groups) {
+        (0..COPIES).for_each(|copy| add(copy, group[copy], weights[copy].widen()));
+    }
+    rest.iter().zip(other_weights).for_each(|(&value, weight)| add(0, value, weight.widen()));
 }

@@ -1,13 +1,16 @@
 //! The positions of a mask's set bytes: one pass counts each piece, and a second writes it to its own place.
 
 use bytemuck::Pod;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 use gpuarr_core::plan::Compact;
 use gpuarr_core::{Buffer, DType, Error, Result};
 
 use super::jobs::{JOB, each, read, write};
-use crate::simd::vectorized;
 
 const PIECE: usize = 4 * JOB;
+/// Of 64 bytes, as many as a sparse mask usually selects.
+const FEW: usize = 3;
 
 /// For each byte, the positions of its set bits.
 static POSITIONS: [[u8; 8]; 256] = {
@@ -37,7 +40,7 @@ fn typed<T: Pod + Send>(plan: &Compact, buffers: &[&Buffer], index: impl Fn(usiz
     read(buffers, plan.mask, plan.len, |mask: &[u8]| {
         let mut counts = vec![0; plan.len.div_ceil(PIECE)];
         each(mask.chunks(PIECE).zip(&mut counts), plan.len / 32, |(piece, total)| {
-            *total = count(piece, wanted);
+            *total = dispatch!(Level::new(), simd => count(simd, piece, wanted));
             Ok(())
         })?;
         let found: usize = counts.iter().sum();
@@ -47,48 +50,43 @@ fn typed<T: Pod + Send>(plan: &Compact, buffers: &[&Buffer], index: impl Fn(usiz
         write(buffers, plan.to, plan.count, |mut to: &mut [T]| {
             let places = counts.iter().map(|&count| to.split_off_mut(..count).unwrap_or_default());
             each(mask.chunks(PIECE).zip(places).enumerate(), plan.len / 4, |(number, (piece, to))| {
-                vectorized(
-                    #[inline(always)]
-                    || list(piece, wanted, to, number * PIECE, &index),
-                );
+                dispatch!(Level::new(), simd => list(simd, piece, wanted, to, number * PIECE, &index));
                 Ok(())
             })
         })
     })
 }
 
-fn count(piece: &[u8], wanted: u8) -> usize {
-    vectorized(
-        #[inline(always)]
-        || {
-            let (groups, rest) = piece.as_chunks();
-            let mut total = rest.iter().filter(|&&byte| byte == wanted).count();
-            for group in groups {
-                total += bits(group, wanted).count_ones() as usize;
-            }
-            total
-        },
-    )
+#[inline(always)]
+fn count<S: Simd>(simd: S, piece: &[u8], wanted: u8) -> usize {
+    let (groups, rest) = piece.as_chunks();
+    let mut total = rest.iter().filter(|&&byte| byte == wanted).count();
+    for group in groups {
+        total += bits(simd, group, wanted).count_ones() as usize;
+    }
+    total
 }
 
 /// A bit for each byte that is `wanted`.
 #[inline(always)]
-fn bits(group: &[u8; 64], wanted: u8) -> u64 {
-    let mut bits = 0;
-    for (number, &bytes) in group.as_chunks().0.iter().enumerate() {
-        // The product gathers the lowest bit of each byte in its top byte.
-        bits |= (u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * number);
-    }
-    if wanted == 1 { bits } else { !bits }
+fn bits<S: Simd>(simd: S, group: &[u8; 64], wanted: u8) -> u64 {
+    u8x64::from_slice(simd, group).simd_eq(wanted).to_bitmask()
 }
 
 #[inline(always)]
-fn list<T>(piece: &[u8], wanted: u8, to: &mut [T], mut start: usize, index: &impl Fn(usize, u8) -> T) {
+fn list<S: Simd, T>(
+    simd: S,
+    piece: &[u8],
+    wanted: u8,
+    to: &mut [T],
+    mut start: usize,
+    index: &impl Fn(usize, u8) -> T,
+) {
     let (groups, rest) = piece.as_chunks();
     let mut filled = 0;
     for group in groups {
-        let mut bits = bits(group, wanted);
-        if bits.count_ones() > 4 && to.len() - filled >= 64 {
+        let mut bits = bits(simd, group, wanted);
+        if bits.count_ones() as usize > 2 * FEW && to.len() - filled >= 64 {
             // Eight positions are written at a time, and those that do not count are then written over.
             for (number, byte) in bits.to_le_bytes().into_iter().enumerate() {
                 let offsets = POSITIONS[usize::from(byte)];
@@ -96,6 +94,14 @@ fn list<T>(piece: &[u8], wanted: u8, to: &mut [T], mut start: usize, index: &imp
                 filled += byte.count_ones() as usize;
             }
         } else {
+            // Writing the first few whether they exist or not spares a branch that could not be predicted.
+            if let Some(to) = to.get_mut(filled..filled + FEW) {
+                filled += FEW.min(bits.count_ones() as usize);
+                for to in to {
+                    *to = index(start, bits.trailing_zeros() as u8);
+                    bits &= bits.wrapping_sub(1);
+                }
+            }
             while bits != 0 {
                 to[filled] = index(start, bits.trailing_zeros() as u8);
                 (bits, filled) = (bits & (bits - 1), filled + 1);

@@ -1,9 +1,8 @@
-//! Wrapping products of integers, in blocks of [`HEIGHT`] rows by `WIDTH` columns that stay in registers.
-
-use std::num::Wrapping;
-use std::ops::{Add, Mul};
+//! Wrapping products of integers, in blocks of [`HEIGHT`] rows by `WIDTH` columns (one or two vectors) that stay in registers.
 
 use bytemuck::Pod;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, SimdElement, dispatch, u8x64, u16x32, u32x16, u64x8};
 use gpuarr_core::Result;
 use gpuarr_linalg::{MatMut, MatRef};
 
@@ -16,26 +15,31 @@ const DEPTH: usize = 128;
 /// Rows of the left operand that are packed at once.
 const BAND: usize = 512;
 
-pub trait Integer: Pod {
+pub trait Integer: Pod + SimdElement {
+    /// 64 bytes of them.
+    type Vector<S: Simd>: SimdBase<S, Element = Self>;
+    fn plus(self, other: Self) -> Self;
     /// `self + a * b`.
     fn plus_product(self, a: Self, b: Self) -> Self;
-    fn plus(self, other: Self) -> Self;
 }
 
-impl<T: Pod> Integer for T
-where
-    Wrapping<T>: Add<Output = Wrapping<T>> + Mul<Output = Wrapping<T>>,
-{
-    #[inline(always)]
-    fn plus_product(self, a: T, b: T) -> T {
-        (Wrapping(self) + Wrapping(a) * Wrapping(b)).0
-    }
-
-    #[inline(always)]
-    fn plus(self, other: T) -> T {
-        (Wrapping(self) + Wrapping(other)).0
-    }
+macro_rules! integers {
+    ($($t:ty: $vector:ident),+) => {$(
+        impl Integer for $t {
+            type Vector<S: Simd> = $vector<S>;
+            #[inline(always)]
+            fn plus(self, other: $t) -> $t {
+                self.wrapping_add(other)
+            }
+            #[inline(always)]
+            fn plus_product(self, a: $t, b: $t) -> $t {
+                self.wrapping_add(a.wrapping_mul(b))
+            }
+        }
+    )+};
 }
+
+integers!(u8: u8x64, u16: u16x32, u32: u32x16, u64: u64x8);
 
 /// A row of a matrix whose column stride is 1.
 #[inline(always)]
@@ -67,7 +71,7 @@ pub fn multiply<T: Integer, const WIDTH: usize>(
         dots(to, left, right, add);
         return Ok(());
     }
-    let (depth, band) = (DEPTH.min(k), BAND.min(m.next_multiple_of(HEIGHT)));
+    let (level, depth, band) = (Level::new(), DEPTH.min(k), BAND.min(m.next_multiple_of(HEIGHT)));
     scratch(depth * (WIDTH + band), |room| {
         let (right_panel, left_panels) = room.split_at_mut(depth * WIDTH);
         for (start, top) in (0..k).step_by(DEPTH).flat_map(|start| (0..m).step_by(BAND).map(move |top| (start, top))) {
@@ -80,7 +84,8 @@ pub fn multiply<T: Integer, const WIDTH: usize>(
                 let width = WIDTH.min(n - column);
                 pack::<T, WIDTH>(right.submatrix(start, column, len, width), right_panel);
                 for ((first, rows), panel) in blocks().zip(left_panels.chunks(depth * HEIGHT)) {
-                    let sums = block::<T, WIDTH>(&panel[..len * HEIGHT], right_panel);
+                    let panel = &panel[..len * HEIGHT];
+                    let sums = dispatch!(level, simd => block::<_, T, WIDTH>(simd, panel, right_panel));
                     (0..rows)
                         .for_each(|at| store(to.as_mut(), first + at, column, &sums[at][..width], add || start > 0));
                 }
@@ -102,20 +107,22 @@ fn pack<T: Pod, const WIDTH: usize>(matrix: MatRef<T>, panel: &mut [T]) {
     }
 }
 
-fn block<T: Integer, const WIDTH: usize>(left: &[T], right: &[T]) -> [[T; WIDTH]; HEIGHT] {
-    vectorized(
-        #[inline(always)]
-        || {
-            let [mut a, mut b, mut c, mut d] = [[T::zeroed(); WIDTH]; HEIGHT];
-            for (factors, row) in left.as_chunks::<HEIGHT>().0.iter().zip(right.as_chunks::<WIDTH>().0) {
-                add_scaled(&mut a, factors[0], row);
-                add_scaled(&mut b, factors[1], row);
-                add_scaled(&mut c, factors[2], row);
-                add_scaled(&mut d, factors[3], row);
+#[inline(always)]
+fn block<S: Simd, T: Integer, const WIDTH: usize>(simd: S, left: &[T], right: &[T]) -> [[T; WIDTH]; HEIGHT] {
+    let lanes = T::Vector::<S>::LEN;
+    let mut sums = [[T::Vector::<S>::splat(simd, T::zeroed()); 2]; HEIGHT];
+    for (factors, row) in left.as_chunks::<HEIGHT>().0.iter().zip(right.as_chunks::<WIDTH>().0) {
+        for (sums, &factor) in sums.iter_mut().zip(factors) {
+            for (sum, row) in sums.iter_mut().zip(row.chunks_exact(lanes)) {
+                *sum += T::Vector::<S>::from_slice(simd, row) * T::Vector::<S>::splat(simd, factor);
             }
-            [a, b, c, d]
-        },
-    )
+        }
+    }
+    let mut block = [[T::zeroed(); WIDTH]; HEIGHT];
+    for (row, sums) in block.iter_mut().zip(sums) {
+        row.chunks_exact_mut(lanes).zip(sums).for_each(|(to, sum)| sum.store_slice(to));
+    }
+    block
 }
 
 #[inline(always)]

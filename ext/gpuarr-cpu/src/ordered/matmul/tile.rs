@@ -10,6 +10,11 @@ use num_complex::{Complex32, Complex64};
 use super::integers;
 use crate::ordered::jobs::scratch;
 
+/// The length of a panel along the inner axis.
+const DEPTH: usize = 256;
+/// Columns a multiple of this many elements apart fall into few sets of the cache.
+const ALIASING_STRIDE: isize = 128;
+
 pub trait Element: Pod + Send + Sync {
     /// What products are summed in.
     type Sum: Pod + Send + Sync;
@@ -51,9 +56,28 @@ elements! {
 }
 
 #[inline]
-fn native<T: Native>(to: MatMut<T>, left: MatRef<T>, right: MatRef<T>, add: bool) -> Result<()> {
+fn native<T: Native + Pod>(to: MatMut<T>, left: MatRef<T>, right: MatRef<T>, add: bool) -> Result<()> {
+    if left.row_stride() == 1 && left.col_stride() % ALIASING_STRIDE == 0 && to.nrows().min(to.ncols()) >= DEPTH / 2 {
+        return by_panels(to, left, right, add);
+    }
     T::product(to, left, right, add);
     Ok(())
+}
+
+/// faer reads `left` where it lies, so columns that compete for a few sets of the cache are first moved closer.
+fn by_panels<T: Native + Pod>(mut to: MatMut<T>, left: MatRef<T>, right: MatRef<T>, add: bool) -> Result<()> {
+    let (m, k, pitch) = (left.nrows(), left.ncols(), left.nrows().next_multiple_of(32) + 16);
+    scratch(pitch * DEPTH.min(k), |room: &mut [T]| {
+        for start in (0..k).step_by(DEPTH) {
+            let len = DEPTH.min(k - start);
+            for (column, to) in (start..k).zip(room.chunks_mut(pitch)) {
+                to[..m].copy_from_slice(integers::row(left.transpose(), column));
+            }
+            let panel = MatRef::from_column_major_slice_with_stride(room, m, len, pitch);
+            T::product(to.as_mut(), panel, right.subrows(start, len), add || start > 0);
+        }
+        Ok(())
+    })
 }
 
 /// Widens panels that stay in the cache.
@@ -62,7 +86,7 @@ where
     [T]: HalfFloatSliceExt,
 {
     let (m, k, n) = (left.nrows(), left.ncols(), right.ncols());
-    let depth = ((1 << 16) / (m + n)).max(256).min(k);
+    let depth = ((1 << 16) / (m + n)).max(DEPTH).min(k);
     scratch((m + n) * depth, |room| {
         let (left_room, right_room) = room.split_at_mut(m * depth);
         for start in (0..k).step_by(depth) {

@@ -17,9 +17,20 @@ pub fn run<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
     let position_bits = len.next_power_of_two().ilog2().max(1);
     let mask = (1 << position_bits) - 1;
     let sort = |from: &[B], words: &mut [i64]| {
-        from.chunks(len)
-            .zip(words.chunks_mut(len))
-            .try_for_each(|(row, words)| Packer { row, coding, position_bits }.sort(words))
+        let packers = || from.chunks(len).map(|row| Packer { row, coding, position_bits });
+        let dropped = (8 * size_of::<B>() as u32 + position_bits).saturating_sub(64);
+        for (packer, words) in packers().zip(words.chunks_mut(len)) {
+            if len <= JOB {
+                packer.pack(words, 0, dropped);
+                continue;
+            }
+            each(words.chunks_mut(JOB).enumerate(), len / 2, |(job, words)| {
+                packer.pack(words, job * JOB, dropped);
+                Ok(())
+            })?;
+        }
+        quick::sort_rows(words, len, &|_| ())?;
+        packers().zip(words.chunks_mut(len)).try_for_each(|(packer, words)| packer.settle(words, dropped))
     };
     by_rows(plan, buffers, if wide { 2 } else { 1 }, |from: &[B], to: &mut [i32]| {
         if wide {
@@ -47,30 +58,21 @@ struct Packer<'a, B> {
 }
 
 impl<B: Bits> Packer<'_, B> {
-    fn sort(&self, words: &mut [i64]) -> Result<()> {
-        let dropped = (8 * size_of::<B>() as u32 + self.position_bits).saturating_sub(64);
-        each(
-            words.chunks_mut(JOB).zip(self.row.chunks(JOB)).enumerate(),
-            self.row.len() / 2,
-            |(job, (words, row))| {
-                let (coding, position_bits) = (self.coding, self.position_bits);
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (at, (word, &bits)) in words.iter_mut().zip(row).enumerate() {
-                            *word = (coding.rank(bits) >> dropped) << position_bits | (job * JOB + at) as i64;
-                        }
-                    },
-                );
-                Ok(())
+    /// Makes the words for the elements from `start` on, without the lowest `dropped` bits of their keys.
+    fn pack(&self, words: &mut [i64], start: usize, dropped: u32) {
+        let &Packer { row, coding, position_bits } = self;
+        vectorized(
+            #[inline(always)]
+            || {
+                for (at, (word, &bits)) in words.iter_mut().zip(&row[start..]).enumerate() {
+                    *word = (coding.rank(bits) >> dropped) << position_bits | (start + at) as i64;
+                }
             },
-        )?;
-        self.sort_packed(words, dropped)
+        );
     }
 
-    /// Sorts words whose keys have lost their lowest `dropped` bits.
-    fn sort_packed(&self, mut words: &mut [i64], dropped: u32) -> Result<()> {
-        quick::sort_rows(words, words.len(), &|_| ())?;
+    /// Finishes sorted words whose keys have lost their lowest `dropped` bits.
+    fn settle(&self, mut words: &mut [i64], dropped: u32) -> Result<()> {
         if dropped == 0 {
             return Ok(());
         }
@@ -100,6 +102,9 @@ impl<B: Bits> Packer<'_, B> {
             let key = self.coding.rank(self.row[position as usize]) & ((1 << bits) - 1);
             *word = (key >> dropped) << self.position_bits | position;
         }
-        if dropped == 0 && run.is_sorted() { Ok(()) } else { self.sort_packed(run, dropped) }
+        if !run.is_sorted() {
+            quick::sort_rows(run, run.len(), &|_| ())?;
+        }
+        self.settle(run, dropped)
     }
 }

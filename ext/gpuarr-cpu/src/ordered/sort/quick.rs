@@ -2,13 +2,14 @@
 
 use std::sync::Mutex;
 
+use fearless_simd::SimdIntElement;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, SimdIntElement};
 use gpuarr_core::Result;
 
 use super::keys::Bits;
 use super::{NANOS, network};
 use crate::ordered::jobs::{JOB, each};
+use crate::simd::with_token;
 use crate::threads;
 
 /// The vectors that are read from one end before the end is chosen again, which is a branch nothing can predict.
@@ -31,26 +32,6 @@ impl Key for i64 {
     type Vector<S: Simd> = S::i64s;
 }
 
-/// Runs `$vector` if the processor has 64-bit comparisons and cheap shuffles, and `$scalar` if not.
-macro_rules! with_simd {
-    ($simd:ident => $vector:expr, else $scalar:expr) => {
-        'chosen: {
-            let level = Level::new();
-            #[cfg(target_arch = "x86_64")]
-            if let Some($simd) = level.as_avx512() {
-                break 'chosen $vector;
-            } else if let Some($simd) = level.as_avx2() {
-                break 'chosen $vector;
-            }
-            #[cfg(target_arch = "aarch64")]
-            if let Some($simd) = level.as_neon() {
-                break 'chosen $vector;
-            }
-            $scalar
-        }
-    };
-}
-
 /// Sorts each row, and hands every key to `finish` once it is in its place and still in the cache.
 pub fn sort_rows<K: Key>(keys: &mut [K], len: usize, finish: &(dyn Fn(&mut [K]) + Sync)) -> Result<()> {
     if len > JOB {
@@ -63,8 +44,31 @@ pub fn sort_rows<K: Key>(keys: &mut [K], len: usize, finish: &(dyn Fn(&mut [K]) 
 
 /// Sorts each row on the calling thread.
 pub fn sort_each<K: Key>(keys: &mut [K], len: usize) {
-    let (rows, depth) = (keys.chunks_mut(len), depth_limit(len));
-    with_simd!(simd => rows.for_each(|row| sort(simd, row, depth)), else rows.for_each(<[K]>::sort_unstable));
+    let depth = depth_limit(len);
+    match len {
+        2 => sort_tiny::<K, 2>(keys),
+        3 => sort_tiny::<K, 3>(keys),
+        4 => sort_tiny::<K, 4>(keys),
+        5 => sort_tiny::<K, 5>(keys),
+        6 => sort_tiny::<K, 6>(keys),
+        7 => sort_tiny::<K, 7>(keys),
+        8 => sort_tiny::<K, 8>(keys),
+        _ => {
+            let rows = keys.chunks_mut(len);
+            with_token!(simd => rows.for_each(|row| sort(simd, row, depth)), else rows.for_each(<[K]>::sort_unstable))
+        }
+    }
+}
+
+/// Insertion with no branches, for rows that would leave most of a vector empty.
+fn sort_tiny<K: Key, const LEN: usize>(keys: &mut [K]) {
+    for row in keys.as_chunks_mut::<LEN>().0 {
+        for end in 1..LEN {
+            for at in (0..LEN - 1).rev().filter(|&at| at < end) {
+                (row[at], row[at + 1]) = (Ord::min(row[at], row[at + 1]), Ord::max(row[at], row[at + 1]));
+            }
+        }
+    }
 }
 
 /// Splits parts in rounds, side by side, until there are enough for every thread.
@@ -77,7 +81,7 @@ fn sort_shared<K: Key>(keys: &mut [K], finish: &(dyn Fn(&mut [K]) + Sync)) -> Re
         each(long.into_iter(), size / 4, |part| {
             let mut sample: [K; 255] = std::array::from_fn(|at| part[sample_position(part.len(), 255, at)]);
             let pivot = *sample.select_nth_unstable(127).1;
-            let (low, equal, high) = with_simd!(simd => split(simd, part, pivot), else split_scalar(part));
+            let (low, equal, high) = with_token!(simd => split(simd, part, pivot), else split_scalar(part));
             finish(equal);
             halves.lock().expect("listing parts does not panic").extend([low, high]);
             Ok(())

@@ -58,3 +58,27 @@ fn rounded_weights_repeat() {
         assert!(first == second, "{shape:?}");
     }
 }
+
+#[test]
+fn each_bin_keeps_its_own_scale_and_special_values() {
+    let Some(mut bench) = Bench::open() else { return };
+    let (infinity, tiniest) = (f64::INFINITY, f64::from_bits(1));
+    let bins: [&[f64]; 8] = [
+        &[f64::MAX, f64::MAX / -2.0],
+        &[tiniest, 3.0 * tiniest],
+        &[1.0, f64::EPSILON],
+        &[infinity, 1.0, infinity],
+        &[-infinity, 1.0],
+        &[infinity, -infinity],
+        &[f64::NAN, 1.0],
+        &[],
+    ];
+    let pairs = (0..).zip(bins).flat_map(|(bin, weights)| weights.iter().map(move |&weight| (bin, weight)));
+    let (values, weights): (Vec<_>, Vec<_>) =
+        pairs.map(|(bin, weight)| (Scalar::integer(Int32, bin), Scalar::float(DFloat, weight))).unzip();
+    let result = bincount(&mut bench, [1, values.len(), bins.len()], &values, &weights, DFloat);
+    for (found, weights) in super::numbers(DFloat, &result).iter().zip(bins) {
+        let (found, expected) = (found.parts().0, weights.iter().sum::<f64>());
+        assert!(found == expected || (found.is_nan() && expected.is_nan()), "{found} for {weights:?}");
+    }
+}

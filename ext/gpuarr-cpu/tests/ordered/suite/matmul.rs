@@ -29,7 +29,8 @@ struct Operand {
 
 /// Matrices with padded rows or columns, and now and then only one for the whole batch.
 fn operand(bench: &mut Bench, slot: usize, dtype: DType, [batch, rows, columns]: [usize; 3], turned: bool) -> Operand {
-    let pitch = if turned { rows } else { columns } + bench.below(2) * 3;
+    let line = if turned { rows } else { columns };
+    let pitch = if line.is_power_of_two() { line } else { line + bench.below(2) * 3 };
     let span = pitch * if turned { columns } else { rows };
     let [down, across] = if turned { [1, pitch] } else { [pitch, 1] };
     let strides = [if bench.below(4) == 0 { 0 } else { span }, down, across];
@@ -73,6 +74,12 @@ fn integers_wrap() {
 #[test]
 fn floats_in_every_layout() {
     check_all(&[SFloat, DFloat, SComplex, DComplex, HFloat, BFloat]);
+}
+
+#[test]
+fn large_tiles_with_columns_a_power_of_two_apart() {
+    let Some(mut bench) = Bench::open() else { return };
+    check(&mut bench, SFloat, [1, 512, 260, 512], [true, false]);
 }
 
 #[test]

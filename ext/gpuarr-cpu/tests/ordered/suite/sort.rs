@@ -92,4 +92,7 @@ fn every_short_length() {
     for len in (1..280).chain((280..9_000).step_by(331)) {
         check(&mut bench, SFloat, (3, len), Data::Random, Int32);
     }
+    for len in 2..20 {
+        check(&mut bench, DFloat, (50, len), Data::Clustered, Int64);
+    }
 }
