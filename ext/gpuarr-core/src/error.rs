@@ -26,8 +26,8 @@ pub enum Error {
     Unfilled,
     #[error("divided by 0")]
     ZeroDivision,
-    #[error("{op}: the two arrays partly overlap")]
-    Overlap { op: &'static str },
+    #[error("{op}: {cause}")]
+    Overlap { op: &'static str, cause: &'static str },
     #[error("out of {device} memory: {requested} bytes requested with {in_use} in use")]
     OutOfMemory { device: Device, requested: usize, in_use: usize },
     #[error("a kernel did not compile:\n{log}\n{listing}")]

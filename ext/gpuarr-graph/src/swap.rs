@@ -25,8 +25,13 @@ impl Engine {
         second.cell.node()?;
         if first.shares_storage(second) && self.are_identical(first, second)? {
             return Ok(());
-        } else if self.repeats_elements(first)? || self.repeats_elements(second)? || self.meet(first, second)? {
-            return Err(Error::Overlap { op: OP });
+        } else if self.repeats_elements(first)? || self.repeats_elements(second)? {
+            return Err(Error::Overlap {
+                op: OP,
+                cause: "an index array names an element twice, so the view overlaps itself",
+            });
+        } else if self.meet(first, second)? {
+            return Err(Error::Overlap { op: OP, cause: "the two arrays partly overlap" });
         }
         let (larger, smaller) = if first.cell.size >= second.cell.size { (first, second) } else { (second, first) };
         let device = self.write_device(larger, larger.size(), Some(&smaller.cell.node()?))?;

@@ -171,7 +171,7 @@ impl Engine {
         let is_uniform = matches!(source, Operand::Scalar(_));
         let (node, elements) = match source {
             Operand::Scalar(scalar) => {
-                let one = self.from_bytes(dtype, &[], scalar.bytes())?.cell.node()?;
+                let one = self.from_bytes(dtype, &[], scalar.cast(dtype).bytes())?.cell.node()?;
                 (one, Some(Layout { shape: shape.into(), strides: smallvec![0; shape.len()], offset: 0 }))
             }
             Operand::Elements(node, layout) if node.dtype == dtype && !node.is_pending() && !is_target(&node) => {
