@@ -90,7 +90,10 @@ pub fn reduce(reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> 
     if matches!(reduction, Reduction::Sum | Reduction::Product) && dtype.range().is_some() {
         let total = with_dtype!(Ordered, dtype, T => {
             let values = elements::<T>(operand, dtype, len)?.iter().map(|&value| value as i64);
-            if reduction == Reduction::Sum { values.fold(0, i64::wrapping_add) } else { values.fold(1, i64::wrapping_mul) }
+            match reduction {
+                Reduction::Sum => values.fold(0, i64::wrapping_add),
+                _ => values.fold(1, i64::wrapping_mul),
+            }
         }, else return None);
         return Some(Scalar::of(if dtype.is_signed() { DType::Int64 } else { DType::UInt64 }, total));
     }

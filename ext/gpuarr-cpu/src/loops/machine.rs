@@ -17,10 +17,10 @@ const CELL: usize = 16;
 
 /// A body this long keeps the memory bus idle unless it asks for the next tile as it goes.
 const BUSY_BODY: usize = 3;
-/// More than this of an input would not stay in the L1 cache.
+/// More than this of an operand would not stay in the L1 cache.
 const LONGEST_LOOKAHEAD: usize = 16 << 10;
 
-/// For each input that is fetched ahead, the next address and the bytes to ask for with each instruction.
+/// For each operand that is fetched ahead, the next address and the bytes to ask for with each instruction.
 type Lookahead = SmallVec<[(usize, usize); 8]>;
 
 pub struct Machine<'a> {
@@ -156,9 +156,12 @@ impl<'a> Machine<'a> {
 #[inline]
 fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead) {
     let instructions = job.prepared.body.len();
-    for (input, _) in job.inputs.iter().zip(&job.prepared.loads).filter(|(_, load)| !load.counts) {
-        let span = |tile: &Tile| input.walk.as_ref().map_or(input.unit, Walk::dense_stride) * tile.len();
-        let (start, gap) = (input.start(next), input.start(next) - input.start(tile));
+    let inputs = job.inputs.iter().zip(&job.prepared.loads).filter(|(_, load)| !load.counts).map(|(input, _)| input);
+    // A line must be fetched before it can be written, and a pooled buffer is seldom in cache.
+    let outputs = job.outputs.iter().filter(|(_, direct)| *direct).map(|(output, _)| output);
+    for operand in inputs.chain(outputs) {
+        let span = |tile: &Tile| operand.walk.as_ref().map_or(operand.unit, Walk::dense_stride) * tile.len();
+        let (start, gap) = (operand.start(next), operand.start(next) - operand.start(tile));
         if gap != 0 && (instructions >= BUSY_BODY || gap != span(tile) as isize) {
             let share = span(next).min(LONGEST_LOOKAHEAD).div_ceil(instructions.max(1));
             lookahead.push((start as usize, share.next_multiple_of(LINE)));

@@ -27,6 +27,9 @@ use tiling::Tiling;
 /// The longest row that takes several passes. Its values then stay in the L2 cache.
 pub const LONGEST_ROW: usize = 1 << 16;
 
+/// Operands larger than this together are not in the L2 cache.
+const CACHED_BYTES: usize = 1 << 20;
+
 /// About how long a task takes, up to [`MOST_TASKS`]: short enough for threads to finish together.
 const TASK_NANOS: usize = 3_000;
 /// Past this many, tasks grow instead, up to [`LONGEST_TASK_NANOS`].
@@ -42,7 +45,7 @@ struct Job<'a> {
     inputs: SmallVec<[Operand; 4]>,
     /// One per store, with whether its kernel writes to it directly.
     outputs: SmallVec<[(Operand, bool); 2]>,
-    /// Whether the operands are too large for the caches.
+    /// Whether the operands are too large for the L2 cache.
     uncached: bool,
     /// Whether outputs go around the caches.
     bypasses: bool,
@@ -87,7 +90,7 @@ impl Job<'_> {
             };
             let stored = written.clone().map(|(output, store)| (output, store.unit));
             let footprint = read.clone().chain(stored).map(bytes).fold(0, usize::saturating_add);
-            self.uncached = footprint > STREAMED_BYTES / 4;
+            self.uncached = footprint > CACHED_BYTES;
             // An array that is updated in place is already in cache when it is written.
             self.bypasses = footprint > STREAMED_BYTES && !plan.outputs.iter().any(is_read);
         }

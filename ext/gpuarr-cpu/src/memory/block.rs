@@ -1,12 +1,13 @@
 //! Memory from the system, in size classes.
 
 use std::alloc::{self, Layout};
-use std::{mem, ptr};
+use std::mem;
+
+use super::pages::{self, Slab};
 
 const CACHE_LINE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
 /// Blocks of this size and more are mapped, so that dropping one really gives its pages back.
-const MAPPED: usize = 512 << 10;
+const MAPPED: usize = 128 << 10;
 /// Eight classes per doubling waste at most an eighth.
 const STEP_BITS: u32 = 3;
 
@@ -41,12 +42,12 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(class: Class) -> Option<Block> {
+    pub fn new(class: Class, slab: &mut Slab) -> Option<Block> {
         let address = if class.size() < MAPPED {
             // SAFETY: no class is empty.
             unsafe { alloc::alloc(class.layout()) as usize }
         } else {
-            map(class.size())?
+            slab.take(class.size())?
         };
         (address != 0).then(|| Block { address, class })
     }
@@ -73,33 +74,8 @@ impl Drop for Block {
             if self.class.size() < MAPPED {
                 alloc::dealloc(self.address as *mut u8, self.class.layout());
             } else {
-                libc::munmap(self.address as *mut _, self.class.size());
+                pages::unmap(self.address, self.class.size());
             }
         }
     }
-}
-
-/// Maps `size` bytes, a multiple of 64 KiB and so of any page size, on a huge page's boundary.
-fn map(size: usize) -> Option<usize> {
-    let slack = if size >= HUGE_PAGE { HUGE_PAGE } else { 0 };
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping touches no existing memory.
-    let mapping = unsafe { libc::mmap(ptr::null_mut(), size + slack, access, kind, -1, 0) };
-    if mapping == libc::MAP_FAILED {
-        return None;
-    }
-    let start = (mapping as usize).next_multiple_of(slack.max(1));
-    let head = start - mapping as usize;
-    for (address, len) in [(mapping as usize, head), (start + size, slack - head)] {
-        if len > 0 {
-            // SAFETY: the range is the part of the new mapping that lies outside the block.
-            unsafe { libc::munmap(address as *mut _, len) };
-        }
-    }
-    #[cfg(target_os = "linux")]
-    // SAFETY: advice changes no contents, and a kernel without huge pages just declines it.
-    unsafe {
-        libc::madvise(start as *mut _, size, libc::MADV_HUGEPAGE)
-    };
-    Some(start)
 }

@@ -4,6 +4,7 @@
 
 mod block;
 mod capacity;
+mod pages;
 mod pool;
 mod scratch;
 
@@ -153,7 +154,7 @@ mod tests {
     fn the_pool_shrinks_with_the_live_bytes() {
         let heap = new_heap();
         drop((0..128).map(|_| heap.allocate(16 * MB).unwrap()).collect::<Vec<_>>());
-        assert!(heap.pool().bytes() <= 600 * MB);
+        assert!(heap.pool().bytes() <= 224 * MB);
     }
 
     #[test]

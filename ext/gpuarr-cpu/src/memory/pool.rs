@@ -6,15 +6,17 @@
 use std::collections::VecDeque;
 
 use super::block::{Block, Class};
+use super::pages::Slab;
 
-/// What the pool may hold however little is live.
-const FLOOR: usize = 512 << 20;
+/// What the pool may hold however little is live: twice the garbage that the engine then lets gather.
+const FLOOR: usize = 192 << 20;
 /// What it may hold beyond the peak, so that a mix of small sizes settles.
 const SLACK: usize = 16 << 20;
 
 pub struct Pool {
     /// For each class, its blocks with the times they came back, oldest first.
     classes: Vec<VecDeque<(u64, Block)>>,
+    slab: Slab,
     clock: u64,
     bytes: usize,
     peak_in_use: usize,
@@ -22,7 +24,7 @@ pub struct Pool {
 
 impl Pool {
     pub const fn new() -> Pool {
-        Pool { classes: Vec::new(), clock: 0, bytes: 0, peak_in_use: 0 }
+        Pool { classes: Vec::new(), slab: Slab::EMPTY, clock: 0, bytes: 0, peak_in_use: 0 }
     }
 
     #[cfg(test)]
@@ -43,9 +45,9 @@ impl Pool {
         }
         let ceiling = capacity.min(self.peak_in_use + self.peak_in_use / 4 + SLACK);
         self.shrink_to(ceiling.saturating_sub(in_use));
-        Block::new(class).or_else(|| {
+        Block::new(class, &mut self.slab).or_else(|| {
             self.shrink_to(0);
-            Block::new(class)
+            Block::new(class, &mut self.slab)
         })
     }
 

@@ -10,6 +10,8 @@ use crate::memory::Scratch;
 use crate::threads;
 
 const TILE_BYTES: usize = 32 << 10;
+/// Finding a tile of fewer elements takes longer than copying it.
+const TINY_TILE: usize = 64;
 /// How much of a row a transposed tile writes at a time, around the caches and through them.
 const STREAMED_ROW_BYTES: usize = 512;
 const CACHED_ROW_BYTES: usize = 128;
@@ -20,6 +22,10 @@ struct Axis {
     len: usize,
     from: isize,
     to: isize,
+}
+
+impl Axis {
+    const SINGLE: Axis = Axis { len: 1, from: 0, to: 0 };
 }
 
 pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
@@ -33,16 +39,24 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
     let densest = (0..outer.len()).filter(|&axis| outer[axis].from != 0).min_by_key(|&axis| outer[axis].from.abs());
     let transposed = densest.filter(|&axis| outer[axis].from.abs() < columns.from.abs());
     let rows = transposed.map(|axis| outer.remove(axis)).or_else(|| outer.pop());
-    let rows = rows.unwrap_or(Axis { len: 1, from: 0, to: 0 });
+    let mut rows = rows.unwrap_or(Axis::SINGLE);
 
     let size: usize = plan.shape.iter().product();
     // Streaming pays only for whole cache lines, and a transposed tile's short rows must be just that.
     let lined_up = outer.iter().fold(to.offset | rows.to, |bits, axis| bits | axis.to) % LINE as isize == 0;
     let streams = 2 * size * unit > STREAMED_BYTES && columns.to == unit as isize && (transposed.is_none() || lined_up);
+    // Tiny matrices are copied across one another instead: a tile takes the same row from each of many.
+    let mut layers = Axis::SINGLE;
+    if rows.len * columns.len < TINY_TILE
+        && let Some(longer) = outer.last().copied().filter(|axis| axis.len > rows.len)
+    {
+        (layers, rows) = (rows, longer);
+        outer.pop();
+    }
     let row_bytes = if streams { STREAMED_ROW_BYTES } else { CACHED_ROW_BYTES };
     let widest = if transposed.is_some() { row_bytes.max(TILE_BYTES / rows.len) } else { TILE_BYTES };
     let width = columns.len.min(1 << (widest / unit).ilog2());
-    let height = rows.len.min(1 << (TILE_BYTES / unit / width).ilog2());
+    let height = rows.len.min(1 << (TILE_BYTES / unit / width / layers.len).max(1).ilog2());
     let (across, down) = (columns.len.div_ceil(width), rows.len.div_ceil(height));
     let tiles = size / (rows.len * columns.len) * across * down;
     let tiles_per_task = (TILE_BYTES / (width * height * unit)).max(1);
@@ -57,6 +71,7 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
 
     // Where a tile starts in each view, and its rows and columns.
     let locate = |tile: usize| {
+        let (layer, tile) = (tile % layers.len, tile / layers.len);
         let (column, row) = (tile % across * width, tile / across % down * height);
         let (mut starts, mut rest) = (origins, tile / across / down);
         let mut step = |axis: &Axis, index: usize| {
@@ -64,6 +79,7 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
         };
         step(&columns, column);
         step(&rows, row);
+        step(&layers, layer);
         for axis in outer.iter().rev() {
             step(axis, rest % axis.len);
             rest /= axis.len;

@@ -88,18 +88,30 @@ impl Runs {
         for term in &self.terms {
             let start = term.origin + index.iter().zip(&term.strides).map(|(&at, by)| at as isize * by).sum::<isize>();
             let stride = term.strides[axis];
-            let mut position = start;
-            for address in addresses.iter_mut().step_by(step) {
-                // SAFETY: `Plan::check` kept the table within its buffer, and the index is within the shape.
-                *address = unsafe {
-                    match term.table {
-                        None => position,
-                        Some((DType::Int32, scale)) => *address + scale * *(position as *const i32) as isize,
-                        Some((_, scale)) => *address + scale * *(position as *const i64) as isize,
-                    }
-                };
-                position += stride;
+            match term.table {
+                None => each(addresses, step, |_, at| start + at * stride),
+                Some((DType::Int32, scale)) => add_entries::<i32>(addresses, step, start, stride, scale),
+                Some((_, scale)) => add_entries::<i64>(addresses, step, start, stride, scale),
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_entries<T: Copy + Into<i64>>(addresses: &mut [isize], step: usize, start: isize, stride: isize, scale: isize) {
+    // SAFETY: `Plan::check` kept the table within its buffer, and `line` asks only for positions within the shape.
+    let term = |position: isize| scale * unsafe { *(position as *const T) }.into() as isize;
+    let (unit, first) = (size_of::<T>() as isize, term(start));
+    match stride {
+        0 => each(addresses, step, |address, _| address + first),
+        _ if stride == unit => each(addresses, step, |address, at| address + term(start + at * unit)),
+        _ => each(addresses, step, |address, at| address + term(start + at * stride)),
+    }
+}
+
+#[inline(always)]
+fn each(addresses: &mut [isize], step: usize, change: impl Fn(isize, isize) -> isize) {
+    for at in 0..addresses.len().div_ceil(step) {
+        addresses[at * step] = change(addresses[at * step], at as isize);
     }
 }

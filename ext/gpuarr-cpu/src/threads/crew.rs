@@ -20,6 +20,11 @@ use super::{RELEASED, Worker};
 /// How long a helper looks for another job before it sleeps: a few times what waking it costs.
 const LINGER: Duration = Duration::from_micros(150);
 
+/// Spins between yields for the caller, who on a busy machine would lose its core over a wait of microseconds.
+const PATIENT_SPINS: usize = 4096;
+/// The same for an idle helper.
+const POLITE_SPINS: usize = 64;
+
 pub struct Crew {
     pool: ThreadPool,
     /// Seat 0 is the caller's.
@@ -89,7 +94,7 @@ impl Crew {
         job.work(0);
         self.job.store(ptr::null_mut(), SeqCst);
         for seat in &self.seats {
-            wait_while(|| seat.working.load(SeqCst));
+            wait_while(PATIENT_SPINS, || seat.working.load(SeqCst));
         }
         self.seats[0].taken.store(false, SeqCst);
         if let Some(payload) = job.panic.into_inner().expect("nothing panics under this lock") {
@@ -128,7 +133,7 @@ impl Crew {
                 deadline = Instant::now() + LINGER;
             }
             seat.working.store(false, SeqCst);
-            wait_while(|| self.posted.load(Relaxed) == seen && Instant::now() < deadline);
+            wait_while(POLITE_SPINS, || self.posted.load(Relaxed) == seen && Instant::now() < deadline);
             if self.posted.load(SeqCst) == seen {
                 return seat.taken.store(false, SeqCst);
             }
@@ -137,9 +142,8 @@ impl Crew {
 }
 
 /// Spins, but lets a thread that shares this core run.
-fn wait_while(condition: impl Fn() -> bool) {
-    const SPINS_PER_YIELD: usize = 64;
+fn wait_while(spins_per_yield: usize, condition: impl Fn() -> bool) {
     for turn in (1..).take_while(|_| condition()) {
-        if turn % SPINS_PER_YIELD == 0 { thread::yield_now() } else { hint::spin_loop() }
+        if turn % spins_per_yield == 0 { thread::yield_now() } else { hint::spin_loop() }
     }
 }

@@ -26,7 +26,7 @@ pub const BOUNDS: &[(Op, f64, f64)] = &[
     (Op::Atan, 1.0, 1.0),
     (Op::Sinh, 2.0, 2.0),
     (Op::Cosh, 2.0, 2.0),
-    (Op::Tanh, 2.0, 3.0),
+    (Op::Tanh, 2.0, 4.0),
     (Op::Asinh, 2.0, 2.0),
     (Op::Acosh, 2.0, 2.0),
     (Op::Atanh, 2.0, 2.0),

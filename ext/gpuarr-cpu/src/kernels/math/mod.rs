@@ -1,7 +1,8 @@
 //! Transcendental functions. On one machine an argument always gives the same bits, wherever in a tile it lies.
 //!
-//! The vector forms need fused multiply-add. An x86 processor without it gets scalar ones, which are faster than emulation.
+//! The vector forms need fused multiply-add. An x86 processor without it gets scalar ones, which beat emulating it.
 
+mod double;
 mod power;
 mod scalar;
 mod single;
@@ -131,12 +132,16 @@ functions! {
     atan(a): [sleef(f32x::u10::atan)], [sleef(f64x::u10::atan)];
     sinh(a): [sleef(f32x::u10::sinh) unless a.abs() > 88.0], [sleef(f64x::u10::sinh) unless a.abs() > 709.0];
     cosh(a): [sleef(f32x::u10::cosh) unless a.abs() > 88.0], [sleef(f64x::u10::cosh) unless a.abs() > 709.0];
-    tanh(a): [own(single::tanh)], [sleef(f64x::u10::tanh)];
+    tanh(a): [own(single::tanh)], [own(double::tanh)];
     asinh(a): [sleef(f32x::u10::asinh) unless a.abs() > 1e18], [sleef(f64x::u10::asinh) unless a.abs() > 1e153];
     acosh(a): [sleef(f32x::u10::acosh) unless a.abs() > 1e18], [sleef(f64x::u10::acosh) unless a.abs() > 1e153];
     atanh(a): [sleef(f32x::u10::atanh)], [sleef(f64x::u10::atanh)];
-    atan2(a, b): [sleef(f32x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()], [sleef(f64x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()];
-    hypot(a, b): [own(single::hypot)], [sleef(f64x::u05::hypot)];
+    atan2(a, b):
+        [sleef(f32x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()],
+        [sleef(f64x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()];
+    hypot(a, b):
+        [own(single::hypot)],
+        [own(double::hypot) unless !(double::squares_safely(a) & double::squares_safely(b))];
     pow(a, b):
         [staged(power::single::pow) unless !(a.is_finite() & b.is_finite())],
         [staged(power::double::pow) unless !(a.is_finite() & b.is_finite())];

@@ -60,7 +60,7 @@ macro_rules! define {
             }
 
             #[inline(always)]
-            fn multiply(a: $t, b: $t) -> ($t, $t) {
+            pub fn multiply(a: $t, b: $t) -> ($t, $t) {
                 (a * b, a.mul_add(b, -(a * b)))
             }
 
@@ -85,12 +85,18 @@ macro_rules! define {
                 add(log, power.mul_add(LN_2_REST, whole_rest) + log_rest + fraction_rest + rest)
             }
 
+            /// `e^r - 1 - r`, for `|r| <= ln(2) / 2`.
+            #[inline(always)]
+            pub fn exp_curve(r: $t) -> $t {
+                r * r * sum(r, EXP_SERIES)
+            }
+
             #[inline(always)]
             fn wide_exp(x: $t, x_rest: $t) -> $t {
                 let rounded = x.mul_add(LOG2_E, ROUNDER);
                 let power = rounded - ROUNDER;
                 let (r, r_rest) = (power.mul_add(-LN_2, x), power.mul_add(-LN_2_REST, x_rest));
-                let ((linear, linear_rest), curve) = (add(1.0, r), r * r * sum(r, EXP_SERIES));
+                let ((linear, linear_rest), curve) = (add(1.0, r), exp_curve(r));
                 let factor = linear + (r_rest.mul_add(linear + curve, linear_rest) + curve);
                 select(x.abs() < BEYOND, scale(factor, rounded), select(x < 0.0, 0.0, $t::INFINITY))
             }
