@@ -97,6 +97,7 @@ module Gpuarr
       end
       expect { table.store(Int8[1]) }.to raise_error(NArray::CastError)
       expect { Int8.cast(table) }.to raise_error(NArray::CastError)
+      expect { table[0].to_f }.to raise_error(TypeError)
       expect(table.to_a).to eq(records)
     end
 

@@ -5,7 +5,8 @@ module Gpuarr
   # shape that says where each element is, so a view of it is that view of its places.
   # @api private
   module Indirect
-    %i[shape size length total ndim rank empty? contiguous? fortran_contiguous? inplace? byte_swapped?].each do |query|
+    %i[shape size length total ndim rank empty? contiguous? fortran_contiguous? inplace?
+       byte_swapped? network_order?].each do |query|
       define_method(query) { places.public_send(query) }
     end
 

@@ -41,8 +41,8 @@ module Gpuarr
         return holding(value.shape, value.__send__(:elements)) if value.is_a?(NArray)
         return holding([], [value]) if value.nil? || !value.respond_to?(:to_a)
 
-        nested = value.to_a
-        lengths = array_shape(nested)
+        nested = listed(value)
+        lengths = Bit.new(array_shape(nested)).shape
         holding(lengths, Literal.flatten(nested, lengths))
       end
 

@@ -21,8 +21,8 @@ module Gpuarr
       expect(matrix[0]).to eq(1)
     end
 
-    it "splits into more pieces than there are elements" do
-      expect(Int32[1, 2].split(3).map(&:to_a)).to eq([[1], [2], []])
+    it "splits into empty pieces only at the positions given" do
+      expect { Int32[1, 2].split(3) }.to raise_error(RangeError, /length 2 into 3/)
       expect(matrix.hsplit([0, -1, 9]).map(&:shape)).to eq([[2, 0], [2, 2], [2, 1], [2, 0]])
     end
 
@@ -56,6 +56,15 @@ module Gpuarr
         expect(Int8[5, 6, 7].repeat(counts).to_a).to eq([5, 6, 7].zip(counts).flat_map { |x, count| [x] * count })
       end
       expect(Int8[5, 6].repeat(UInt8[200, 200]).size).to eq(400)
+    end
+
+    it "refuses a range that no array could hold, without walking it" do
+      [1.., 1.step, 0..(2**62)].each do |range|
+        [-> { NArray.vstack(range) }, -> { matrix.outer(range) }, -> { matrix.repeat(range) },
+         -> { RObject.cast(range) }, -> { RObject[range] }].each do |call|
+          expect(&call).to raise_error(be_a(RangeError).or(be_a(ArgumentError)))
+        end
+      end
     end
 
     it "refuses bad counts" do

@@ -38,7 +38,7 @@ module Gpuarr
         expect(body(DComplex[Complex(1, -0.0), Complex(0, Float::INFINITY)])).to eq("[1-0i, 0+infi]")
       end
 
-      it "computes only what it prints" do
+      it "computes only what it prints", fusion: :on do
         huge = DFloat.new(2**20, 2**20).seq * 2
         expect(body(huge)).to start_with("[[0, 2, 4, 6, ").and end_with("...], \n ...")
       end

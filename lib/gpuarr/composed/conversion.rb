@@ -14,7 +14,7 @@ module Gpuarr
         return array_type(value).cast(value) if value.is_a?(Array) || value.is_a?(Numeric)
         raise TypeError, "cannot make an array from a #{value.class}" unless value.respond_to?(:to_a)
 
-        adopt_numo(value) || cast(value.to_a.to_ary)
+        adopt_numo(value) || cast(listed(value))
       end
 
       # Like +cast+, but the result has at least one axis, and an array keeps its class.
@@ -29,6 +29,15 @@ module Gpuarr
         return cast(value) unless value.is_a?(NArray)
 
         value.ndim.zero? ? value.expand_dims(0) : value
+      end
+
+      private
+
+      # The value's +to_a+, unless it is a range that never ends or is too long for any array.
+      def listed(value)
+        counted = (value in Range | Enumerator::ArithmeticSequence) && value.begin.is_a?(Numeric)
+        Bit.new(array_shape([value])) if counted
+        value.to_a.to_ary
       end
     end
 
@@ -100,9 +109,9 @@ module Gpuarr
     private
 
     def only_element(target)
-      raise TypeError, "can't convert #{self.class} of shape #{shape} into #{target}" unless size == 1
+      return self[0] if size == 1 && !is_a?(Struct)
 
-      self[0]
+      raise TypeError, "can't convert #{self.class} of shape #{shape} into #{target}"
     end
 
     # Groups a row-major list into nested Arrays of the receiver's shape, as +to_a+ gives them.

@@ -12,9 +12,7 @@ module Gpuarr
       # @example
       #   NArray.concatenate([Int32[1, 2], [3], 4.5]).to_a # => [1.0, 2.0, 3.0, 4.5]
       def concatenate(parts, axis: 0)
-        raise ArgumentError, "concatenate needs at least one array" if parts.empty?
-
-        parts = parts.map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
+        parts = list_of(parts).map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
         type = equal?(NArray) ? array_type(parts) : self
         parts.map! { |part| joinable(part, type) }
         parts.first.__send__(:join, parts, axis, type)
@@ -33,7 +31,7 @@ module Gpuarr
       # @example
       #   Int32.hstack([[[1], [2]], [[3], [4]]]).to_a # => [[1, 3], [2, 4]]
       def hstack(parts)
-        parts = parts.map { |part| asarray(part) }
+        parts = list_of(parts).map { |part| asarray(part) }
         concatenate(parts, axis: parts.any? { |part| part.ndim > 1 } ? 1 : 0)
       end
 
@@ -55,11 +53,17 @@ module Gpuarr
 
       # +lifts[n]+ holds the subscripts that give a part with +n+ axes the ones it lacks.
       def stack(parts, axis, lifts)
-        lifted = parts.map do |part|
+        lifted = list_of(parts).map do |part|
           array = cast(part)
           array.ndim < lifts.size ? array[*lifts[array.ndim]] : array
         end
         concatenate(lifted, axis:)
+      end
+
+      def list_of(parts)
+        raise TypeError, "expected a list of arrays, not a #{parts.class}" unless parts.is_a?(Enumerable)
+
+        listed(parts).tap { |list| raise ArgumentError, "there are no arrays to join" if list.empty? }
       end
 
       def joinable(part, type)
