@@ -26,6 +26,27 @@ struct Pairing {
     run_bytes: usize,
     runs_per_task: usize,
     tasks_per_run: usize,
+    /// Where single elements lie in rows that are all alike: the rows' number and length, and each side's stride.
+    sheet: Option<([usize; 2], [isize; 2])>,
+}
+
+/// The addresses of some runs on each side. They stand for `rows` such lists, `strides` apart.
+struct Batch<'a> {
+    sides: [&'a [isize]; 2],
+    bytes: usize,
+    rows: isize,
+    strides: [isize; 2],
+}
+
+impl Batch<'_> {
+    #[inline(always)]
+    fn pairs(&self, visit: impl Fn(isize, isize)) {
+        for row in 0..self.rows {
+            for (a, b) in self.sides[0].iter().zip(self.sides[1]) {
+                visit(a + row * self.strides[0], b + row * self.strides[1]);
+            }
+        }
+    }
 }
 
 impl Pairing {
@@ -34,9 +55,18 @@ impl Pairing {
         while other > 0 {
             (run, other) = (other, run % other);
         }
+        let runs = sides[0].0.iter().product::<usize>() / run;
+        let sides = sides.map(|(shape, place)| Runs::new(shape, place, run, buffers));
+        let sheet = match sides.each_ref().map(Runs::sheet) {
+            [(shape, Some(a)), (other, Some(b))] if shape == other && shape[1] <= BATCH && run == 1 => {
+                Some((shape, [a, b]))
+            }
+            _ => None,
+        };
         Pairing {
-            sides: sides.map(|(shape, place)| Runs::new(shape, place, run, buffers)),
-            runs: sides[0].0.iter().product::<usize>() / run,
+            sides,
+            runs,
+            sheet,
             run_bytes: run * unit,
             runs_per_task: (TASK_BYTES / (run * unit).max(LINE / 4)).max(1),
             tasks_per_run: (run * unit).div_ceil(TASK_BYTES),
@@ -51,20 +81,29 @@ impl Pairing {
         self.runs.saturating_mul(3 * PICOS_PER_ELEMENT + 2 * self.run_bytes * PICOS_PER_BYTE) / 1000
     }
 
-    /// Calls `visit` with the two sides' addresses for each batch of a task, and the bytes to move at each.
-    fn visit(&self, task: usize, visit: impl Fn(&[isize], &[isize], usize)) {
-        let first = task / self.tasks_per_run * self.runs_per_task;
-        let end = self.runs.min(first + self.runs_per_task);
+    /// Goes through a task in row-major order.
+    fn visit(&self, task: usize, visit: impl Fn(Batch)) {
+        let mut start = task / self.tasks_per_run * self.runs_per_task;
+        let end = self.runs.min(start + self.runs_per_task);
         let skipped = task % self.tasks_per_run * TASK_BYTES;
         let mut addresses = [[0; BATCH]; 2];
-        for start in (first..end).step_by(BATCH) {
-            let len = BATCH.min(end - start);
+        while start < end {
+            let (mut len, mut rows, mut strides) = (BATCH.min(end - start), 1, [0; 2]);
+            if let Some(([height, width], steps)) = self.sheet {
+                (len, strides) = (len.min(width - start % width), steps);
+                if len == width {
+                    rows = (height - start / width % height).min((end - start) / width);
+                }
+            }
             for (side, addresses) in self.sides.iter().zip(&mut addresses) {
                 side.list(start, &mut addresses[..len]);
                 // A run that is shared among tasks is alone in each.
                 addresses[0] += skipped as isize;
             }
-            visit(&addresses[0][..len], &addresses[1][..len], TASK_BYTES.min(self.run_bytes - skipped));
+            let (sides, bytes) =
+                ([&addresses[0][..len], &addresses[1][..len]], TASK_BYTES.min(self.run_bytes - skipped));
+            visit(Batch { sides, bytes, rows: rows as isize, strides });
+            start += rows * len;
         }
     }
 }
@@ -78,11 +117,11 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
         for task in tasks {
             // SAFETY: the addresses are of runs in the plan's two views, which are disjoint. Tasks run at once, or
             // stream, only when the target repeats no element.
-            pairing.visit(task, |from, to, bytes| unsafe {
-                if bytes == plan.unit {
-                    with_unit!(bytes, T => from.iter().zip(to).for_each(|(&a, &b)| *(b as *mut T) = *(a as *const T)));
+            pairing.visit(task, |batch| unsafe {
+                if batch.bytes == plan.unit {
+                    with_unit!(plan.unit, T => batch.pairs(|from, to| *(to as *mut T) = *(from as *const T)));
                 } else {
-                    copy_runs(from, to, bytes, streaming.as_ref());
+                    copy_runs(batch.sides[0], batch.sides[1], batch.bytes, streaming.as_ref());
                 }
             });
         }
@@ -123,15 +162,12 @@ unsafe fn copy_runs(from: &[isize], to: &[isize], bytes: usize, streaming: Optio
 /// Half a swap would lose data, so it is never interrupted.
 pub fn swap(plan: &Swap, buffers: &[&Buffer]) -> Result<()> {
     let pairing = Pairing::new(plan.sides.each_ref().map(|(shape, place)| (&shape[..], place)), plan.unit, buffers);
-    let exchange = |left: &[isize], right: &[isize], bytes: usize| {
-        let pairs = left.iter().zip(right);
-        // SAFETY: the addresses are of runs in the plan's two views, which are disjoint and repeat no element.
-        unsafe {
-            if bytes == plan.unit {
-                with_unit!(bytes, T => pairs.for_each(|(&a, &b)| ptr::swap(a as *mut T, b as *mut T)));
-            } else {
-                pairs.for_each(|(&a, &b)| ptr::swap_nonoverlapping(a as *mut u8, b as *mut u8, bytes));
-            }
+    // SAFETY: the addresses are of runs in the plan's two views, which are disjoint and repeat no element.
+    let exchange = |batch: Batch| unsafe {
+        if batch.bytes == plan.unit {
+            with_unit!(plan.unit, T => batch.pairs(|a, b| ptr::swap(a as *mut T, b as *mut T)));
+        } else {
+            batch.pairs(|a, b| ptr::swap_nonoverlapping(a as *mut u8, b as *mut u8, batch.bytes));
         }
     };
     blocking::shielded(|| threads::for_each(pairing.tasks(), pairing.nanos(), |task| pairing.visit(task, exchange)))

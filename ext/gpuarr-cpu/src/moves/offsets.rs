@@ -52,6 +52,13 @@ impl Runs {
         }
     }
 
+    /// The lengths of the last two axes, and the bytes between rows if every row is the one before it, moved.
+    pub fn sheet(&self) -> ([usize; 2], Option<isize>) {
+        let rows = self.shape.len() - 2;
+        let alike = self.terms[1..].iter().all(|term| term.strides[rows] == 0);
+        ([self.shape[rows], self.shape[rows + 1]], alike.then_some(self.terms[0].strides[rows]))
+    }
+
     /// Lists the addresses of the runs from number `first` on, all of which exist.
     pub fn list(&self, mut first: usize, mut addresses: &mut [isize]) {
         let last = self.shape.len() - 1;
