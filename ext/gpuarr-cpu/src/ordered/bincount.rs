@@ -12,7 +12,7 @@ use super::jobs::{JOB, check_interrupt, each, read, scratch, write};
 /// The most pieces that all rows together are cut into.
 const PIECES: usize = 64;
 /// A piece has at least this many elements for each bin, so that adding up the tallies costs little.
-const ELEMENTS_PER_BIN: usize = 8;
+const ELEMENTS_PER_BIN: usize = 2;
 const FEW_BINS: usize = 64;
 const COPIES: usize = 8;
 

@@ -1,6 +1,7 @@
 //! The ordered plans on the CPU, against naive references.
 
 mod suite;
+mod threads;
 
 fn device() -> Option<&'static dyn gpuarr_core::Backend> {
     Some(gpuarr_cpu::backend())

@@ -1,4 +1,5 @@
-//! Wrapping products of integers, in blocks of [`HEIGHT`] rows by `WIDTH` columns (one or two vectors) that stay in registers.
+//! Wrapping products of integers, in blocks of [`HEIGHT`] rows by `WIDTH` columns that stay in registers.
+//! `WIDTH` is one or two vectors.
 
 use bytemuck::Pod;
 use fearless_simd::prelude::*;

@@ -4,6 +4,7 @@ mod keys;
 mod network;
 mod positions;
 mod quick;
+mod shared;
 
 use gpuarr_core::plan::Sort;
 use gpuarr_core::{Buffer, DType, Family, Result};
@@ -65,7 +66,7 @@ fn values<K: Key + Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
             );
             Ok(())
         })?;
-        quick::sort_rows(to, plan.len, &decode)
+        shared::sort_rows(to, plan.len, &decode)
     })
 }
 
@@ -79,7 +80,7 @@ fn narrow_values<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
         }
         scratch(from.len(), |keys: &mut [i32]| {
             keys.iter_mut().zip(from).for_each(|(key, &from)| *key = coding.encode(from).into() as i32);
-            quick::sort_rows(keys, plan.len, &|_| ())?;
+            shared::sort_rows(keys, plan.len, &|_| ())?;
             to.iter_mut().zip(keys).for_each(|(to, key)| *to = coding.decode(B::wrap(i64::from(*key))));
             Ok(())
         })

@@ -7,7 +7,7 @@ use gpuarr_core::plan::Sort;
 use gpuarr_core::{Buffer, DType, Result};
 
 use super::keys::{Bits, Coding};
-use super::{NANOS, by_rows, quick};
+use super::{NANOS, by_rows, shared};
 use crate::ordered::jobs::{JOB, each, scratch};
 use crate::simd::vectorized;
 
@@ -29,7 +29,7 @@ pub fn run<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
                 Ok(())
             })?;
         }
-        quick::sort_rows(words, len, &|_| ())?;
+        shared::sort_rows(words, len, &|_| ())?;
         packers().zip(words.chunks_mut(len)).try_for_each(|(packer, words)| packer.settle(words, dropped))
     };
     by_rows(plan, buffers, if wide { 2 } else { 1 }, |from: &[B], to: &mut [i32]| {
@@ -103,7 +103,7 @@ impl<B: Bits> Packer<'_, B> {
             *word = (key >> dropped) << self.position_bits | position;
         }
         if !run.is_sorted() {
-            quick::sort_rows(run, run.len(), &|_| ())?;
+            shared::sort_rows(run, run.len(), &|_| ())?;
         }
         self.settle(run, dropped)
     }

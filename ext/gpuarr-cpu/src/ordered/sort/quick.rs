@@ -1,21 +1,14 @@
 //! Quicksort of integer keys, a vector at a time, in place.
 
-use std::sync::Mutex;
-
 use fearless_simd::SimdIntElement;
 use fearless_simd::prelude::*;
-use gpuarr_core::Result;
 
 use super::keys::Bits;
-use super::{NANOS, network};
-use crate::ordered::jobs::{JOB, each};
+use super::network;
 use crate::simd::with_token;
-use crate::threads;
 
 /// The vectors that are read from one end before the end is chosen again, which is a branch nothing can predict.
 const BATCH: usize = 8;
-/// The longest part that one thread sorts with no check for an interrupt.
-const LONGEST_PART: usize = 1 << 20;
 
 pub trait Key: Bits + SimdIntElement {
     const MAX: Self;
@@ -30,16 +23,6 @@ impl Key for i32 {
 impl Key for i64 {
     const MAX: i64 = i64::MAX;
     type Vector<S: Simd> = S::i64s;
-}
-
-/// Sorts each row, and hands every key to `finish` once it is in its place and still in the cache.
-pub fn sort_rows<K: Key>(keys: &mut [K], len: usize, finish: &(dyn Fn(&mut [K]) + Sync)) -> Result<()> {
-    if len > JOB {
-        return keys.chunks_mut(len).try_for_each(|row| sort_shared(row, finish));
-    }
-    sort_each(keys, len);
-    finish(keys);
-    Ok(())
 }
 
 /// Sorts each row on the calling thread.
@@ -71,49 +54,28 @@ fn sort_tiny<K: Key, const LEN: usize>(keys: &mut [K]) {
     }
 }
 
-/// Splits parts in rounds, side by side, until there are enough for every thread.
-fn sort_shared<K: Key>(keys: &mut [K], finish: &(dyn Fn(&mut [K]) + Sync)) -> Result<()> {
-    let (nanos, rounds) = (NANOS * keys.len(), depth_limit(keys.len()));
-    let short = (keys.len() / (8 * threads::count())).clamp(JOB / 2, LONGEST_PART);
-    let (mut long, mut parts) = (vec![keys], Vec::new());
-    for _ in 0..rounds {
-        let (halves, size) = (Mutex::new(Vec::new()), long.iter().map(|part| part.len()).sum::<usize>());
-        each(long.into_iter(), size / 4, |part| {
-            let mut sample: [K; 255] = std::array::from_fn(|at| part[sample_position(part.len(), 255, at)]);
-            let pivot = *sample.select_nth_unstable(127).1;
-            let (low, equal, high) = with_token!(simd => split(simd, part, pivot), else split_scalar(part));
-            finish(equal);
-            halves.lock().expect("listing parts does not panic").extend([low, high]);
-            Ok(())
-        })?;
-        long = halves.into_inner().expect("listing parts does not panic");
-        parts.extend(long.extract_if(.., |part| part.len() <= short).filter(|part| !part.is_empty()));
-        if long.is_empty() {
-            break;
-        }
+/// Moves the keys below `pivot` to the front and counts them.
+pub fn partition_any<K: Key>(keys: &mut [K], pivot: K) -> usize {
+    let one_by_one = |keys: &mut [K]| {
+        (0..keys.len()).fold(0, |below, at| {
+            keys.swap(below, at);
+            below + usize::from(keys[below] < pivot)
+        })
+    };
+    if keys.len() < 2 * BATCH * network::LANES {
+        return one_by_one(keys);
     }
-    parts.append(&mut long);
-    parts.sort_unstable_by_key(|part| std::cmp::Reverse(part.len()));
-    each(parts.into_iter(), nanos, |part| {
-        sort_each(part, part.len());
-        finish(part);
-        Ok(())
-    })
-}
-
-fn split_scalar<K: Key>(keys: &mut [K]) -> (&mut [K], &mut [K], &mut [K]) {
-    let (low, middle, high) = keys.select_nth_unstable(keys.len() / 2);
-    (low, std::slice::from_mut(middle), high)
+    with_token!(simd => partition(simd, keys, pivot), else one_by_one(keys))
 }
 
 /// Past this many splits the pivots have been bad, and a sort with a guaranteed bound takes over.
-fn depth_limit(len: usize) -> u32 {
+pub fn depth_limit(len: usize) -> u32 {
     2 * len.ilog2()
 }
 
 /// One position from each of `count` equal stretches, scattered so that periodic data is sampled fairly.
 #[inline(always)]
-fn sample_position(len: usize, count: usize, at: usize) -> usize {
+pub fn sample_position(len: usize, count: usize, at: usize) -> usize {
     let stretch = len / count;
     at * stretch + ((stretch * usize::from((at as u8).wrapping_mul(157))) >> 8)
 }
@@ -125,7 +87,7 @@ fn sort<S: Simd, K: Key>(simd: S, mut keys: &mut [K], mut depth: u32) {
         }
         depth -= 1;
         let pivot = ninther(keys);
-        let (low, _, high) = split(simd, keys, pivot);
+        let [low, _, high] = split(keys, pivot, |keys, pivot| partition(simd, keys, pivot));
         sort(simd, low, depth);
         keys = high;
     }
@@ -145,16 +107,17 @@ fn ninther<K: Key>(keys: &[K]) -> K {
 }
 
 /// Gives the keys below `pivot`, some that equal it and so are in place, and the rest. `pivot` is one of the keys.
-fn split<S: Simd, K: Key>(simd: S, keys: &mut [K], pivot: K) -> (&mut [K], &mut [K], &mut [K]) {
-    let below = partition(simd, keys, pivot);
+#[inline(always)]
+pub fn split<K: Key>(keys: &mut [K], pivot: K, mut partition: impl FnMut(&mut [K], K) -> usize) -> [&mut [K]; 3] {
+    let below = partition(keys, pivot);
     let equal = match below {
         0 if pivot == <K as Key>::MAX => keys.len(),
-        0 => partition(simd, keys, pivot.plus(K::wrap(1))),
+        0 => partition(keys, pivot.plus(K::wrap(1))),
         _ => 0,
     };
     let (low, rest) = keys.split_at_mut(below);
     let (equal, high) = rest.split_at_mut(equal);
-    (low, equal, high)
+    [low, equal, high]
 }
 
 /// Moves the keys below `pivot` to the front and counts them. There are at least two batches of keys.

@@ -28,7 +28,7 @@ fn scan(bench: &mut Bench, dtype: DType, product: bool, shape: [usize; 3], eleme
 
 fn check(bench: &mut Bench, dtype: DType, product: bool, shape: [usize; 3], elements: &[Scalar]) {
     let mut expected: Vec<Number> = elements.iter().map(Scalar::number).collect();
-    for at in (0..elements.len()).filter(|at| at / shape[2] % shape[1] > 0) {
+    for at in (0..elements.len()).filter(|at| !(at / shape[2]).is_multiple_of(shape[1])) {
         expected[at] = if product { multiply } else { add }(expected[at - shape[2]], expected[at]);
     }
     assert_holds(&scan(bench, dtype, product, shape, elements), dtype, &expected, (product, shape));

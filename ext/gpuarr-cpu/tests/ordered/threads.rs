@@ -1,0 +1,87 @@
+//! What the host promises about threads: their number changes no bit, and long work stops when asked to.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::process::Command;
+
+use gpuarr_core::DType::*;
+use gpuarr_core::plan::{Bincount, Compact, Dense, Matmul, Scan, Sort, Strided};
+use gpuarr_core::{Buffer, Dims, Error, Plan, blocking};
+
+use crate::suite::Bench;
+
+const LEN: usize = 1 << 22;
+
+/// Plans that read floats, small integers or a mask, and a last buffer that they write.
+fn work(bench: &mut Bench) -> (Vec<Plan>, [Buffer; 4]) {
+    let floats: Vec<f64> = (0..LEN).map(|_| bench.random() as i64 as f64).collect();
+    let values: Vec<u32> = (0..LEN).map(|_| bench.below(100) as u32).collect();
+    let (from, floats) = bench.input(0, bytemuck::cast_slice(&floats), 0);
+    let (indices, values) = bench.input(1, bytemuck::cast_slice(&values), 0);
+    let (mask, ones) = bench.input(2, &vec![1; LEN], 0);
+    let (to, result) = bench.input(3, &vec![0; 8 * LEN], 0);
+    let (dtype, weights) = (DFloat, Some(from));
+    let scan = |shape| Plan::Scan(Scan { dtype, product: false, shape, from, to });
+    let matrix = |Dense { slot, .. }, columns: usize| Strided {
+        slot,
+        offset: 0,
+        strides: Dims::from_slice(&[0, 8 * columns as isize, 8]),
+    };
+    let product = |[m, k, n]: [usize; 3]| {
+        Plan::Matmul(Matmul { dtype, batch: 1, m, k, n, left: matrix(from, k), right: matrix(from, n), to })
+    };
+    let mut plans = vec![
+        Plan::Sort(Sort { dtype, rows: 1, len: LEN / 8, from, to, positions: Some(Int64) }),
+        Plan::Sort(Sort { dtype: Int32, rows: 2, len: LEN / 8 + 1, from: indices, to, positions: None }),
+        Plan::Compact(Compact { len: LEN, mask, wanted: true, count: LEN, dtype: Int32, to }),
+        Plan::Bincount(Bincount {
+            dtype: Int32,
+            rows: 1,
+            len: LEN,
+            bins: 100,
+            from: indices,
+            weights,
+            result: dtype,
+            to,
+        }),
+    ];
+    plans.extend([[1, LEN, 1], [6, 90_000, 1], [5, 20_000, 3], [5, 5_000, 130]].map(scan));
+    plans.extend([[300, 700, 500], [1, LEN, 1], [1, 2_000, 2_000], [2_000, 2_000, 1]].map(product));
+    (plans, [floats, values, ones, result])
+}
+
+#[test]
+#[ignore = "run by the test below, once for each number of threads"]
+fn print_digests() {
+    let (plans, buffers) = work(&mut Bench::open().unwrap());
+    for plan in plans {
+        gpuarr_cpu::backend().run(&plan, &buffers.each_ref()).unwrap();
+        let mut hasher = DefaultHasher::new();
+        buffers[3].with_bytes(0, 8 * LEN, |bytes| bytes.hash(&mut hasher));
+        println!("\ndigest {:x} of {plan:?}", hasher.finish());
+    }
+}
+
+#[test]
+fn bits_do_not_depend_on_their_number() {
+    let [one, five] = ["1", "5"].map(|threads| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let output = child.args(["print_digests", "--ignored", "--nocapture"]).env("GPUARR_THREADS", threads).output();
+        let text = String::from_utf8(output.unwrap().stdout).unwrap();
+        assert!(text.contains("1 passed"), "{text}");
+        text.lines().filter(|line| line.starts_with("digest")).map(String::from).collect::<Vec<_>>()
+    });
+    assert!(!one.is_empty());
+    assert_eq!(one, five);
+}
+
+#[test]
+fn long_work_stops_when_interrupted() {
+    let mut bench = Bench::open().unwrap();
+    let (plans, buffers) = work(&mut bench);
+    for plan in plans {
+        blocking::request_interrupt(true);
+        let outcome = gpuarr_cpu::backend().run(&plan, &buffers.each_ref());
+        blocking::request_interrupt(false);
+        assert!(matches!(outcome, Err(Error::Interrupted)), "{plan:?} gave {outcome:?}");
+    }
+}
