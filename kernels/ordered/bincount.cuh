@@ -1,8 +1,8 @@
 // Histograms by integer atomics, whose order cannot matter. Needs THREADS, ROOM (bytes of shared memory), `Index`, `T`
 // (the result's type), WEIGHTED, and LIMBS, which is 0 unless the weights are floats.
 //
-// Float weights take three kernels. One finds the highest exponent in each bin, the next adds the weights as fixed-point
-// numbers below it, LIMBS integers of `limb_bits` each, and the last rounds the sums.
+// Float weights take three kernels. One finds the highest exponent in each bin, the next adds the weights as
+// fixed-point numbers below it, LIMBS integers of `limb_bits` each, and the last rounds the sums.
 #include "ordered/block.cuh"
 
 struct Job {

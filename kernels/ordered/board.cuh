@@ -20,7 +20,7 @@ inline void post(Notice *notice, Total total) {
 }
 
 inline Total wait_for(const Notice *notice) {
-    for (Words<Total> words;; __nanosleep(20)) {
+    for (Words<Total> words;;) {
         UInt32 arrived = 1;
 #pragma unroll
         for (int i = 0; i < Words<Total>::COUNT; i++) {
@@ -29,6 +29,9 @@ inline Total wait_for(const Notice *notice) {
             arrived &= UInt32(word >> 32);
         }
         if (arrived) return words.value;
+#if __CUDA_ARCH__ >= 700
+        __nanosleep(20);
+#endif
     }
 }
 

@@ -26,8 +26,9 @@ inline UInt64 wanted_bits(const Bit *bytes, UInt64 first, UInt64 begin, UInt64 e
 }
 
 // `bytes` is aligned for vectors, and the mask starts `begin` bytes after it.
-extern "C" __global__ void __launch_bounds__(THREADS) compact(const Bit *bytes, Position *to, Notice *notices,
-                                                              UInt32 *tickets, UInt64 begin, UInt64 end, UInt64 count, Bit wanted) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    compact(const Bit *bytes, Position *to, Notice *notices, UInt32 *tickets, UInt64 begin, UInt64 end, UInt64 count,
+            Bit wanted) {
     __shared__ UInt32 warp_sums[THREADS / WARP];
     __shared__ Total parts[MOST_LEVELS];
 

@@ -41,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) multiply_dots(Product p, i
         const UInt64 line = element / p.n, matrix = line / p.m, end = least((blockIdx.y + 1) * p.stretch, p.k);
         const T *const row = p.left.elements + matrix * p.left.pitch + (line - matrix * p.m) * p.left.outer;
         const T *const column = p.right.elements + matrix * p.right.pitch + (element - line * p.n) * p.right.outer;
-#pragma unroll 8
+#pragma unroll 4
         for (UInt64 at = blockIdx.y * p.stretch + member; at < end; at += 1 << lane_bits)
             sum = sum + term(row[at * p.left.inner]) * term(column[at * p.right.inner]);
     }

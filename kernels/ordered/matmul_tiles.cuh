@@ -14,7 +14,8 @@ inline void load(Panel &panel, const Operand &operand, const T *corner, int widt
 #pragma unroll
     for (int i = 0; i < SIDE * DEPTH / THREADS; i++) {
         const int at = i * THREADS + threadIdx.x;
-        const int place = operand.inner == 1 ? at / DEPTH : at % SIDE, step = operand.inner == 1 ? at % DEPTH : at / SIDE;
+        const int place = operand.inner == 1 ? at / DEPTH : at % SIDE;
+        const int step = operand.inner == 1 ? at % DEPTH : at / SIDE;
         const bool inside = place < width && step < depth;
         panel[step][place / OWN].at[place % OWN] = inside ? corner[place * operand.outer + step * operand.inner] : 0;
     }

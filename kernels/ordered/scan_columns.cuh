@@ -6,7 +6,8 @@
 
 // `totals` is [plane][segment][column], with one for each of the `walks`.
 template <bool SCANS, class E>
-void walk(const E *from, E *to, Total *totals, UInt64 walks, UInt64 len, UInt64 columns, UInt64 segments, UInt64 steps) {
+void walk(const E *from, E *to, Total *totals, UInt64 walks, UInt64 len, UInt64 columns, UInt64 segments,
+          UInt64 steps) {
     constexpr int TOGETHER = sizeof(Total) > 8 ? 2 : sizeof(E) > 4 ? 8 : 16;
     const UInt64 number = UInt64(blockIdx.x) * THREADS + threadIdx.x;
     if (number >= walks) return;

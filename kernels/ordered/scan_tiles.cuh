@@ -55,14 +55,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     const int plane_start = (end - 1) / period * period;
     Total total = start();
 #pragma unroll 4
-    for (int step = most(first, plane_start); step < end; step++) total = extend(total, elements[step * columns + column]);
+    for (int step = most(first, plane_start); step < end; step++)
+        total = extend(total, elements[step * columns + column]);
 
     int side = 0;
     partials[side][threadIdx.x] = total;
     __syncthreads();
 #pragma unroll 1
     for (int distance = 1; distance <= least(last_chunk, period / STEPS + 1); distance *= 2) {
-        if (chunk - distance >= plane_start / STEPS) total = join(partials[side][threadIdx.x - distance * columns], total);
+        if (chunk - distance >= plane_start / STEPS)
+            total = join(partials[side][threadIdx.x - distance * columns], total);
         partials[side ^= 1][threadIdx.x] = total;
         __syncthreads();
     }
@@ -81,8 +83,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
         for (int level = 0; level < levels; level++) total = join(parts[level * columns + column], total);
     }
 
+    int step = first;
 #pragma unroll 1
-    for (int step = first, plane_end = (first / period + 1) * period; step < end; plane_end += period, total = start()) {
+    for (int plane_end = (first / period + 1) * period; step < end; plane_end += period, total = start()) {
 #pragma unroll 4
         for (; step < least(plane_end, end); step++) {
             T &element = elements[step * columns + column];

@@ -25,7 +25,7 @@ inline bool operator<(WideEntry a, WideEntry b) {
 constexpr int POSITION_BITS = POSITIONS ? 16 : 0;
 template <class E> void fill(E &entry, Key key, UInt32 at) { entry = E(key) << POSITION_BITS | (POSITIONS ? at : 0); }
 inline void fill(WideEntry &entry, UInt64 key, UInt32 at) { entry = {at, UInt32(key), UInt32(key >> 32)}; }
-template <class E> Position result(E entry) { return POSITIONS ? Position(UInt16(entry)) : Position(decode(Key(entry))); }
+template <class E> Position result(E entry) { return POSITIONS ? UInt16(entry) : decode(Key(entry)); }
 inline Position result(WideEntry entry) { return entry.position; }
 
 // A gap after every 32 entries keeps a thread's neighbours in other banks.

@@ -16,7 +16,8 @@ fn device() -> Option<&'static dyn Backend> {
     let gpu = gpuarr_cuda::open(0).unwrap();
     if gpu.is_none() {
         // The harness would swallow `eprintln!`.
-        writeln!(stderr(), "skipped, for want of a GPU: {}", std::thread::current().name().unwrap_or("")).unwrap();
+        let notice = format!("skipped, for want of a GPU: {}\n", std::thread::current().name().unwrap_or(""));
+        stderr().write_all(notice.as_bytes()).unwrap();
     }
     gpu
 }

@@ -45,8 +45,8 @@ impl Blas {
         let majors: &[u32] = if gpu.driver.major >= 13 { &[13, 12] } else { &[12] };
         let Some(library) = library::candidates("cublas", majors).next() else {
             return Err(Error::Unavailable(format!(
-                "multiplying float matrices on the GPU needs cuBLAS, and libcublas.so.{} is not {}; install it from the \
-                 CUDA toolkit, or set GPUARR_DEVICE=cpu",
+                "multiplying float matrices on the GPU needs cuBLAS, and libcublas.so.{} is not {}; install it from \
+                 the CUDA toolkit, or set GPUARR_DEVICE=cpu",
                 majors[0],
                 library::SEARCHED
             )));

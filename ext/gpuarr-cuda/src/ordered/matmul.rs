@@ -15,7 +15,6 @@ const THINNEST_TILED: usize = 8;
 /// The fewest terms that a thread adds up when the inner axis is cut.
 const SHORTEST_STRETCH: usize = 32;
 const WARP: usize = 32;
-const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 /// The most multiplications in a tiny product. cuBLAS gives every matrix of a batch a whole block.
 const TINY: usize = 1024;
 
@@ -67,8 +66,9 @@ pub fn run(gpu: &'static Gpu, plan: &Matmul, buffers: &[&Buffer]) -> Result<()> 
     let lanes = if !tiled && (inner_stride == 1 || size < WARP) { lanes_for(k) } else { 1 };
     let threads = if tiled { THREADS } else { (size * lanes).next_multiple_of(WARP).min(THREADS) };
     let blocks = if tiled { batch * m.div_ceil(SIDE) * n.div_ceil(SIDE) } else { (size * lanes).div_ceil(threads) };
+    let resident = if tiled { 1024 } else { 2048 };
     // Partial sums of floats would be rounded, and their number would depend on the GPU.
-    let room = if plan.dtype.is_integer() { THREADS_PER_MULTIPROCESSOR * gpu.driver.multiprocessors } else { 0 };
+    let room = if plan.dtype.is_integer() { resident * gpu.driver.multiprocessors } else { 0 };
     let wanted = (room / (blocks * threads)).max(1);
     let stretch = k.div_ceil(wanted).next_multiple_of(SHORTEST_STRETCH * lanes);
     let stretches = k.div_ceil(stretch);
