@@ -46,6 +46,12 @@ pub fn checked_size(shape: &[usize]) -> Result<usize> {
     }
 }
 
+/// Shapes are so short that `==`, which calls `memcmp`, takes several times as long.
+#[inline]
+pub fn is_same_shape(left: &[usize], right: &[usize]) -> bool {
+    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
+}
+
 /// The shape that two shapes broadcast to.
 pub fn broadcast_shapes(op: &'static str, left: &[usize], right: &[usize]) -> Result<Dims> {
     let (long, short) = if left.len() >= right.len() { (left, right) } else { (right, left) };

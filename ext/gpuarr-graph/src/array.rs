@@ -47,7 +47,7 @@ impl Cell {
         }
         if let Some(old) = self.node.replace(node) {
             old.cells.set(old.cells.get() - 1);
-            old.wanted.set(false);
+            old.wanted.set(old.wanted.get() && old.cells.get() > 0);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Buffers are never reported to Ruby's collector, which would answer with full collections. The engine keeps a byte
 //! budget per device instead, and the binding collects when one is passed.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use gpuarr_core::{Backend, Device, Result};
@@ -28,8 +29,8 @@ pub enum Collection {
 struct Budget {
     /// The bytes that survived the last full collection, or fewer if fewer have been seen since.
     live: usize,
-    /// Past this, a minor collection is due.
-    limit: usize,
+    /// The bytes that survived the last collection of either kind.
+    kept: usize,
 }
 
 #[derive(Default)]
@@ -53,10 +54,10 @@ impl Budget {
         .max(LEAST_HEADROOM)
     }
 
-    /// Sets the next limit. On the host, much live data is no reason to let small buffers pile up.
-    fn renew(&mut self, in_use: usize, largest: usize, backend: &dyn Backend) {
+    /// Past this, a minor collection is due. On the host, much live data is no reason to let small buffers pile up.
+    fn limit(&self, largest: usize, backend: &dyn Backend) -> usize {
         let enough = if backend.device() == Device::Cpu { (8 * largest).max(2 * HOST_FLOOR) } else { usize::MAX };
-        self.limit = (self.live + self.headroom(backend)).min(in_use.saturating_add(enough));
+        (self.live + self.headroom(backend)).min(self.kept.saturating_add(enough))
     }
 }
 
@@ -69,11 +70,9 @@ impl Engine {
 
     #[cold]
     fn is_over_budget(&mut self) -> bool {
-        if self.budgets.safe_until == 0 {
-            self.reset_budgets();
-        }
         let left = |backend: &dyn Backend| {
-            self.budgets.by_device[backend.device() as usize].limit.checked_sub(backend.bytes_in_use())
+            let limit = self.budgets.by_device[backend.device() as usize].limit(self.budgets.largest, backend);
+            limit.checked_sub(backend.bytes_in_use())
         };
         let Some(least) = self.backends().map(left).min().flatten() else { return true };
         self.budgets.safe_until = self.bytes_allocated + least as u64;
@@ -89,12 +88,10 @@ impl Engine {
             let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
             budget.live = if collection == Collection::Full { in_use } else { budget.live.min(in_use) };
             wants_full |= in_use - budget.live > budget.headroom(backend) / 2;
-            budget.renew(in_use, self.budgets.largest, backend);
+            budget.kept = in_use;
         }
-        if !wants_full {
-            self.budgets.largest = 0;
-        }
-        self.budgets.safe_until = self.bytes_allocated;
+        self.budgets.largest = 0;
+        self.reset_budgets();
         relieved.map(|()| wants_full)
     }
 
@@ -109,12 +106,34 @@ impl Engine {
         self.backends().try_for_each(Backend::trim)
     }
 
+    /// Has the limits looked at again at the next allocation.
     pub(crate) fn reset_budgets(&mut self) {
-        for backend in self.backends() {
-            let budget = &mut self.budgets.by_device[backend.device() as usize];
-            budget.renew(budget.live, self.budgets.largest, backend);
+        self.budgets.safe_until = self.bytes_allocated;
+    }
+
+    /// Remembers a node if it is stored and pending work reads it.
+    #[inline]
+    pub(crate) fn watch_input(&mut self, node: &Rc<Node>) {
+        if !node.is_watched.get() && !node.is_pending() && !node.readers.borrow().is_empty() {
+            node.is_watched.set(true);
+            self.inputs.push(node, |_| true);
         }
-        self.budgets.safe_until = self.bytes_allocated.max(1);
+    }
+
+    /// The pending values of live arrays that depend on a buffer which no array holds, newest first.
+    fn readers_of_orphans(&mut self) -> Vec<Rc<Node>> {
+        let mut open: Vec<_> =
+            self.inputs.survivors(|_| true).into_iter().filter(|node| node.cells.get() == 0).collect();
+        let (mut seen, mut found) = (Visits::<()>::new(), Vec::new());
+        while let Some(node) = open.pop() {
+            let readers = node.readers.borrow_mut().survivors(Node::is_pending);
+            open.extend(readers.into_iter().filter(|reader| seen.enter(reader).1));
+            if node.cells.get() > 0 {
+                found.push(node);
+            }
+        }
+        found.sort_by_key(|node| Reverse(node.expression().map(|expression| expression.weight.born)));
+        found
     }
 
     /// Evaluates the surviving pending values that alone keep more bytes alive than they would take themselves.
@@ -122,10 +141,9 @@ impl Engine {
     /// Unless `all` is set, the newest keep what one expression may pin anyway. Those are the values that a loop carries,
     /// and cutting them wherever a collection happens to fall would compile a new kernel each time.
     fn evaluate_hoarders(&mut self, all: bool) -> Result<()> {
-        let survivors = self.pending.survivors(Node::is_pending);
+        let mut survivors = self.readers_of_orphans().into_iter().peekable();
         let (mut kept, mut largest) = (0, 0);
         let mut spared = Visits::new();
-        let mut survivors = survivors.into_iter().filter(|node| node.cells.get() > 0).peekable();
         for _ in 0..if all { 0 } else { MOST_CARRIED } {
             let Some(node) = survivors.peek() else { break };
             orphans(node, &mut spared, &mut |bytes| (kept, largest) = (kept + bytes, largest.max(bytes)));

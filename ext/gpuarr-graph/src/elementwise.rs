@@ -1,6 +1,6 @@
 //! Elementwise operations, casts and copies.
 
-use gpuarr_core::layout::{broadcast_shapes, checked_size};
+use gpuarr_core::layout::{broadcast_shapes, checked_size, is_same_shape};
 use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Scalar, Term};
 
 use crate::array::Array;
@@ -49,8 +49,16 @@ impl Arg<'_> {
     }
 }
 
+#[inline]
 pub(crate) fn common_shape(op: &'static str, arguments: &[Arg]) -> Result<Dims> {
-    arguments.iter().try_fold(Dims::new(), |shape, argument| broadcast_shapes(op, &shape, argument.shape()))
+    let mut shapes = arguments.iter().map(Arg::shape).filter(|shape| !shape.is_empty());
+    let mut common = Dims::from_slice(shapes.next().unwrap_or(&[]));
+    for shape in shapes {
+        if !is_same_shape(shape, &common) {
+            common = broadcast_shapes(op, &common, shape)?;
+        }
+    }
+    Ok(common)
 }
 
 fn small_exponent(exponent: Arg, dtype: DType) -> Option<i32> {

@@ -45,7 +45,8 @@ pub struct Engine {
     pub fusion: Fusion,
     /// The summed cost of every node recorded so far, which also orders them.
     pub(crate) clock: u64,
-    pub(crate) pending: Watchlist,
+    /// The stored nodes that have had pending readers.
+    pub(crate) inputs: Watchlist,
     /// The newest reductions and gathers, oldest first.
     pub(crate) waiting: [Weak<Node>; MOST_WAITING],
     pub(crate) on_gpu: Watchlist,
@@ -64,7 +65,7 @@ impl Engine {
             random: Stream::new(0),
             fusion,
             clock: 0,
-            pending: Watchlist::default(),
+            inputs: Watchlist::default(),
             waiting: Default::default(),
             on_gpu: Watchlist::default(),
             launches: 0,

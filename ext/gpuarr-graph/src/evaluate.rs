@@ -172,6 +172,7 @@ impl Engine {
 
     fn settle(&mut self, node: &Rc<Node>, buffer: Buffer) {
         node.store(buffer);
+        self.watch_input(node);
         self.watch_residence(node);
     }
 }

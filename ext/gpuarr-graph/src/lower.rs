@@ -6,10 +6,11 @@
 use std::rc::Rc;
 
 use gpuarr_core::formula::integer_power;
+use gpuarr_core::layout::is_same_shape;
 use gpuarr_core::ndloop::Nest;
 use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
 use gpuarr_core::{Builder, DType, Device, Dims, Layout, Scalar, Term, Value};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::node::{Expression, Node, Operand, Recipe, Visits};
 use crate::statistic::Reducer;
@@ -63,7 +64,9 @@ impl Visit {
 pub struct Lowering<'b> {
     builder: &'b Builder,
     pub frame: Frame,
-    maps: Vec<Layout>,
+    /// How many turns the loop takes.
+    pub work: usize,
+    maps: SmallVec<[Layout; 4]>,
     pub visits: Visits<Visit>,
     /// Positions in `visits`: of the node behind each slot, and of the fused nodes, operands before their readers.
     pub sources: SmallVec<[usize; 8]>,
@@ -96,7 +99,8 @@ impl<'b> Lowering<'b> {
         Lowering {
             builder,
             frame,
-            maps: vec![identity],
+            work: identity.size(),
+            maps: smallvec![identity],
             visits: Visits::new(),
             sources: SmallVec::new(),
             fused: SmallVec::new(),
@@ -179,7 +183,7 @@ impl<'b> Lowering<'b> {
 
     /// The maps of an expression's operands, if strides can express them all.
     fn operand_maps(&mut self, expression: &Expression, map: Map) -> Option<SmallVec<[Map; 4]>> {
-        let is_direct = map == IDENTITY && expression.shape == self.frame.shape;
+        let is_direct = map == IDENTITY && is_same_shape(&expression.shape, &self.frame.shape);
         let maps = expression.operands.iter().map(|operand| match operand {
             Operand::Elements(_, Some(layout)) if is_direct => Some(self.intern((**layout).clone())),
             Operand::Elements(_, Some(layout)) => layout.through(&self.maps[map]).map(|layout| self.intern(layout)),
@@ -207,7 +211,7 @@ impl<'b> Lowering<'b> {
     fn node(&mut self, node: &Rc<Node>, map: Map, is_for_new_work: bool) -> Term<'b> {
         let (position, _) = self.visits.enter(node);
         let expression = node.expression();
-        if let Some(expression) = expression.as_ref().filter(|_| is_for_new_work) {
+        if let Some(expression) = expression.as_ref().filter(|_| is_for_new_work && node.computed.get() > 0) {
             let is_free = is_trivial(expression) && expression.nodes().next().is_none();
             let tolerated = if is_trivial(expression) { MOST_RECOMPUTES } else { 1 };
             self.visits[position].is_reused |= !is_free && node.computed.get() >= tolerated;
@@ -240,8 +244,7 @@ impl<'b> Lowering<'b> {
         if expression.device.is_some_and(|device| device != self.frame.device) || visit.slot.is_some() {
             return None;
         }
-        let work: usize = self.frame.shape.iter().product();
-        let is_in_order = map == IDENTITY && work == node.size;
+        let is_in_order = map == IDENTITY && self.work == node.size;
         match &expression.recipe {
             Recipe::Gather(_) => return None,
             Recipe::Reduce(reducer) => return self.admit_row_reduction(expression, reducer, map),

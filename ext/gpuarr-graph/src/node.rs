@@ -24,6 +24,8 @@ pub struct Node {
     pub cells: Cell<u32>,
     /// Whether any kernel that computes this node should store it too.
     pub wanted: Cell<bool>,
+    /// Whether the engine lists this node as one that expressions may pin.
+    pub is_watched: Cell<bool>,
     /// How many kernels have computed this node without storing it.
     pub computed: Cell<u8>,
     /// How many small ops in a row have led to this node, or used it, on the GPU.
@@ -134,6 +136,7 @@ impl Node {
             facts: RefCell::default(),
             cells: Cell::new(0),
             wanted: Cell::new(false),
+            is_watched: Cell::new(false),
             computed: Cell::new(0),
             small_streak: Cell::new(0),
             rent: Cell::new(0.0),
@@ -217,15 +220,24 @@ impl Node {
 
 /// Weak references to nodes, pruned whenever the list would grow.
 #[derive(Default)]
-pub struct Watchlist(Vec<Weak<Node>>);
+pub struct Watchlist(SmallVec<[Weak<Node>; 2]>);
 
 impl Watchlist {
+    #[inline]
     pub fn push(&mut self, node: &Rc<Node>, still_matters: fn(&Node) -> bool) {
         if self.0.len() == self.0.capacity() {
-            self.0.retain(|node| node.upgrade().is_some_and(|node| still_matters(&node)));
+            self.prune(still_matters);
             self.0.reserve(self.0.len().max(1));
         }
         self.0.push(Rc::downgrade(node));
+    }
+
+    fn prune(&mut self, still_matters: fn(&Node) -> bool) {
+        self.0.retain(|node| node.upgrade().is_some_and(|node| still_matters(&node)));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The live nodes among the last `count` entries, newest first.
@@ -235,7 +247,7 @@ impl Watchlist {
 
     /// Prunes the list, and returns what is left of it, newest first.
     pub fn survivors(&mut self, still_matters: fn(&Node) -> bool) -> SmallVec<[Rc<Node>; 4]> {
-        self.0.retain(|node| node.upgrade().is_some_and(|node| still_matters(&node)));
+        self.prune(still_matters);
         self.newest(usize::MAX).collect()
     }
 }

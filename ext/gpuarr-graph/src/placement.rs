@@ -200,6 +200,11 @@ impl Engine {
         } else if matches!(self.placement.gpu, Gpu::Missing) {
             return Ok(Placed::on(Device::Cpu));
         }
+        let is_only_on_gpu = |node: &Rc<Node>| !node.is_on(Device::Cpu);
+        if time >= ROUND_TRIP_NS && operands.clone().next().is_some() && operands.clone().all(is_only_on_gpu) {
+            self.earn(time);
+            return Ok(Placed::on(Device::Cuda));
+        }
         let away_from = |device| operands.clone().filter(move |node| !node.is_on(device));
         let [down, up] = [Device::Cpu, Device::Cuda].map(|device| away_from(device).map(|n| n.bytes()).sum::<usize>());
         if time < ROUND_TRIP_NS {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use gpuarr_core::layout::checked_size;
-use gpuarr_core::{DType, Device, Error, Layout, Result};
+use gpuarr_core::layout::{checked_size, is_same_shape};
+use gpuarr_core::{DType, Device, Dims, Error, Layout, Result};
 use smallvec::smallvec;
 
 use crate::array::Array;
@@ -64,8 +64,8 @@ impl Engine {
         } else {
             for operand in node.expression().expect("just recorded").nodes() {
                 operand.readers.borrow_mut().push(&node, Node::is_pending);
+                self.watch_input(operand);
             }
-            self.pending.push(&node, Node::is_pending);
             self.limit_waiting(&node)?;
         }
         Ok(node)
@@ -117,7 +117,8 @@ impl Engine {
         self.clock += u64::from(own);
         let size = if let Recipe::Reduce(reducer) = &recipe { work / reducer.row_len(shape) } else { work };
         let device = placed.map(|placed| placed.device);
-        let node = Node::pending(dtype, size, Expression { recipe, shape: shape.into(), operands, device, weight });
+        let node =
+            Node::pending(dtype, size, Expression { recipe, shape: Dims::from_slice(shape), operands, device, weight });
         placed.inspect(|placed| placed.bequeath(&node));
         Ok(node)
     }
@@ -142,6 +143,9 @@ impl Engine {
             Arg::Scalar(scalar) => return Ok(Operand::Scalar(scalar)),
             Arg::Array(array) => array,
         };
+        if is_same_shape(array.shape(), shape) && array.is_whole() && array.cell.size > 0 {
+            return Ok(Operand::Elements(array.cell.node()?, None));
+        }
         let mismatch = || Error::Broadcast { op, left: shape.to_vec(), right: array.shape().to_vec() };
         if array.size() == 0 {
             array.view.layout.broadcast(shape).ok_or_else(mismatch)?;

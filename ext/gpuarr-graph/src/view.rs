@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gpuarr_core::layout::extent;
 use gpuarr_core::plan::{Lookup, Place, Slot, Strided};
-use gpuarr_core::{DType, Layout, Result};
+use gpuarr_core::{DType, Dims, Layout, Result};
 
 use crate::node::Node;
 
@@ -33,7 +33,7 @@ pub struct Pick {
 }
 
 pub fn strided(slot: Slot, layout: &Layout) -> Strided {
-    Strided { slot, offset: layout.offset, strides: layout.strides[..].into() }
+    Strided { slot, offset: layout.offset, strides: Dims::from_slice(&layout.strides) }
 }
 
 /// The same layout with its offset and strides passed through `convert`.

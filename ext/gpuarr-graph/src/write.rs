@@ -36,7 +36,7 @@ impl Engine {
         let source = self.operand("store", source.prepared(to.dtype()), to.shape())?;
         if to.is_whole() {
             let node = self.node_of(source, to.dtype(), to.shape())?;
-            let is_overwrite = to.is_filled();
+            let is_overwrite = to.cell.peek().inspect(|old| old.wanted.set(false)).is_some();
             to.cell.bind(Some(node.clone()));
             node.wanted.set(is_overwrite);
             return Ok(());

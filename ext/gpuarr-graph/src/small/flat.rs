@@ -1,6 +1,7 @@
 //! Small host operands as the contiguous elements that a shortcut reads.
 
 use gpuarr_core::backend::Flat;
+use gpuarr_core::layout::is_same_shape;
 use gpuarr_core::{Buffer, DType, Device, HostBackend, Layout, Scalar};
 
 use super::SMALL;
@@ -32,7 +33,7 @@ pub fn with_argument<T>(
 ) -> Option<T> {
     match argument {
         Arg::Scalar(scalar) => read(Flat::Scalar(scalar.cast(dtype))),
-        Arg::Array(array) if array.shape() == shape && array.dtype() == dtype && array.is_contiguous() => {
+        Arg::Array(array) if is_same_shape(array.shape(), shape) && array.dtype() == dtype && array.is_contiguous() => {
             with_flat(array, read)
         }
         Arg::Array(array) if array.rank() == 0 => read(Flat::Scalar(array.uniform_value()?.cast(dtype))),

@@ -5,7 +5,7 @@
 mod flat;
 
 use gpuarr_core::backend::Flat;
-use gpuarr_core::layout::checked_size;
+use gpuarr_core::layout::{checked_size, is_same_shape};
 use gpuarr_core::{Buffer, DType, Device, Dims, HostBackend, Op, Reduction, Scalar};
 
 use crate::array::Array;
@@ -77,7 +77,7 @@ impl Engine {
         let broadcast: Dims;
         let shape = match *all {
             _ if !self.takes_shortcuts() || !op.is_primitive(dtype) => return None,
-            [Arg::Array(a), Arg::Array(b)] if a.shape() != b.shape() => {
+            [Arg::Array(a), Arg::Array(b)] if !is_same_shape(a.shape(), b.shape()) => {
                 broadcast = common_shape(op.name(), all).ok()?;
                 &broadcast
             }
@@ -145,7 +145,7 @@ impl Engine {
     #[inline]
     pub(crate) fn dot_small(&mut self, dtype: DType, left: Arg, right: Arg) -> Option<Scalar> {
         let (host, shape) = (self.host, left.shape());
-        if !self.takes_shortcuts() || shape != right.shape() {
+        if !self.takes_shortcuts() || !is_same_shape(shape, right.shape()) {
             return None;
         }
         let len = shape.iter().product();
