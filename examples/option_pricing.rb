@@ -16,7 +16,10 @@ DISCOUNT = Math.exp(-RATE) # the options expire in one year
 def simulate(draws, strike)
   final = Gpuarr::NMath.exp(draws * VOLATILITY + (RATE - VOLATILITY**2 / 2)) * SPOT
   payoff = (final - strike).clip(0, nil) * DISCOUNT
-  [payoff.mean, payoff.stddev / Math.sqrt(draws.size)]
+  # With keepdims the two statistics wait to be read, and then all of this is one pass over the draws.
+  mean = payoff.mean(keepdims: true)
+  spread = payoff.stddev(keepdims: true)
+  [mean[0], spread[0] / Math.sqrt(draws.size)]
 end
 
 def black_scholes(strike)

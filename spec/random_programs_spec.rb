@@ -28,7 +28,7 @@ RSpec.describe "Random programs" do
     else
       it "program #{seed} reads what the plain-Ruby model reads" do
         # Most are tiny, to be many. A few span several tiles, on both sides of the size up to which work is eager.
-        sizes = (seed % 19).zero? ? 600..2500 : 4..60
+        sizes = (seed % 19).zero? ? 600..2500 : 6..80
         lines = Programs::Generator.new(seed, statements: seed.even? ? 20 : 45, sizes:).lines
         check(seed, Programs::Program.new(lines, oracle: Model), fusion_modes)
       end

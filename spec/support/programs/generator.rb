@@ -82,14 +82,16 @@ module Programs
 
     def variables = @names.map { term(_1) }
 
-    # Half the time a recent one, so that work piles up.
-    def variable = term(pick(chance(0.5) ? @names.last(3) : @names))
+    # Often a recent one, so that work piles up, and the more varied of two, since equal values hide faults.
+    def variable
+      Array.new(2) { term(pick(chance(0.4) ? @names.last(3) : @names)) }.max_by { _1.value.values.uniq.size }
+    end
 
     def random_shape(sizes)
       loop do
-        rank = pick([1, 1, 2, 2, 2, 2, 3, 3, 4, 5])
+        rank = pick([1, 2, 2, 2, 2, 2, 3, 3, 4, 5])
         longest = (sizes.max**(1.0 / rank) * 1.6).ceil
-        shape = Array.new(rank) { between(1, chance(0.25) ? 4 : longest) }
+        shape = Array.new(rank) { chance(0.2) ? between(1, 4) : between(2, longest) }
         shape[-1] = shape[0] if chance(0.25)
         return shape if sizes.cover?(shape.reduce(:*))
       end

@@ -16,7 +16,9 @@ module Programs
       result.value.is_a?(Model::Estimate) ? term("(#{result} * 8 + 0.37).floor") : result
     end
 
-    def operand(shape, depth) = expression(shape, between(0, depth))
+    def operand(shape, depth) = expression(chance(0.3) ? thinned(shape) : shape, between(0, depth))
+
+    def thinned(shape) = shape.drop(between(0, shape.size - 1)).map { chance(0.35) ? 1 : _1 }
 
     def leaf(shape)
       alike = variables.select { _1.shape == shape }
@@ -37,7 +39,7 @@ module Programs
       return pick([0, 1]) if array.bit?
       return pick(%w[Float::NAN Float::INFINITY -0.0]) if array.type.float? && chance(0.02)
 
-      array.type.float? && chance(0.6) ? pick([0.5, 0.25, -1.5, 2.0, 0.1, 1.0, 0.0]) : pick([0, 1, 1, 2, 3, 5, -1, -2])
+      pick(array.type.float? && chance(0.6) ? [0.5, 0.25, -1.5, 2.0, 0.1, 1.0, 0.0] : [0, 1, 2, 2, 3, 3, 5, -1, -2])
     end
 
     def arithmetic(shape, depth)
@@ -79,10 +81,17 @@ module Programs
 
     # An array against reductions of itself, as in softmax and standardising.
     def reduced_back(shape, depth)
-      array = operand(shape, depth)
-      axes = random_axes(array)
-      Array.new(between(1, 2)) { exact(reduction(array, axes, keepdims: true)) }
+      array = expression(shape, between(0, depth))
+      axes = chance(0.3) ? [-1] : random_axes(array)
+      Array.new(between(1, 2)) { misplaced(exact(reduction(array, axes, keepdims: true)), array.shape) }
            .reduce(array) { |left, right| term("(#{left} #{pick(%w[- - + * /])} #{right})") }.text
+    end
+
+    # Now and then a row meets the reduction of another row.
+    def misplaced(reduced, shape)
+      return reduced if chance(0.65)
+
+      chance(0.6) ? term(reversed(reduced)) : fitted(reduced, shape)
     end
 
     def viewed(shape, depth) = fitted(expression(chance(0.5) ? shape : variable.shape, depth), shape).text
@@ -115,7 +124,7 @@ module Programs
     end
 
     def comparison(left, shape)
-      right = chance(0.3) ? leaf(shape) : pick(left.value.values.select(&:finite?))
+      right = chance(0.3) ? operand(shape, 0) : pick(left.value.values.select(&:finite?))
       term(chance(0.25) ? "#{left}.#{pick(%w[eq ne])}(#{right})" : "(#{left} #{pick(%w[< <= > >=])} #{right})")
     end
 

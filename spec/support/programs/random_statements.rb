@@ -5,7 +5,7 @@ module Programs
   module RandomStatements
     STATEMENTS = { new_array: 1.5, new_view: 5, new_value: 9, new_mask: 1, new_reductions: 3, indexed_write: 5,
                    whole_write: 2, masked_write: 2.5, element_write: 2, inplace_write: 5, swap: 2, repeat: 1.5,
-                   read: 2, read_reduction: 1.5, evaluate: 1, forget: 0.7 }.freeze
+                   read: 2, read_reduction: 1.5, evaluate: 1, forget: 0.7, recheck: 0.5 }.freeze
 
     private
 
@@ -13,7 +13,7 @@ module Programs
       shape = pick(@shapes)
       type = "XM::#{pick(@types)}"
       pattern = "XM::Int32.new(#{shape.join(", ")}).seq(#{between(0, 9)}, #{between(2, 9)}) % #{pick([11, 13, 17])}"
-      filled = "#{type}.new(#{shape.join(", ")}).#{pick(["fill(#{between(0, 3)})", "seq", "seq(1, 2)"])}"
+      filled = "#{type}.new(#{shape.join(", ")}).#{pick(["fill(#{between(0, 3)})", "seq(3)", "seq", "seq(1, 2)"])}"
       mixed = "#{type}.cast(#{pattern} #{type.include?("U") || chance(0.3) ? "+ 1" : "- 5"})"
       array = term(chance(0.25) ? filled : mixed)
       assign(chance(0.6) ? "#{array}.evaluate" : array)
@@ -21,7 +21,7 @@ module Programs
 
     def new_view = assign(view_of(variable))
 
-    def new_value = assign(expression(variable.shape))
+    def new_value = assign(Array.new(2) { expression(variable.shape) }.max_by { _1.value.values.uniq.size })
 
     def new_mask = assign(condition(variable.shape))
 
@@ -59,7 +59,7 @@ module Programs
     end
 
     def masked_write
-      array = target
+      array = chance(0.15) ? variable.then { term("#{_1}[#{index_list(8, _1.value.size)}]") } : target
       mask = mask_for(array)
       count = mask.value.values.sum
       return emit("#{array}[#{mask}] = #{scalar(array)}") if count.zero? || chance(0.6)
@@ -130,6 +130,17 @@ module Programs
       return emit("see #{reduction(array, random_axes(array))}") if chance(0.3)
 
       emit("see #{term("#{chance(0.3) ? masked(array) : array}.#{pick(%w[sum sum max minmax mean stddev argmin])}")}")
+    end
+
+    # The check of a divisor or an index array is remembered. A write must undo that, and another view cannot use it.
+    def recheck
+      assign("(XM::Int32.cast(#{numeric(variable)} > 1) + 2)#{".evaluate" if chance(0.7)}", reuse: false)
+      array = term(@names.last)
+      use = pick(["see 100 / %s", "see XM::Int8[5, 6, 7, 8][%s].dup"])
+      views = Array.new(2) { term(pick([reversed(array), "#{array}.flatten[#{index_taking(2, array.value.size)}]"])) }
+      emit(format(use, views.first))
+      emit("#{chance(0.5) ? element_of(array) : term(sliced(array))} = #{use.include?("/") ? 0 : 4}")
+      views.each { emit(format(use, _1)) }
     end
 
     def evaluate = emit("#{target}.evaluate")

@@ -46,7 +46,7 @@ module Programs
         next between(-length, length - 1) if chance(0.15)
         next axis_mask(length) if base.shape.size > 1 && chance(0.04)
 
-        index_taking(chance(0.4) ? length : between(1, length), length)
+        index_taking(chance(0.4) ? length : Array.new(2) { between(1, length) }.max, length)
       end
       chance(0.1) && indices.none?(/XM|\[/) ? indices.insert(between(0, indices.size), ":new") : indices
     end
@@ -79,7 +79,6 @@ module Programs
     def fitted(base, shape, exact: false)
       return base if base.shape == shape && chance(0.6)
 
-      shape = thinned(shape) if !exact && chance(0.35)
       base = term(transposed(base)) if base.shape.size > 1 && chance(0.25)
       base = term(expanded(base)) while base.shape.size < shape.size
       kept = shuffled(base.shape.size).first(shape.size).sort
@@ -89,8 +88,6 @@ module Programs
       term("#{base}[#{indices.join(", ")}]")
     end
 
-    def fitted_index(count, length, exact) = index_taking(count > length && !exact && chance(0.7) ? 1 : count, length)
-
-    def thinned(shape) = shape.drop(between(0, shape.size - 1)).map { chance(0.35) ? 1 : _1 }
+    def fitted_index(count, length, exact) = index_taking(count > length && !exact && chance(0.3) ? 1 : count, length)
   end
 end
