@@ -70,7 +70,9 @@ module Gpuarr
       value = ENV.fetch(name, "")
       return if value.empty?
 
-      match = pattern.match(value.b.downcase) or raise ArgumentError, "#{name} must be #{expected}, not #{value.inspect}"
+      match = pattern.match(value.b.downcase)
+      raise ArgumentError, "#{name} must be #{expected}, not #{value.inspect}" unless match
+
       yield(*match.captures)
     end
   end

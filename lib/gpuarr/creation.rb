@@ -30,6 +30,7 @@ module Gpuarr
       # @param source [NArray, Numeric, Array]
       # @return [NArray]
       def new_like(source)
+        source = adopt_numo(source) || source
         array_type(source) unless source.is_a?(Array)
         type_for(source).new(source.is_a?(NArray) ? source.shape : array_shape(source))
       end

@@ -66,6 +66,8 @@ module Gpuarr
       # @example
       #   DFloat[7, -7].divmod(2).map(&:to_a) # => [[3.0, -3.0], [1.0, -1.0]]
       def divmod(other)
+        return mixed(:divmod, other) if other.is_a?(RObject)
+
         divisor = other.is_a?(NArray) ? other.view : other
         remainder = view % divisor
         quotient = remainder.is_a?(Floats) ? ((view - remainder) / divisor).round : view / divisor

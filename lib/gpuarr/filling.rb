@@ -8,8 +8,8 @@ module Gpuarr
     #   @return [self]
 
     # @!method store(source)
-    #   Writes +source+, cast and broadcast, as if all of it had been read first. An Array that does not broadcast is
-    #   cut to fit, or padded with 0.
+    #   Writes +source+, cast and broadcast, as if all of it had been read first. An Array that has the shape of the
+    #   last axes is repeated along the others; any other is cut to fit, or padded with 0.
     #   @param source [NArray, Numeric, Array]
     #   @return [self]
 

@@ -9,6 +9,8 @@ module Gpuarr
     # @example
     #   Int32[[3, 1, 2], [0, 5, 4]].argsort.to_a # => [[1, 2, 0], [0, 2, 1]]
     def argsort(along = :none, axis: -1)
+      raise NotImplementedError, "#{self.class} has no order to sort by" unless respond_to?(:sort_index)
+
       axis = along unless along == :none
       axis.nil? ? flatten.sort_index : Native.argsort(self, axis)
     end

@@ -107,7 +107,35 @@ module Gpuarr
       def max_index(*axes, axis: nil, keepdims: false, nan: false) = Native.max_index(self, axes, axis, keepdims, nan)
     end
 
-    # The error of any sum grows only with the logarithm of its length, so there is no compensated one.
-    [DFloat, DComplex].each { |type| type.alias_method(:kahan_sum, :sum) }
+    # For {DFloat} and {DComplex}.
+    module Compensated
+      # A sum that is as good as one in twice the precision, in two passes.
+      # @macro reduction
+      # @return [NArray, Numeric]
+      # @example
+      #   DFloat[1e16, 1, -1e16].kahan_sum # => 1.0
+      def kahan_sum(*axes, axis: nil, keepdims: false, nan: false)
+        along = reduced_axes(axes, axis)
+        parts = is_a?(DComplex) ? [view.real, view.imag] : [view]
+        real, imag = parts.map { |part| compensated_sum(nan ? Gpuarr.where(isnan, 0, part) : part, along) }
+        total = imag ? DComplex.cast(real).tap { |sum| sum.imag = imag } : real
+        left = Traits.reduced_shape(shape, along, keepdims)
+        left.empty? ? total[0] : total.reshape!(*left)
+      end
+
+      private
+
+      # Adding and then subtracting a number larger than any sum rounds every term to one grid, on which sums are
+      # exact. What the rounding drops is tiny, and is summed apart.
+      def compensated_sum(terms, along)
+        terms = terms.expand_dims(0) if ndim.zero?
+        pivot = terms.abs.max(axis: along, keepdims: true) * (4.0 * size)
+        pivot = Gpuarr.where(pivot.isfinite, pivot, 0)
+        coarse = (pivot + terms) - pivot
+        fine = Gpuarr.where(terms.isfinite, terms - coarse, 0)
+        coarse.sum(axis: along, keepdims: true) + fine.sum(axis: along, keepdims: true)
+      end
+    end
+    [DFloat, DComplex].each { |type| type.include(Compensated) }
   end
 end

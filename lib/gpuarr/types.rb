@@ -31,14 +31,18 @@ module Gpuarr
       Floats => FLOATS, Complexes => COMPLEXES
     }.each { |trait, types| types.each { |type| type.include(trait) } }
 
-    ALL.each do |type|
+    # As in Numo, each class's UPCAST lists only itself and the classes after it here.
+    ascending = [Bit, UInt8, Int8, UInt16, Int16, UInt32, Int32, UInt64, Int64,
+                 HFloat, BFloat, SFloat, SComplex, DFloat, DComplex]
+    ascending.each_with_index do |type, position|
       bits = Native.element_bits(type)
       type.const_set(:ELEMENT_BIT_SIZE, bits)
       type.const_set(:ELEMENT_BYTE_SIZE, bits < 8 ? bits / 8.0 : bits / 8)
       type.const_set(:CONTIGUOUS_STRIDE, (bits + 7) / 8)
 
       upcast = { Array => type, RObject => RObject }
-      [1, 1.0, 1i, *ALL.map(&:new)].each { |sample| upcast[sample.class] = Native.promote(type, sample) }
+      samples = [1, 1.0, 1i, *ascending.drop(position).map(&:new)]
+      samples.each { |sample| upcast[sample.class] = Native.promote(type, sample) }
       type.const_set(:UPCAST, upcast)
     end
 
@@ -78,8 +82,10 @@ module Gpuarr
     #   Int32.upcast(Float) # => DFloat
     def self.upcast(other)
       return self if equal?(other)
+      return self::UPCAST[other] unless other.is_a?(Class) && other < NArray && other.const_defined?(:UPCAST)
 
-      self::UPCAST[other] || (other::UPCAST[self::UPCAST[Array]] if other.is_a?(Class) && other < NArray)
+      # A user's subclass counts as the class that it casts an Array to.
+      self::UPCAST[other::UPCAST[Array]] || other::UPCAST[self::UPCAST[Array]]
     end
 
     # The elements in another class; the receiver itself if it is of that class.

@@ -31,6 +31,15 @@ RSpec.describe Gpuarr::NArray, "given bad input" do
     end
   end
 
+  it "lets a jump through while it words or makes an exception" do
+    a = Gpuarr::Int32[1]
+    jumper = Class.new { def inspect = throw(:out, :worded) }.new
+    expect(catch(:out) { a.to_device(jumper) }).to eq :worded
+
+    trace = TracePoint.new(:c_call) { |call| throw :out, :made if call.self.is_a?(IndexError) }
+    expect(catch(:out) { trace.enable { a[5] } }).to eq :made
+  end
+
   it "cannot be made without a class of element" do
     expect { described_class.new(3) }.to raise_error(TypeError, /DFloat/)
   end

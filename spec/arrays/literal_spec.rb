@@ -16,10 +16,17 @@ RSpec.describe "Ruby Arrays as arrays" do
     expect(int[(5...1).step(-2), 3..2, 9].to_a).to eq [5, 3, 9]
   end
 
-  it "broadcasts a stored Array where it can, and otherwise pads or cuts it" do
-    expect(int.ones(2, 2).store([[7], [8]]).to_a).to eq [[7, 7], [8, 8]]
+  it "repeats a stored Array along the axes that it lacks, and otherwise pads or cuts it" do
+    expect(int.ones(2, 1, 2).store([[7, 8]]).to_a).to eq [[[7, 8]], [[7, 8]]]
+    expect(int.ones(2, 2).store([[7], [8]]).to_a).to eq [[7, 0], [8, 0]]
     expect([int.ones(3).store([7, 8]).to_a, int.ones(2).store([7, 8, 9]).to_a]).to eq [[7, 8, 0], [7, 8]]
     expect(int.ones(2, 1).store([7, 8]).to_a).to eq [[7], [8]]
+  end
+
+  it "casts a one-element array that is stored through an index array" do
+    a = int.zeros(3)
+    a[[0, 2]] = Gpuarr::DFloat[1.5]
+    expect(a.to_a).to eq [1, 0, 1]
   end
 
   it "leaves the target as it was when an element is bad" do

@@ -24,6 +24,20 @@ RSpec.describe Gpuarr::NArray, "where Numo goes wrong" do
     expect(a.to_a).to eq [5, 8, 7, 6]
   end
 
+  it "counts from the end of each axis in at" do
+    expect(int[[1, 2], [3, 4]].at(int[0, 1], int[-1, -2]).to_a).to eq [2, 3]
+  end
+
+  it "swaps the bytes of each part of a complex number" do
+    expect(Gpuarr::DComplex[1 + 2i].swap_byte.to_binary.unpack("G*")).to eq [1, 2]
+  end
+
+  it "loses no small term in kahan_sum" do
+    terms = Gpuarr::DFloat[[1, 1e20, 1, -1e20], [Float::INFINITY, 1, 1, 1], [Float::NAN, 1e16, 1, -1e16]]
+    expect(terms.kahan_sum(1, nan: true).to_a).to eq [2, Float::INFINITY, 1]
+    expect((terms[0, true] * (1 - 2i)).kahan_sum).to eq 2 - 4i
+  end
+
   it "gives an array with no axes when an ellipsis stands for none" do
     expect(int[[1, 2]][0, 1, false].then { |view| [view.shape, view.extract] }).to eq [[], 2]
   end

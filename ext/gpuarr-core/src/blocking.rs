@@ -8,17 +8,20 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// Calls its argument once, on the calling thread, with the runtime's lock released.
 pub type Hook = fn(&mut (dyn FnMut() + Send));
 
-static HOOK: OnceLock<Hook> = OnceLock::new();
+/// Whether the runtime has an interrupt for the waiting thread that it may not announce. Called on any thread.
+pub type Poll = fn() -> bool;
+
+static HOOKS: OnceLock<(Hook, Poll)> = OnceLock::new();
 static REQUESTED: AtomicBool = AtomicBool::new(false);
 static SHIELDED: AtomicBool = AtomicBool::new(false);
 
-pub fn install(hook: Hook) {
-    HOOK.get_or_init(|| hook);
+pub fn install(hook: Hook, poll: Poll) {
+    HOOKS.get_or_init(|| (hook, poll));
 }
 
 /// Runs `work`, which may take longer than about 100 µs. Calls must not nest.
 pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let Some(hook) = HOOK.get() else { return work() };
+    let Some((hook, _)) = HOOKS.get() else { return work() };
     let (mut work, mut result) = (Some(work), None);
     hook(&mut || result = work.take().map(|work| work()));
     result.expect("the hook runs its work")
@@ -32,6 +35,10 @@ pub fn request_interrupt(requested: bool) {
 /// Whether long work should stop now with [`Error::Interrupted`](crate::Error::Interrupted).
 #[inline]
 pub fn interrupted() -> bool {
+    // The request stands until it is withdrawn, so work that has stopped still finds out why.
+    if HOOKS.get().is_some_and(|(_, poll)| poll()) {
+        request_interrupt(true);
+    }
     REQUESTED.load(Relaxed) && !SHIELDED.load(Relaxed)
 }
 

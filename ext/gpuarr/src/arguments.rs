@@ -61,7 +61,7 @@ pub fn integer(value: Value) -> Result<i64> {
 }
 
 pub fn size(value: Value) -> Result<usize> {
-    match integer(value)? {
+    match to_integer(value, i128::MIN, u64::MAX.into(), "a size")? {
         negative @ ..0 => refuse!(Argument, "a size must not be negative, but got {negative}"),
         size => Ok(size as usize),
     }

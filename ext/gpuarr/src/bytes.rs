@@ -73,7 +73,7 @@ fn store_binary(_: Value, arguments: &[Value]) -> Result<Value> {
     check_writable(target)?;
     let to = target.array();
     let len = packed_len(&to);
-    let source = with_string(string, |bytes| match bytes.get(offset..offset + len) {
+    let source = with_string(string, |bytes| match bytes.get(offset..offset.saturating_add(len)) {
         None => refuse!(Argument, "{len} bytes are needed from offset {offset}, but the String has {}", bytes.len()),
         Some(packed) if to.dtype() == DType::Bit => new_array(DType::Bit, to.shape(), |bits| {
             bits.iter_mut().enumerate().for_each(|(at, bit)| *bit = packed[at / 8] >> (at % 8) & 1);

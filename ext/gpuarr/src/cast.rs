@@ -14,7 +14,7 @@ use crate::guard::with_engine;
 use crate::literal::{self, Survey};
 use crate::number::{self, to_scalar};
 use crate::ruby::entry::method;
-use crate::ruby::value::{class_name, class_of, from_size, nil, same, steps};
+use crate::ruby::value::{class_name, class_of, from_size, nil, ruby, same, steps};
 use crate::{arguments, instance};
 
 /// An argument of the engine, which casts it to the dtype of the operation.
@@ -129,7 +129,17 @@ fn cast(receiver: Value, arguments: &[Value]) -> Result<Value> {
     Ok(instance::wrap_as(class, array))
 }
 
+/// Lets a number stand on the left of an operator.
+fn coerce(receiver: Value, arguments: &[Value]) -> Result<Value> {
+    let ([other], dtype) = (exactly(arguments)?, narray(receiver)?.array().dtype());
+    let Some(number) = number::read(other)? else { return ruby().call_super((other,)) };
+    let scalar = to_scalar(number::promote(dtype, number), number)?;
+    let left = with_engine(|engine| engine.full(scalar, &[])).map(instance::wrap)?;
+    Ok(arguments::list(&[left, receiver]).as_value())
+}
+
 pub fn define(registry: &Registry) -> Result<()> {
+    known().numeric_classes().try_for_each(|class| class.define_method("coerce", method(coerce)))?;
     known().numeric_classes().try_for_each(|class| class.define_singleton_method("cast", method(cast)))?;
     let element_bits = method(|_, arguments| {
         let [class] = exactly(arguments)?;

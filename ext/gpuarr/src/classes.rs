@@ -10,7 +10,7 @@ use magnus::{ExceptionClass, RClass, RModule, Ruby, Value};
 use crate::error::{NUMO_ERRORS, OWN_ERRORS, Result, refuse};
 use crate::ruby::entry::Entry;
 use crate::ruby::object::define_allocator;
-use crate::ruby::value::{ruby, same};
+use crate::ruby::value::{describe, ruby, same};
 
 pub struct Known {
     narray: Opaque<RClass>,
@@ -67,7 +67,7 @@ pub fn dtype_of(class: RClass) -> Option<DType> {
 pub fn numeric_class(value: Value) -> Result<(RClass, DType)> {
     match RClass::from_value(value).and_then(|class| Some((class, dtype_of(class)?))) {
         Some(found) => Ok(found),
-        None => refuse!(Type, "{} is not a numeric array class", value.inspect()),
+        None => refuse!(Type, "{} is not a numeric array class", describe(value)?),
     }
 }
 

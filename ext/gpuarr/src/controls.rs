@@ -12,7 +12,7 @@ use crate::guard::{self, with_engine};
 use crate::instance;
 use crate::number::to_integer;
 use crate::ruby::entry::method;
-use crate::ruby::value::{class_of, nil, ruby, yield_value};
+use crate::ruby::value::{class_of, describe, nil, ruby, yield_value};
 
 const DEVICES: [(&str, Device); 2] = [("cpu", Device::Cpu), ("cuda", Device::Cuda)];
 const MODES: [(&str, Mode); 3] =
@@ -24,7 +24,7 @@ fn from_symbol<T: Copy>(what: &str, choices: &[(&str, T)], symbol: Value) -> Res
         Some(&(_, choice)) => Ok(choice),
         None => {
             let names: Vec<_> = choices.iter().map(|(name, _)| format!(":{name}")).collect();
-            refuse!(Argument, "{what} must be one of {}, not {}", names.join(", "), symbol.inspect())
+            refuse!(Argument, "{what} must be one of {}, not {}", names.join(", "), describe(symbol)?)
         }
     }
 }

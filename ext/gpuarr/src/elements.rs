@@ -12,7 +12,6 @@ use crate::classes::Registry;
 use crate::error::Result;
 use crate::guard::with_engine;
 use crate::instance::{check_writable, deliver};
-use crate::literal::put;
 use crate::number::to_element;
 use crate::ruby::entry::method;
 use crate::ruby::value::{from_number, from_size, nested_arrays, yield_value};
@@ -89,7 +88,7 @@ fn map(_: Value, arguments: &[Value]) -> Result<Value> {
     let mapped = bytes::new_array(array.dtype(), array.shape(), |bytes| {
         let mut places = bytes.chunks_exact_mut(array.dtype().size());
         walk(&array, with_index.to_bool(), |given| {
-            put(to_element(array.dtype(), given)?, places.next().expect("there is a place for each element"));
+            to_element(array.dtype(), given)?.write_to(places.next().expect("there is a place for each element"));
             Ok(())
         })
     })?;

@@ -177,7 +177,10 @@ fn define_op(registry: &Registry, op: Op, as_method: Entry, as_function: Entry) 
 
 pub fn define(registry: &Registry) -> Result<()> {
     macro_rules! define_rows {
-        ($($(#[$doc:meta])* $op:ident $name:literal $arguments:tt -> $yields:ident, $cost:literal $forms:tt $formulas:tt)+) => {
+        ($(
+            $(#[$doc:meta])* $op:ident $name:literal $arguments:tt -> $yields:ident, $cost:literal
+            $forms:tt $formulas:tt
+        )+) => {
             $(define_op(
                 registry,
                 Op::$op,

@@ -70,7 +70,11 @@ pub fn from_engine(error: Error) -> magnus::Error {
     let kind = match error {
         Error::Broadcast { .. } | Error::Mismatch { .. } | Error::EmptyReduction { .. } => Kind::Shape,
         Error::Unsupported { .. } => Kind::NoMethod,
-        Error::TooLarge { .. } => Kind::Range,
+        // As in Numo, only a count that overflows is out of range.
+        Error::TooLarge { ref shape } => match shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len)) {
+            Some(_) => Kind::Argument,
+            None => Kind::Range,
+        },
         Error::TooManyAxes { .. } | Error::Axis { .. } => Kind::Dimension,
         Error::Index { .. } => Kind::Index,
         Error::Unfilled => Kind::Runtime,

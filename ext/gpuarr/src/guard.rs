@@ -37,13 +37,7 @@ struct Scope {
 type Work<'a> = &'a mut dyn FnMut(&mut Engine) -> gpuarr_core::Result<()>;
 
 pub fn start() -> Result<()> {
-    blocking::install(|work| {
-        // Handling an interrupt runs Ruby code, so one that is already pending stops the work instead.
-        if !gvl::released(work, &|| blocking::request_interrupt(true)) {
-            blocking::request_interrupt(true);
-            work();
-        }
-    });
+    blocking::install(gvl::run_long, gvl::is_interrupted);
     let open_gpu = Box::new(|| gpuarr_cuda::open(GPU_ORDINAL.load(Relaxed)));
     *turnstile::take()?.slot() = Some(Engine::new(gpuarr_cpu::backend(), open_gpu, Mode::Auto, Fusion::On));
     Ok(())

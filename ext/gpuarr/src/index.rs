@@ -7,13 +7,13 @@ use magnus::{Integer, RArray, Symbol, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::arguments::{integer, narray, position, with_name};
-use crate::classes::Registry;
+use crate::classes::{Registry, known};
 use crate::error::{OrRaise, Result, refuse};
 use crate::guard::with_engine;
-use crate::instance::{check_writable, view_of};
+use crate::instance::{check_writable, view_of, wrap_as};
 use crate::ruby::entry::method;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{boolean, class_name, fixnum, float, ruby, same, steps};
+use crate::ruby::value::{Steps, boolean, class_name, class_of, fixnum, float, ruby, same, steps};
 use crate::span::Span;
 use crate::{cast, elements, store};
 
@@ -42,6 +42,8 @@ enum Found {
     /// With the axes that are marked.
     View(Array, u64),
     Masked(Selection),
+    /// The view through an index array of several axes. As in Numo, `[]` gives a copy of it.
+    Gathered(Array),
 }
 
 #[inline]
@@ -76,8 +78,20 @@ fn wrong_count<T>(given: usize, rank: usize) -> Result<T> {
     refuse!(Index, "{given} subscripts do not fit an array of {rank} dimensions; give one for each, or a single one")
 }
 
+/// The usual way to name one element: a Fixnum, in range, for each of a few axes. The first `rank` entries count.
+#[inline(always)]
+fn plain_index(array: &Array, subscripts: &[Value]) -> Option<[usize; 4]> {
+    let (mut index, shape) = ([0; 4], array.shape());
+    if subscripts.len() != shape.len() || !(1..=index.len()).contains(&shape.len()) {
+        return None;
+    }
+    for ((at, &subscript), &len) in index.iter_mut().zip(subscripts).zip(shape) {
+        *at = position(fixnum(subscript)?, len)?;
+    }
+    Some(index)
+}
+
 /// The index on each axis that Integer subscripts name. A single one counts through all elements.
-#[inline]
 fn element_index(array: &Array, subscripts: &[Value]) -> Result<Dims> {
     let checked = |subscript: Value, len: usize| {
         let given = integer(subscript)?;
@@ -104,16 +118,19 @@ fn element_index(array: &Array, subscripts: &[Value]) -> Result<Dims> {
     Ok(index)
 }
 
-/// Positions or bits, from an array, an Array or an Enumerator, for an axis of length `len`.
-fn listed(value: Value, len: usize) -> Result<Array> {
-    if let Some(list) = RArray::from_value(value) {
-        return cast::from_literal(list, DType::Int64);
-    } else if value.is_kind_of(ruby().class_enumerator()) {
-        // It may have no end.
-        let list: RArray = value.funcall("first", (len + 1,))?;
-        if list.len() > len {
-            refuse!(Range, "an Enumerator gives more positions than the length {len}");
+/// A Range, a stepped one, or the Enumerator of a Range.
+fn range(value: Value) -> Result<Option<Steps>> {
+    match steps(value) {
+        None if value.is_kind_of(ruby().class_enumerator()) => {
+            Ok(steps(known().narray().funcall("enumerated_range", (value,))?))
         }
+        found => Ok(found),
+    }
+}
+
+/// Positions or bits, from an array or an Array.
+fn listed(value: Value) -> Result<Array> {
+    if let Some(list) = RArray::from_value(value) {
         return cast::from_literal(list, DType::Int64);
     }
     match cast::any_array(value, None)? {
@@ -125,7 +142,7 @@ fn listed(value: Value, len: usize) -> Result<Array> {
 
 /// The positions that a list names on one axis.
 fn axis_positions(value: Value, len: usize) -> Result<Array> {
-    let list = listed(value, len)?;
+    let list = listed(value)?;
     if list.rank() != 1 {
         refuse!(Index, "a subscript for one axis must have one dimension, not the shape {:?}", list.shape());
     } else if list.dtype() != DType::Bit {
@@ -147,7 +164,7 @@ fn find(array: &Array, values: &[Value], integers: Integers) -> Result<Found> {
     }
     let named = values.len() - new_axes - rests;
     let mut view = match *subscripts {
-        [Subscript::Several(value)] if steps(value).is_none() => return find_flat(array, value),
+        [Subscript::Several(value)] if range(value)?.is_none() => return find_flat(array, value),
         [_] if named == 1 && array.rank() != 1 => with_engine(|engine| engine.view_as(array, &[array.size()]))?,
         _ if rests > 1 => refuse!(Index, "only one subscript can stand for the remaining axes, not {rests}"),
         _ if named > array.rank() || (named < array.rank() && rests == 0) => return wrong_count(named, array.rank()),
@@ -184,7 +201,7 @@ fn find(array: &Array, values: &[Value], integers: Integers) -> Result<Found> {
 
 fn narrow(view: &mut Array, axis: usize, value: Value) -> Result<()> {
     let len = view.shape()[axis];
-    if let Some(range) = steps(value) {
+    if let Some(range) = range(value)? {
         let span = Span::within(range, len)?;
         return view.slice(axis, span.start, span.len, span.step).or_raise();
     }
@@ -195,18 +212,23 @@ fn narrow(view: &mut Array, axis: usize, value: Value) -> Result<()> {
 
 /// A single list counts through all elements, and gives the result its shape. A single mask has the array's shape.
 fn find_flat(array: &Array, value: Value) -> Result<Found> {
-    let list = listed(value, array.size())?;
+    let list = listed(value)?;
     if list.dtype() != DType::Bit {
-        return Ok(Found::View(with_engine(|engine| engine.take_flat(array, &list))?, 0));
+        let view = with_engine(|engine| engine.take_flat(array, &list))?;
+        return Ok(if list.rank() > 1 { Found::Gathered(view) } else { Found::View(view, 0) });
     } else if list.shape() != array.shape() {
         refuse!(Shape, "a mask of shape {:?} does not fit an array of shape {:?}", list.shape(), array.shape());
     }
     with_engine(|engine| engine.selection(array, &list)).map(Found::Masked)
 }
 
-#[inline]
+#[inline(never)]
 fn view(parent: NArray, subscripts: &[Value], integers: Integers) -> Result<Value> {
-    let found = find(&parent.array(), subscripts, integers)?;
+    wrap_found(parent, find(&parent.array(), subscripts, integers)?)
+}
+
+#[inline]
+fn wrap_found(parent: NArray, found: Found) -> Result<Value> {
     let view;
     match found {
         Found::View(array, marked) => {
@@ -217,17 +239,23 @@ fn view(parent: NArray, subscripts: &[Value], integers: Integers) -> Result<Valu
             view = view_of(parent, selection.array().clone());
             view.set_selection(selection);
         }
+        Found::Gathered(array) => {
+            return Ok(wrap_as(class_of(parent.value()), with_engine(|engine| engine.copy(&array))?));
+        }
     }
     Ok(view.value())
 }
 
 fn read(receiver: Value, subscripts: &[Value]) -> Result<Value> {
     let source = narray(receiver)?;
-    if !subscripts.iter().copied().all(is_position) {
-        return view(source, subscripts, Integers::Drop);
-    }
     let array = source.array();
-    elements::get(&array, &element_index(&array, subscripts)?)
+    if let Some(index) = plain_index(&array, subscripts) {
+        elements::get(&array, &index[..subscripts.len()])
+    } else if subscripts.iter().copied().all(is_position) {
+        elements::get(&array, &element_index(&array, subscripts)?)
+    } else {
+        view(source, subscripts, Integers::Drop)
+    }
 }
 
 fn write(receiver: Value, arguments: &[Value]) -> Result<Value> {
@@ -237,27 +265,31 @@ fn write(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let target = narray(receiver)?;
     check_writable(target)?;
     let array = target.array();
-    if subscripts.is_empty() {
+    if let Some(index) = plain_index(&array, subscripts) {
+        store::into_element(&array, &index[..subscripts.len()], value)?;
+    } else if subscripts.is_empty() {
         store::into_array(&array, value)?;
     } else if subscripts.iter().copied().all(is_position) {
-        let (index, element) = (element_index(&array, subscripts)?, store::single(array.dtype(), value)?);
-        with_engine(|engine| engine.set(&array, &index, element))?;
+        store::into_element(&array, &element_index(&array, subscripts)?, value)?;
     } else {
         match find(&array, subscripts, Integers::Drop)? {
-            Found::View(view, _) => store::into_array(&view, value)?,
+            Found::View(view, _) | Found::Gathered(view) => store::into_array(&view, value)?,
             Found::Masked(selection) => store::into_selection(&selection, value)?,
         }
     }
     Ok(value)
 }
 
-/// Like `[]`, but one element is a view with no axes.
+/// Like `[]`, but always a view, even of one element.
 fn view_at(receiver: Value, subscripts: &[Value]) -> Result<Value> {
     let source = narray(receiver)?;
-    if !subscripts.iter().copied().all(is_position) {
-        return view(source, subscripts, Integers::Drop);
-    }
     let mut array = source.array().clone();
+    if !subscripts.iter().copied().all(is_position) {
+        return Ok(match find(&array, subscripts, Integers::Drop)? {
+            Found::Gathered(view) => view_of(source, view).value(),
+            found => wrap_found(source, found)?,
+        });
+    }
     element_index(&array, subscripts)?.into_iter().try_for_each(|at| array.select(0, at)).or_raise()?;
     Ok(view_of(source, array).value())
 }
@@ -267,7 +299,7 @@ fn at(receiver: Value, subscripts: &[Value]) -> Result<Value> {
     if subscripts.len() != array.rank() || subscripts.is_empty() {
         refuse!(Argument, "at needs a list for each of the {} dimensions, but got {}", array.rank(), subscripts.len());
     }
-    let positions = |(&value, &len): (&Value, &usize)| match steps(value) {
+    let positions = |(&value, &len): (&Value, &usize)| match range(value)? {
         Some(range) => {
             let span = Span::within(range, len)?;
             let [start, step] = [span.start as i128, span.step as i128].map(Number::Integer);

@@ -24,6 +24,10 @@ mod span;
 mod store;
 mod view;
 
+/// A small array is a few small allocations, on which `malloc` would spend a third of the time of `a + b`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> error::Result<()> {
     let registry = classes::define(ruby)?;

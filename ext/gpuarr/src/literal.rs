@@ -8,16 +8,21 @@ use gpuarr_core::{DType, Dims, Scalar};
 use gpuarr_graph::Array;
 use magnus::prelude::*;
 use magnus::{RArray, RClass, RComplex, Value};
+use smallvec::SmallVec;
 
 use crate::arguments::{self, elements, exactly, settled};
 use crate::classes::{Registry, known};
 use crate::error::{OrRaise, Result, refuse};
 use crate::number::{read_plain, to_element, to_scalar};
 use crate::ruby::entry::method;
+use crate::ruby::gvl::check_interrupts;
 use crate::ruby::object::NArray;
 use crate::ruby::value::{boolean, class_name, class_of, fixnum, float, nil, ruby, same, steps};
 use crate::span::Sequence;
 use crate::{bytes, cast};
+
+/// Both walks let Ctrl-C and other threads in after about this many elements or bytes.
+const BETWEEN_INTERRUPTS: usize = 1 << 16;
 
 /// What the first walk finds.
 #[derive(Default)]
@@ -26,7 +31,8 @@ pub struct Survey {
     dtype: Option<DType>,
     has_objects: bool,
     /// The Arrays being walked, outermost first. Each is also on the stack, which keeps it alive.
-    open: Vec<RArray>,
+    open: SmallVec<[RArray; 4]>,
+    since_interrupts: usize,
 }
 
 impl Survey {
@@ -66,6 +72,11 @@ impl Survey {
             previous = item;
         }
         self.open.pop();
+        self.since_interrupts += list.len() + 1;
+        if self.since_interrupts > BETWEEN_INTERRUPTS {
+            self.since_interrupts = 0;
+            check_interrupts()?;
+        }
         self.reach(depth, len)
     }
 
@@ -147,14 +158,22 @@ pub fn build(literal: RArray, dtype: DType, shape: &[usize]) -> Result<Array> {
 
 fn copy_list(list: RArray, dtype: DType, shape: &[usize], to: &mut [u8]) -> Result<()> {
     let (len, inner) = shape.split_first().map_or((1, shape), |(&len, inner)| (len, inner));
+    if to.len() > BETWEEN_INTERRUPTS {
+        check_interrupts()?;
+    }
     let mut places = to.chunks_exact_mut(to.len() / len);
     for item in elements(list) {
         if let Some(number) = read_plain(item) {
             let Some(place) = places.next() else { break };
-            put(to_scalar(dtype, number)?, place);
+            to_scalar(dtype, number)?.write_to(place);
         } else if let Some(range) = steps(item) {
             let sequence = Sequence::new(range)?;
-            (0..sequence.len).zip(&mut places).for_each(|(at, place)| put(Scalar::new(dtype, sequence.nth(at)), place));
+            for (count, place) in (0..sequence.len).zip(&mut places) {
+                Scalar::new(dtype, sequence.nth(count)).write_to(place);
+                if (count + 1).is_multiple_of(BETWEEN_INTERRUPTS) {
+                    check_interrupts()?;
+                }
+            }
         } else if let Some(place) = places.next() {
             copy_item(item, dtype, inner, place)?;
         }
@@ -177,7 +196,7 @@ fn copy_item(item: Value, dtype: DType, shape: &[usize], to: &mut [u8]) -> Resul
         Some(part) => {
             bytes::snapshot(&cast::convert(&part, dtype)?)?.with_bytes(|from| copy_block(from, part.shape(), to, shape))
         }
-        None => put(to_element(dtype, item)?, to),
+        None => to_element(dtype, item)?.write_to(to),
     }
     Ok(())
 }
@@ -189,18 +208,6 @@ fn copy_block(from: &[u8], from_shape: &[usize], to: &mut [u8], to_shape: &[usiz
     let rows = from.chunks_exact(from.len() / from_shape[0]);
     for (row, place) in rows.zip(to.chunks_exact_mut(to.len() / to_shape[0])) {
         copy_block(row, &from_shape[1..], place, &to_shape[1..]);
-    }
-}
-
-/// Writes the first element of a place. A copy of a fixed size needs no call.
-#[inline]
-pub fn put(scalar: Scalar, place: &mut [u8]) {
-    match scalar.dtype().size() {
-        1 => place[0] = scalar.get(),
-        2 => place[..2].copy_from_slice(&scalar.get::<[u8; 2]>()),
-        4 => place[..4].copy_from_slice(&scalar.get::<[u8; 4]>()),
-        8 => place[..8].copy_from_slice(&scalar.get::<[u8; 8]>()),
-        _ => place[..16].copy_from_slice(&scalar.get::<[u8; 16]>()),
     }
 }
 

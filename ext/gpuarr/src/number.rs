@@ -5,7 +5,7 @@ use magnus::prelude::*;
 use magnus::{Integer, RComplex, Value};
 
 use crate::error::{Result, refuse};
-use crate::ruby::value::{boolean, class_name, coerce_float, fixnum, float, ruby, same};
+use crate::ruby::value::{class_name, coerce_float, fixnum, float, from_size, ruby};
 
 /// The value of a Numeric. Rationals and other reals count as Floats.
 #[inline]
@@ -24,7 +24,8 @@ pub fn read_plain(value: Value) -> Option<Number> {
 
 fn read_rare(value: Value) -> Result<Option<Number>> {
     Ok(if let Some(big) = Integer::from_value(value) {
-        Some(big.to_i128().map(Number::Integer).or_else(|_| coerce_float(value).map(Number::Float))?)
+        let rounded = coerce_float(value)?;
+        Some(if rounded.abs() < i128::MAX as f64 { Number::Integer(big.to_i128()?) } else { Number::Float(rounded) })
     } else if let Some(complex) = RComplex::from_value(value) {
         Some(Number::Complex(coerce_float(complex.real()?)?, coerce_float(complex.imag()?)?))
     } else if value.is_kind_of(ruby().class_numeric()) {
@@ -88,7 +89,7 @@ pub fn to_scalar(dtype: DType, number: Number) -> Result<Scalar> {
     Ok(Scalar::new(dtype, number))
 }
 
-/// Any value that can be an element: a number, `nil` for NaN, or a boolean for a `Bit`.
+/// Any value that can be an element: a number, `nil` for NaN, or for a `Bit` the truth of any object.
 #[inline]
 pub fn to_element(dtype: DType, value: Value) -> Result<Scalar> {
     match read(value)? {
@@ -100,8 +101,7 @@ pub fn to_element(dtype: DType, value: Value) -> Result<Scalar> {
 #[cold]
 fn non_number(dtype: DType, value: Value) -> Result<Scalar> {
     Ok(match dtype {
-        DType::Bit if !value.to_bool() || same(value, boolean(true)) => Scalar::integer(dtype, value.to_bool().into()),
-        DType::Bit => refuse!(Type, "no implicit conversion of {} into Bit", class_name(value)),
+        DType::Bit => Scalar::integer(dtype, (value.to_bool() && !value.equal(from_size(0))?).into()),
         _ if dtype.is_integer() => {
             let (lowest, highest) = accepted(dtype);
             Scalar::integer(dtype, to_integer(value, lowest, highest, dtype.name())?)

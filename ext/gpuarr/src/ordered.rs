@@ -1,11 +1,12 @@
 //! Scans, sorts, histograms and the positions of set bits.
 
 use gpuarr_core::DType;
+use gpuarr_core::layout::checked_size;
 use magnus::Value;
 
 use crate::arguments::{self, axis, exactly, narray, settled};
 use crate::classes::Registry;
-use crate::error::{Result, refuse};
+use crate::error::{OrRaise, Result, refuse};
 use crate::guard::with_engine;
 use crate::instance::{deliver, wrap};
 use crate::reduce::{Options, along_axes, check_not_empty};
@@ -54,7 +55,10 @@ fn bincount(_: Value, arguments: &[Value]) -> Result<Value> {
     if lowest < 0 {
         refuse!(Argument, "bincount needs values that are not negative, but got {lowest}");
     }
-    let bins = (highest as usize).saturating_add(1).max(least);
+    let Ok(bins) = isize::try_from(highest + 1).map(|bins| least.max(bins as usize)) else {
+        refuse!(Range, "bincount: {highest} is too large to have a bin");
+    };
+    checked_size(&[bins]).or_raise()?;
     let counts = if u32::try_from(bins.max(array.size())).is_ok() { DType::UInt32 } else { DType::UInt64 };
     let result = weights.as_ref().map_or(counts, |weights| weights.dtype());
     with_engine(|engine| engine.bincount(&array, weights.as_deref(), bins, result)).map(wrap)

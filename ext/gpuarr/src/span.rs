@@ -7,7 +7,7 @@ use magnus::{Integer, Value};
 use crate::arguments::integer;
 use crate::error::{Result, refuse};
 use crate::number;
-use crate::ruby::value::{Steps, coerce_float};
+use crate::ruby::value::{Steps, coerce_float, describe};
 
 /// Evenly spaced positions on an axis.
 #[derive(Clone, Copy)]
@@ -24,7 +24,9 @@ impl Span {
     pub fn within(range: Steps, len: usize) -> Result<Span> {
         let step = match Integer::from_value(range.step).map(|_| integer(range.step)).transpose()? {
             Some(step) if step != 0 => i128::from(step),
-            _ => refuse!(Argument, "the step of an index must be an Integer other than 0, not {}", range.step),
+            _ => {
+                refuse!(Argument, "the step of an index must be an Integer other than 0, not {}", describe(range.step)?)
+            }
         };
         let size = len as i128;
         let bound = |value: Value| -> Result<Option<i128>> {
@@ -43,7 +45,8 @@ impl Span {
                 return Ok(Span::EMPTY);
             }
             let dots = if range.exclusive { "..." } else { ".." };
-            refuse!(Range, "{}{dots}{} is out of range for length {len}", range.begin, range.end);
+            let show = |bound: Value| if bound.is_nil() { Ok(String::new()) } else { describe(bound) };
+            refuse!(Range, "{}{dots}{} is out of range for length {len}", show(range.begin)?, show(range.end)?);
         }
         let distance = ((last - first) * step.signum()) as i64;
         Ok(match u64::try_from(distance) {
@@ -70,7 +73,7 @@ pub struct Sequence {
 impl Sequence {
     pub fn new(range: Steps) -> Result<Sequence> {
         if range.end.is_nil() {
-            refuse!(Argument, "cannot expand the endless range {}..", range.begin);
+            refuse!(Argument, "cannot expand the endless range {}..", describe(range.begin)?);
         }
         let real = |value| match number::read(value)? {
             Some(Number::Integer(whole)) if whole.unsigned_abs() >> 64 == 0 => Ok(Number::Integer(whole)),
@@ -90,7 +93,8 @@ impl Sequence {
             }
         };
         if len.is_nan() || len == f64::INFINITY {
-            refuse!(Argument, "the range from {} to {} by {} has no end", range.begin, range.end, range.step);
+            let [start, end, step] = [start, end, step].map(|number| number.parts().0);
+            refuse!(Argument, "the range from {start} to {end} by {step} has no end");
         }
         Ok(Sequence { len: len as usize, start, step })
     }

@@ -15,15 +15,15 @@ use crate::literal::{self, Survey};
 use crate::number::{self, to_element, to_scalar};
 use crate::ruby::entry::method;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{class_name, coerce_float, element};
+use crate::ruby::value::{class_name, coerce_float, describe, element};
 
-/// What can be written to one element: a number, or an array or Array that holds just one.
-#[inline]
-pub fn single(dtype: DType, value: Value) -> Result<Scalar> {
-    match number::read(value)? {
-        Some(number) => to_scalar(dtype, number),
-        None => sole_element(dtype, value),
-    }
+/// Writes a number, or an array or Array that holds just one.
+pub fn into_element(to: &Array, index: &[usize], value: Value) -> Result<()> {
+    let element = match number::read_plain(value) {
+        Some(number) => to_scalar(to.dtype(), number)?,
+        None => sole_element(to.dtype(), value)?,
+    };
+    with_engine(|engine| engine.set(to, index, element))
 }
 
 #[cold]
@@ -56,7 +56,8 @@ pub fn into_array(to: &Array, value: Value) -> Result<()> {
     }
     let mut source = if let Some(list) = RArray::from_value(value) {
         let own = Survey::of(list)?.shape;
-        let keeps_shape = own.len() > to.rank() || broadcasts(&own, to.shape());
+        // An Array is repeated along the leading axes that it lacks. Any other misfit is cut or padded, as in Numo.
+        let keeps_shape = own.len() > to.rank() || to.shape().ends_with(&own);
         literal::build(list, dtype, if keeps_shape { &own } else { to.shape() })?
     } else if let Some(array) = cast::any_array(value, Some(dtype))? {
         check_castable(array.dtype(), dtype)?;
@@ -96,10 +97,14 @@ fn store(receiver: Value, arguments: &[Value]) -> Result<Value> {
 fn fill(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let ([value], to) = (exactly(arguments)?, writable(receiver)?.array());
     if to.dtype() == DType::Bit && number::read(value)?.is_some_and(|bit| !matches!(bit.parts(), (0.0 | 1.0, 0.0))) {
-        refuse!(Argument, "a Bit is 0 or 1, not {value}");
+        refuse!(Argument, "a Bit is 0 or 1, not {}", describe(value)?);
     }
     let scalar = to_element(to.dtype(), value)?;
-    with_engine(|engine| engine.store(&to, scalar.into())).map(|()| receiver)
+    match to.is_whole() && !to.is_filled() {
+        true => generate(&to, |engine, _, shape| engine.full(scalar, shape))?,
+        false => with_engine(|engine| engine.store(&to, scalar.into()))?,
+    }
+    Ok(receiver)
 }
 
 fn swap(receiver: Value, arguments: &[Value]) -> Result<Value> {

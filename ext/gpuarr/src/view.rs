@@ -14,7 +14,7 @@ use crate::instance::{check_writable, view_as, view_of};
 use crate::reduce::axes_of;
 use crate::ruby::entry::method;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{boolean, class_name, fixnum, from_size, same};
+use crate::ruby::value::{boolean, class_name, describe, fixnum, from_size, same};
 
 /// A view that `change` makes of all the elements.
 fn rearranged(parent: NArray, change: impl FnOnce(&mut Array) -> Result<()>) -> Result<Value> {
@@ -88,7 +88,7 @@ fn diagonal(_: Value, arguments: &[Value]) -> Result<Value> {
         let found = given.map(|axis| axis.map(|axis| position(axis, rank))).collect::<Result<Vec<_>>>()?;
         let (rows, columns) = match found[..] {
             [Some(rows), Some(columns)] if rows != columns => (rows, columns),
-            _ => refuse!(Argument, "{} is not two different axes of {rank}", axes.inspect()),
+            _ => refuse!(Argument, "{} is not two different axes of {rank}", describe(axes)?),
         };
         let len = array.shape()[if offset < 0 { rows } else { columns }];
         if offset != 0 && offset.unsigned_abs() >= len as u64 {
@@ -120,7 +120,7 @@ fn fitted_shape(lengths: &[Value], size: usize) -> Result<Dims> {
     match (shape.iter().try_fold(1usize, |known, &len| known.checked_mul(len)), open) {
         (Some(known), None) if known == size => {}
         (Some(known @ 1..), Some(open)) if size.is_multiple_of(known) => shape[open] = size / known,
-        _ => refuse!(Argument, "cannot reshape {size} elements to {}", arguments::list(lengths).inspect()),
+        _ => refuse!(Argument, "cannot reshape {size} elements to {}", describe(arguments::list(lengths))?),
     }
     Ok(shape)
 }

@@ -62,10 +62,13 @@ fn narrower_vectors_and_more_threads_pass_too() {
 #[ignore = "run by another test"]
 fn alone_with_the_back_end() {
     static RELEASES: AtomicUsize = AtomicUsize::new(0);
-    blocking::install(|work| {
-        RELEASES.fetch_add(1, Relaxed);
-        work();
-    });
+    blocking::install(
+        |work| {
+            RELEASES.fetch_add(1, Relaxed);
+            work();
+        },
+        || false,
+    );
     let (host, random) = (gpuarr_cpu::backend(), &mut Random(41));
     for shape in [&[1, 5][..], &[40, 30], &[2, 3, 50]] {
         inexact_reductions(shape, random).check(1e-3);

@@ -5,6 +5,8 @@ use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use magnus::Value;
+use magnus::error::ErrorType;
+use magnus::prelude::*;
 
 use crate::error::{self, Result};
 
@@ -31,6 +33,17 @@ unsafe extern "C" fn call<F: Fn(Value, &[Value]) -> Result<Value> + Copy>(
         Ok(Err(failure)) => failure,
         Err(panic) => error::from_panic(panic),
     };
+    let failure = instantiated(failure);
     // SAFETY: this is the only Rust frame that the jump crosses, and it owns nothing more.
     unsafe { magnus::rb_sys::resume_error(failure) }
+}
+
+/// Making an exception runs Ruby code, which `Timeout` or `Thread#kill` may leave by a jump. That jump then takes the
+/// exception's place; magnus, left to make it, would abort.
+#[cold]
+fn instantiated(failure: magnus::Error) -> magnus::Error {
+    match failure.error_type() {
+        ErrorType::Error(class, message) => class.new_instance((&**message,)).map_or_else(|jump| jump, Into::into),
+        _ => failure,
+    }
 }

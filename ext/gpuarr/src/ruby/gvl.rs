@@ -3,6 +3,9 @@
 
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use gpuarr_core::blocking;
 
 use crate::error::Result;
 
@@ -35,6 +38,33 @@ pub fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) 
     // SAFETY: both pointers outlive the call, and `Send` keeps Ruby values out of the work.
     unsafe { rb_sys::rb_nogvl(Some(run), (&raw mut job).cast(), Some(unblock), interrupt, FLAGS) };
     job.outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).is_some()
+}
+
+/// The Ruby thread that is in [`run_long`], or 0.
+static WORKING: AtomicU64 = AtomicU64::new(0);
+
+/// Runs the engine's long work without the GVL.
+pub fn run_long(work: &mut (dyn FnMut() + Send)) {
+    let thread = current_thread();
+    let mut watched = || {
+        WORKING.store(thread, Relaxed);
+        let outcome = catch_unwind(AssertUnwindSafe(&mut *work));
+        WORKING.store(0, Relaxed);
+        outcome.unwrap_or_else(|panic| resume_unwind(panic));
+    };
+    // Handling an interrupt runs Ruby code, so one that is already pending stops the work instead.
+    if !released(&mut watched, &|| blocking::request_interrupt(true)) {
+        blocking::request_interrupt(true);
+        watched();
+    }
+}
+
+/// Whether a signal or an exception waits for the thread in [`run_long`]. Ruby leaves it to another thread to announce
+/// a signal if there was one when the work began, so after that thread has ended only asking finds it.
+pub fn is_interrupted() -> bool {
+    let thread = WORKING.load(Relaxed);
+    // SAFETY: the Thread is on the stack of `run_long`, so alive and in place, and this only reads its flags.
+    thread != 0 && unsafe { rb_sys::rb_thread_interrupted(thread) } != 0
 }
 
 /// Runs trap handlers and finalizers, lets other threads in, and returns what `Thread#raise` or Ctrl-C sent.

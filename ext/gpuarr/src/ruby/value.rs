@@ -49,7 +49,16 @@ pub fn class_of(value: Value) -> RClass {
 }
 
 pub fn class_name(value: Value) -> String {
-    class_of(value).to_string()
+    // SAFETY: the name is copied before any Ruby code can run.
+    unsafe { value.classname() }.into_owned()
+}
+
+/// A value as `inspect` shows it. magnus's own `inspect` and `Display` would swallow an interrupt that came meanwhile.
+pub fn describe(value: impl ReprValue) -> Result<String> {
+    // SAFETY: `protect` catches every jump.
+    let text = protect(|| unsafe { rb_sys::rb_inspect(value.as_raw()) }).map(from_raw)?;
+    let text = RString::from_value(text).expect("`rb_inspect` gives a String");
+    Ok(with_string(text, |bytes| String::from_utf8_lossy(bytes).into_owned()))
 }
 
 #[inline]
