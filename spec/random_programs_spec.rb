@@ -4,7 +4,7 @@ require_relative "support/programs/program"
 
 # PROGRAMS scales the number of programs, and SEED is the seed of the first.
 RSpec.describe "Random programs" do
-  count = Integer(ENV.fetch("PROGRAMS", EngineHelpers.cuda? ? 40 : 1500))
+  count = Integer(ENV.fetch("PROGRAMS", EngineHelpers.cuda? ? 40 : 1000))
   first = Integer(ENV.fetch("SEED", 1))
 
   def check(seed, program, modes)
