@@ -35,7 +35,7 @@ RSpec.describe Gpuarr::NArray, "among threads" do
     while_busy { expect(Array.new(10) { |i| Thread.pass || shared[i] }).to eq [*0...10] }
   end
 
-  it "lets Timeout stop work that would take hours, and leaves arrays valid" do
+  it "lets Timeout stop work that would take hours, and leaves arrays valid", fusion: :on do
     Gpuarr.with_device(:cpu) do
       endless = Gpuarr::NMath.sin(Gpuarr::DFloat.new(1 << 42).seq)
       expect { Timeout.timeout(0.05) { endless.sum } }.to raise_error(Timeout::Error)
@@ -45,6 +45,7 @@ RSpec.describe Gpuarr::NArray, "among threads" do
 
   it "lets a signal through after the only other thread has ended" do
     script = <<~RUBY
+      Gpuarr.fusion = :on
       endless = Gpuarr::NMath.sin(Gpuarr::DFloat.new(1 << 42).seq)
       Thread.new { sleep(0.1) && Process.kill(:TERM, Process.pid) }
       endless.sum
