@@ -16,7 +16,9 @@ template <class T> T wrapping_mul(T a, T b) { return T(wrapping(a) * wrapping(b)
 
 template <class T> bool is_minus_one(T a) { return T(-1) < T(1) && a == T(-1); }
 
-template <class T> T integer_divide(T a, T b) { return b == 0 ? T(0) : is_minus_one(b) ? wrapping_sub(T(0), a) : T(a / b); }
+template <class T> T integer_divide(T a, T b) {
+    return b == 0 ? T(0) : is_minus_one(b) ? wrapping_sub(T(0), a) : T(a / b);
+}
 
 template <class T> T integer_remainder(T a, T b) { return b == 0 || is_minus_one(b) ? T(0) : T(a % b); }
 
@@ -30,7 +32,9 @@ template <class T> T integer_power(T base, T exponent) {
     return power;
 }
 
-template <class T> T shift_left(T a, T count) { return wrapping(count) < 8 * sizeof(T) ? T(wrapping(a) << count) : T(0); }
+template <class T> T shift_left(T a, T count) {
+    return wrapping(count) < 8 * sizeof(T) ? T(wrapping(a) << count) : T(0);
+}
 
 template <class T> T shift_right(T a, T count) {
     return wrapping(count) < 8 * sizeof(T) ? T(a >> count) : T(a >> (8 * sizeof(T) - 1) >> 1);

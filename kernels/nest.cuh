@@ -32,7 +32,7 @@ struct Ramp {
     UInt64 operator[](const At& cursor) const {
         UInt64 offset = base;
 #pragma unroll
-        for (int axis = 0; axis < RANK; ++axis) offset += cursor.at[axis] * (strides[axis] * (axis == AXIS ? WIDTH : 1));
+        for (int axis = 0; axis < RANK; ++axis) offset += strides[axis] * (axis == AXIS ? WIDTH : 1) * cursor.at[axis];
         return offset;
     }
 };
@@ -70,6 +70,10 @@ template <class T, int N> void write(Pack<T, N>* to, const Pack<T, N>& pack, int
             if (j < count) to->at[j] = pack.at[j];
         }
     }
+}
+
+inline void prefetch(const void* address) {
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
 }
 
 // Selecting between two structs directly would go through their addresses, and so through memory.

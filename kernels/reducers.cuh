@@ -72,7 +72,9 @@ template <class T, bool HIGHEST, bool PROPAGATE_NAN> struct Ranking {
         }
     }
 
-    static bool beats(T x, T best) { return !(HIGHEST ? x <= best : x >= best) & (PROPAGATE_NAN ? best == best : x == x); }
+    static bool beats(T x, T best) {
+        return !(HIGHEST ? x <= best : x >= best) & (PROPAGATE_NAN ? best == best : x == x);
+    }
 };
 
 template <class T, bool HIGHEST, bool PROPAGATE_NAN> struct Extreme {
@@ -102,11 +104,19 @@ template <class T, bool HIGHEST, bool PROPAGATE_NAN> struct Position {
     void fold() {}
     Partial partial() const { return best; }
     static Partial merge(Partial a, Partial b) {
-        const bool second = Rank::beats(b.value, a.value) | (!Rank::beats(a.value, b.value) & (b.position < a.position));
+        const bool is_earlier = b.position < a.position;
+        const bool second = Rank::beats(b.value, a.value) | (!Rank::beats(a.value, b.value) & is_earlier);
         return {second ? b.value : a.value, second ? b.position : a.position};
     }
     static Int64 result(Partial best) { return best.position; }
 };
+
+// Of a count, or of 1 for 0, to within a rounding. A full division would double the time to compile.
+inline DFloat reciprocal(DFloat count) {
+    count = fmax(count, 1.0);
+    const DFloat guess = __fdividef(1, count), error = fma(-count, guess, 1.0);
+    return fma(guess, fma(error, error, error), guess);
+}
 
 // Distances are taken from the thread's first element, so a large mean cancels exactly. Partials join by the formula of
 // Chan, Golub and LeVeque. Adder sums DFloats.
@@ -121,22 +131,20 @@ template <class T, class Adder, bool SKIP_NAN> struct Deviations {
 
     void add(T x, Index) {
         if (SKIP_NAN && x != x) return;
-        if (count++ == 0) pivot = x;
+        pivot = count++ == 0 ? x : pivot;
         const DFloat distance = DFloat(x) - DFloat(pivot);
         distances.add(distance, 0), squares.add(distance * distance, 0);
     }
     void fold() { distances.fold(), squares.fold(); }
     Partial partial() const {
-        const DFloat mean = distances.partial() / DFloat(count ? count : 1), all = squares.partial();
+        const DFloat mean = distances.partial() * reciprocal(count), all = squares.partial();
         const DFloat spread = isfinite(mean) && !isfinite(all) ? all : all - distances.partial() * mean;
         return {DFloat(count), pivot, mean, spread < 0 ? 0 : spread};
     }
     static Partial merge(Partial a, Partial b) {
-        if (a.count == 0) return b;
-        if (b.count == 0) return a;
-        const DFloat count = a.count + b.count, gap = (b.pivot - a.pivot) + (b.mean - a.mean);
-        const DFloat shift = gap * (b.count / count);
-        return {count, a.pivot, a.mean + shift, a.squares + b.squares + gap * shift * a.count};
+        const DFloat count = a.count + b.count, pivot = a.count == 0 ? b.pivot : a.pivot;
+        const DFloat gap = (b.pivot - pivot) + (b.mean - a.mean), shift = gap * (b.count * reciprocal(count));
+        return {count, pivot, a.mean + shift, a.squares + b.squares + shift * a.count * gap};
     }
     static T result(Partial all) { return all.squares; }
 };

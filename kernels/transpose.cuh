@@ -41,7 +41,8 @@ template <bool READING> Spot spot(const Tiling& tiling, UInt32 number) {
 template <bool READING, class Visit> void each_unit(const Tiling& tiling, Visit visit) {
     const Cursor<RANK> tile = tiling.shape.locate(blockIdx.x);
     const Spot own = spot<READING>(tiling, threadIdx.x);
-#pragma unroll
+    // Loads must all be on their way at once. Stores need not, and the kernel compiles sooner.
+#pragma unroll(READING ? BATCH : 2)
     for (int u = 0; u < BATCH; ++u) {
         // The same for all threads, so it is computed once per warp.
         Spot step = spot<READING>(tiling, u * THREADS);

@@ -1,9 +1,10 @@
 //! How a loop's items are dealt out to blocks and threads. It depends on the plan and the GPU's model alone.
 
-use gpuarr_core::Result;
+use gpuarr_core::{Dims, Result};
 
-use super::class::{Class, Skeleton};
+use super::class::Class;
 use super::nest::Nest;
+use super::strategy::Skeleton;
 use crate::index::blocks;
 use crate::runtime::{COUNTERS, Grid};
 
@@ -20,8 +21,11 @@ const WAVES: usize = 4;
 const STREAM_TURNS: usize = 4;
 /// Joining splits takes about as long as this many turns.
 const TURNS_PER_JOIN: usize = 4;
-/// The turns over which a team spreads the cost of loading what its rows share.
-const SHARING_TURNS: usize = 16;
+/// The turns over which a team that takes pairs spreads the cost of loading what they share.
+const PAIRING_TURNS: usize = 16;
+/// It takes fewer if a multiprocessor would get fewer threads than this.
+const PAIRING_THREADS: usize = 1024;
+/// Smaller blocks finish faster than the GPU can start them.
 const RESIDENT_BLOCK: usize = 128;
 
 pub fn map(nest: &Nest, class: &Class) -> Result<Grid> {
@@ -69,19 +73,18 @@ pub fn shared_tallies(class: &Class, Grid { blocks: [tiles, splits, _], threads:
     if splits == 1 { 0 } else { (tiles * splits * each) as usize }
 }
 
-/// The grid, with the kernel's `spacing` and `turns`.
-pub fn resident(nest: &Nest, class: &Class, multiprocessors: usize, rows: usize) -> Result<(Grid, usize, usize)> {
-    let (height, (kept, reduced)) = (nest.shape()[0], class.items(nest));
-    let lanes = reduced.div_ceil(class.batch.into()).next_power_of_two();
+/// The grid, with the kernel's `starts` and `turns`.
+pub fn resident(nest: &Nest, class: &Class, multiprocessors: usize) -> Result<(Grid, Dims, usize)> {
+    let Skeleton::Resident { rows, pairs, .. } = class.skeleton else { unreachable!() };
+    let row_axis = if pairs { nest.kept - 1 } else { 0 };
+    let lanes = class.items(nest).1.div_ceil(class.batch.into()).next_power_of_two();
     let seats = (RESIDENT_BLOCK / lanes).max(1);
-    let turns = match class.skeleton {
-        Skeleton::Resident { shares_inputs: true, .. } => {
-            let spare = kept * lanes / (rows * multiprocessors * 1024 * WAVES);
-            spare.clamp(1, SHARING_TURNS).min(height.div_ceil(rows))
-        }
-        _ => 1,
-    };
-    let spacing = height.div_ceil(rows * turns);
-    let blocks = blocks(spacing * (kept / height), seats, nest.shape())? as u32;
-    Ok((Grid { blocks: [blocks, 1, 1], threads: [lanes as u32, seats as u32, 1], shared: 0 }, spacing, turns))
+    let mut starts = Dims::from_slice(nest.shape());
+    starts[row_axis] = starts[row_axis].div_ceil(rows.into());
+    let teams = |starts: &Dims| starts[..nest.kept].iter().product::<usize>();
+    let spare = if pairs { (teams(&starts) * lanes).div_ceil(multiprocessors * PAIRING_THREADS) } else { 1 };
+    let turns = spare.clamp(1, PAIRING_TURNS).min(starts[0]);
+    starts[0] = starts[0].div_ceil(turns);
+    let blocks = blocks(teams(&starts), seats, nest.shape())? as u32;
+    Ok((Grid { blocks: [blocks, 1, 1], threads: [lanes as u32, seats as u32, 1], shared: 0 }, starts, turns))
 }

@@ -5,15 +5,17 @@ mod expression;
 mod geometry;
 mod nest;
 mod source;
+mod strategy;
 
 use gpuarr_core::plan::Loop;
 use gpuarr_core::{Buffer, Result, StepKind};
 
 use crate::runtime::{Arguments, Gpu};
-use class::{Class, Skeleton};
+use class::Class;
 use nest::{Nest, Role};
+use strategy::Skeleton;
 
-pub use class::LONGEST_ROW;
+pub use strategy::LONGEST_ROW;
 
 /// The most that a `Partial` in `kernels/reducers.cuh` takes.
 const PARTIAL_BYTES: usize = 32;
@@ -41,9 +43,10 @@ pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
                 .kernel(0)
                 .launch(grid, arguments.push(scratch.as_ref().map_or(0, Buffer::address)).push(gpu.counters()))
         }
-        Skeleton::Resident { rows, .. } => {
-            let (grid, spacing, turns) = geometry::resident(&nest, &class, multiprocessors, rows.into())?;
-            [spacing, turns].into_iter().for_each(|value| class.indexing.push(&mut arguments, value));
+        Skeleton::Resident { .. } => {
+            let (grid, starts, turns) = geometry::resident(&nest, &class, multiprocessors)?;
+            class.indexing.push_shape(&mut arguments, starts);
+            class.indexing.push(&mut arguments, turns);
             module.kernel(0).launch(grid, &arguments)
         }
     }

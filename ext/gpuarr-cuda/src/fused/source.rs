@@ -3,9 +3,10 @@
 use gpuarr_core::program::{Level, Stage};
 use gpuarr_core::{Program, Step, StepKind, Value};
 
-use super::class::{Class, Skeleton};
+use super::class::Class;
 use super::expression;
 use super::nest::{self, Operand, Role};
+use super::strategy::Skeleton;
 
 pub const ARGUMENTS_ALIGNMENT: usize = 16;
 
@@ -77,7 +78,7 @@ impl Writer<'_> {
     }
 
     fn is_shared(&self, position: usize) -> bool {
-        matches!(self.class.skeleton, Skeleton::Resident { shares_inputs: true, .. })
+        matches!(self.class.skeleton, Skeleton::Resident { pairs: true, .. })
             && self.operands[position].role == Role::Load
             && self.class.moving[position] & 1 == 0
     }
@@ -98,10 +99,10 @@ impl Writer<'_> {
                 emit!(text, "constexpr int BLOCKS = {blocks};");
                 "stream.cuh"
             }
-            Skeleton::Resident { rows, unrolled, shares_inputs } => {
+            Skeleton::Resident { rows, pairs, unrolled } => {
                 let unrolled = if unrolled { batch } else { 1 };
                 emit!(text, "constexpr int ROWS = {rows}, PASSES = {}, UNROLLED = {unrolled};", self.passes);
-                emit!(text, "constexpr bool SHARES_INPUTS = {shares_inputs};");
+                emit!(text, "constexpr bool PAIRS = {pairs};");
                 "resident.cuh"
             }
         }
@@ -239,6 +240,8 @@ impl Writer<'_> {
         if matches!(self.class.skeleton, Skeleton::Resident { .. }) {
             let load = |position, _: &Operand| self.is_shared(position).then(|| self.load(position));
             function("load_shared(const Arguments& args, Item& item, const At& at, int count)", Role::Load, &load);
+            let prefetch = |at, _: &Operand| (!self.is_shared(at)).then(|| format!("prefetch(args.m{at}[at]);"));
+            function("prefetch_unshared(const Arguments& args, const At& at)", Role::Load, &prefetch);
         }
         text.push('\n');
     }

@@ -16,6 +16,8 @@ type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
 /// CUDA 13 dropped the GPUs before this architecture.
 const OLDEST_FOR_13: u32 = 75;
+/// From this version on, NVRTC can leave out textures and the device runtime, and starts sooner.
+const MINIMAL_VERSION: (c_int, c_int) = (12, 4);
 /// From this version on, NVRTC keeps a cache of its own unless told not to.
 const CACHING_VERSION: (c_int, c_int) = (12, 9);
 
@@ -90,6 +92,7 @@ impl Compiler {
             // Contracting a * b + c would make fused and unfused results differ.
             let mut options = vec![c"--fmad=false".into(), c"--std=c++17".into(), c"-default-device".into()];
             options.push(CString::new(format!("-arch=sm_{architecture}")).ok()?);
+            options.extend((version >= MINIMAL_VERSION).then(|| c"--minimal".into()));
             options.extend((version >= CACHING_VERSION).then(|| c"--no-cache".into()));
             Some(Compiler {
                 version,

@@ -98,6 +98,8 @@ pub struct Driver {
     pub has_pools: bool,
     context: sys::CUcontext,
     stream: sys::CUstream,
+    /// Whether anyone has had the stream since it was last found idle. Asking the driver takes over a microsecond.
+    may_be_busy: AtomicBool,
 }
 
 // SAFETY: the driver's handles may be used from any thread, and these two are never destroyed.
@@ -171,23 +173,31 @@ impl Driver {
                 has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
                 context,
                 stream,
+                may_be_busy: false.into(),
             })
         }
     }
 
     /// Makes the context current on this thread, as every other driver call requires, and gives the stream.
+    /// Call it anew for each piece of work.
     #[inline]
     pub fn stream(&self) -> Result<sys::CUstream> {
         ensure_not_forked()?;
         // SAFETY: the context is never released.
         check("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context) })?;
+        self.may_be_busy.store(true, Relaxed);
         Ok(self.stream)
     }
 
     /// Whether all work has finished. A kernel's fault is reported here.
     pub fn is_idle(&self) -> Result<bool> {
+        if !self.may_be_busy.load(Relaxed) {
+            return ensure_not_forked().map(|()| true);
+        }
         // SAFETY: the stream is never destroyed.
-        is_done(unsafe { sys::cuStreamQuery(self.stream()?) })
+        let idle = is_done(unsafe { sys::cuStreamQuery(self.stream()?) })?;
+        self.may_be_busy.store(!idle, Relaxed);
+        Ok(idle)
     }
 
     pub fn synchronize(&self) -> Result<()> {

@@ -64,7 +64,7 @@ impl Gpu {
 
     /// The `extern "C"` kernels with these names in a source text, which may include the headers in `kernels/`.
     ///
-    /// `key` stands for the text: whatever `source` depends on must be in it, and `source` is called only for a new one.
+    /// `key` stands for the text: all that `source` depends on is in it, and `source` is called only for a new one.
     pub fn module(&self, key: impl Hash, names: &[&CStr], source: impl FnOnce() -> String) -> Result<Arc<Module>> {
         self.modules.get(key, names, source)
     }

@@ -18,7 +18,7 @@ const SLOTS: usize = 4096;
 /// Rare in small integers and in the exponents of ordinary floats.
 const UNWRITTEN: u8 = 0xD7;
 /// Asking the driver takes far longer than looking at the slot.
-const LOOKS_PER_QUERY: usize = 4096;
+const LOOKS_PER_QUERY: usize = 16384;
 
 struct Slots {
     free: Vec<usize>,

@@ -17,7 +17,7 @@ use super::lock;
 const STAGE_BYTES: usize = 1 << 20;
 const MOST_LANES: usize = 8;
 /// Less than this does not pay for starting a thread.
-const BYTES_PER_LANE: usize = 4 << 20;
+const BYTES_PER_LANE: usize = 2 << 20;
 /// The driver puts an upload of up to this size in its queue of commands, without waiting.
 const SMALL_BYTES: usize = 64 << 10;
 

@@ -15,7 +15,7 @@ use tiling::Tiling;
 
 const THREADS: usize = 256;
 /// What a thread should have on its way from memory, to keep the bus busy.
-const COPY_BYTES: usize = 32;
+const COPY_BYTES: usize = 16;
 const MOST_BATCH: usize = 8;
 /// With 4-byte units a tile is 64 by 64.
 const TILE_BYTES: usize = 16384;

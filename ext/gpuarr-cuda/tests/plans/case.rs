@@ -82,7 +82,7 @@ pub struct Setting<'a> {
     /// The axes from the outermost in memory to the innermost.
     pub order: &'a [usize],
     pub reduced: usize,
-    /// Inputs take these in turn. Outputs take the first.
+    /// Inputs take these in turn. Outputs take the first, unless it repeats.
     pub views: &'a [View],
 }
 
@@ -111,7 +111,8 @@ impl Setting<'_> {
             let is_kept = |axis| !per_row || axis < kept;
             let shape: Dims =
                 (0..self.shape.len()).map(|axis| if is_kept(axis) { self.shape[axis] } else { 1 }).collect();
-            let mut output = add(&shape, self.views[0], program.dtype(value));
+            let view = if matches!(self.views[0], View::Broadcast(_)) { View::Dense } else { self.views[0] };
+            let mut output = add(&shape, view, program.dtype(value));
             output.strides.iter_mut().enumerate().for_each(|(axis, stride)| *stride *= isize::from(is_kept(axis)));
             output
         });

@@ -9,6 +9,9 @@ use View::*;
 /// A shape, the order of its axes in memory, and how many are reduced.
 type Nest = (&'static [usize], &'static [usize], usize);
 
+/// A tolerance that admits nothing but the other sign of a zero.
+const EITHER_ZERO: f64 = 1e-100;
+
 const MAPS: &[Nest] = &[
     (&[1], &[0], 0),
     (&[1025], &[0], 0),
@@ -89,6 +92,16 @@ pub fn maps() -> impl Iterator<Item = Case> {
     })
 }
 
+/// Inner products of all pairs of rows from two sets, enough for a thread to take several turns.
+pub fn pairs() -> impl Iterator<Item = Case> {
+    let shapes: [&[usize]; 5] = [&[80_003, 31, 4], &[12_001, 10, 130], &[7, 3001, 16], &[901, 3, 11], &[90, 5, 9, 20]];
+    shapes.into_iter().map(|shape| {
+        let views = [Broadcast(1 << (shape.len() - 2)), Broadcast(1)];
+        let setting = Setting { shape, order: &[0, 1, 2, 3][..shape.len()], reduced: 1, views: &views };
+        setting.case(inner_product(DType::SFloat), whole, EITHER_ZERO)
+    })
+}
+
 pub fn sums(nests: &'static [Nest]) -> impl Iterator<Item = Case> {
     use DType::*;
     sweep(nests, &[SFloat, DFloat, Int8, SComplex]).flat_map(|(setting, dtype)| {
@@ -98,8 +111,7 @@ pub fn sums(nests: &'static [Nest]) -> impl Iterator<Item = Case> {
             let count = builder.scalar(0, Int64).reduce(Reduction::Sum);
             vec![sum, sum.cast(total).reduce(Reduction::Sum) * builder.scalar(1, total), count]
         });
-        // A sum of zeros may have either sign.
-        [inner_product(total), with_extras].map(|program| setting.case(program, whole, f64::MIN_POSITIVE.sqrt()))
+        [inner_product(total), with_extras].map(|program| setting.case(program, whole, EITHER_ZERO))
     })
 }
 
@@ -152,7 +164,7 @@ pub fn growing() -> [Vec<Plan>; 2] {
     [(scaled_sum(DType::SFloat), 0), (inner_product(DType::SFloat), 1)].map(|(program, reduced)| {
         let lengths = (2..1000).chain((1000..1 << 24).step_by(100_003));
         let plan = |len: usize| {
-            let views = [if len % 3 == 0 { Shifted } else { Dense }];
+            let views = [if len.is_multiple_of(3) { Shifted } else { Dense }];
             Setting { shape: &[len], order: &[0], reduced, views: &views }.plan(program.clone()).0
         };
         lengths.map(plan).collect()

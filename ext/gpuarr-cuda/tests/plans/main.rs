@@ -15,13 +15,18 @@ use gpuarr_cuda::runtime::{Compiler, Gpu};
 
 use case::Case;
 
+/// The harness would swallow `eprintln!`.
+fn say_skipped(missing: &str) {
+    let line = format!("skipped, for want of {missing}: {}\n", std::thread::current().name().unwrap_or(""));
+    stderr().write_all(line.as_bytes()).unwrap();
+}
+
 /// The GPU, and the right to use it and the CPU, which one thread at a time has.
 fn gpu() -> Option<(&'static Gpu, MutexGuard<'static, ()>)> {
     static TURN: Mutex<()> = Mutex::new(());
     let gpu = Gpu::open(0).unwrap();
     if gpu.is_none() {
-        // The harness would swallow `eprintln!`.
-        writeln!(stderr(), "skipped, for want of a GPU: {}", std::thread::current().name().unwrap_or("")).unwrap();
+        say_skipped("a GPU");
     }
     gpu.map(|gpu| (gpu, TURN.lock().unwrap_or_else(PoisonError::into_inner)))
 }
@@ -67,6 +72,7 @@ suites! {
     every_reduction: ops::reductions(), 1;
     largest_programs: ops::largest(), 1;
     maps: loops::maps(), 7;
+    pairs_of_rows: loops::pairs(), 1;
     row_sums: loops::sums(loops::ROWS), 7;
     column_sums: loops::sums(loops::COLUMNS), 7;
     row_statistics: loops::statistics(loops::ROWS), 7;
@@ -79,13 +85,19 @@ suites! {
 
 #[test]
 fn compiles_with_wide_indices() {
-    compile(runtime::huge_plans().into_iter().map(|plan| Case::unfilled(plan)));
+    compile(runtime::huge_plans().into_iter().map(Case::unfilled));
 }
 
 #[test]
 fn reports_a_compile_error_with_numbered_source() {
     let error = Compiler::find(90, 13).unwrap().compile("// first\nint x = missing;\n").unwrap_err().to_string();
     assert!(error.contains("missing") && error.contains("   2 | int x = missing;"), "{error}");
+}
+
+#[test]
+fn names_the_fix_when_no_compiler_suits_the_gpu() {
+    let error = Compiler::find(999, 13).err().unwrap().to_string();
+    assert!(error.contains("sm_999") && error.contains("set CUDA_PATH"), "{error}");
 }
 
 #[test]

@@ -5,8 +5,8 @@ use gpuarr_core::{Backend, Buffer, DType, Error, Number, Plan, Reduction, Scalar
 use gpuarr_cuda::runtime::{Arguments, Gpu, Grid};
 
 use crate::case::{Random, Setting, View, lay_out};
-use crate::gpu;
 use crate::ops::program;
+use crate::{gpu, say_skipped};
 
 const ROWS: usize = 65_537;
 const COLUMNS: usize = 65_539;
@@ -37,7 +37,10 @@ pub fn huge_plans() -> [Plan; 5] {
 
 #[test]
 fn is_right_past_32_bits() {
-    let Some((gpu, _turn)) = gpu().filter(|(gpu, _)| gpu.capacity() > 3 * ROWS * COLUMNS) else { return };
+    let Some((gpu, _turn)) = gpu() else { return };
+    if gpu.capacity() < 3 * ROWS * COLUMNS {
+        return say_skipped("13 GB on the GPU");
+    }
     let [matrix, transposed, sums] =
         [ROWS * COLUMNS, ROWS * COLUMNS, 8 * COLUMNS].map(|len| gpu.allocate(len).unwrap());
     let [fill, transpose, whole, rows, columns] = huge_plans();
@@ -126,6 +129,23 @@ fn unloads_old_kernels_and_keeps_those_in_use() {
     assert_eq!(gpu.compiles() - before, 1101);
     held.kernel(0).launch(Grid::linear(1, 1), Arguments::new().push(target.address()).push(7)).unwrap();
     assert_eq!(read::<i32>(gpu, &target, 0), 7);
+}
+
+#[test]
+fn an_interrupted_wait_can_be_resumed() {
+    let Some((gpu, _turn)) = gpu() else { return };
+    let source = || {
+        "extern \"C\" __global__ void count(volatile int* total) { while (*total < 1000000) *total = *total + 1; }"
+            .into()
+    };
+    let (module, total) = (gpu.module("count", &[c"count"], source).unwrap(), gpu.allocate(4).unwrap());
+    gpu.upload(&[0; 4], &total, 0).unwrap();
+    module.kernel(0).launch(Grid::linear(1, 1), Arguments::new().push(total.address())).unwrap();
+    blocking::request_interrupt(true);
+    let outcome = gpu.synchronize();
+    blocking::request_interrupt(false);
+    assert!(matches!(outcome, Err(Error::Interrupted)));
+    assert_eq!(read::<i32>(gpu, &total, 0), 1_000_000);
 }
 
 #[test]
