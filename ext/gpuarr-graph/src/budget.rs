@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use gpuarr_core::{Backend, Device, Result};
 
@@ -12,8 +13,12 @@ use crate::engine::Engine;
 use crate::node::{Node, Visits};
 use crate::weight::pin_allowance;
 
-/// The least garbage that the host lets gather: enough work to make a minor collection's time vanish beside it.
+/// However little is live, the host may hold this much garbage.
 const HOST_FLOOR: usize = 96 << 20;
+/// Small buffers are collected sooner where that is cheap, so that they are reused while still in cache: after
+/// this many bytes per nanosecond that the last minor collection took, which keeps it a small share of the time.
+const BYTES_PER_COLLECTING_NS: usize = 80;
+const CACHED_GARBAGE: usize = 12 << 20;
 /// The least on any device, so that a nearly full one does not collect after every call.
 const LEAST_HEADROOM: usize = 1 << 20;
 /// How many of the newest pending values are taken to be the variables of a running loop.
@@ -40,6 +45,9 @@ pub struct Budgets {
     safe_until: u64,
     /// The largest buffer allocated since the last collection.
     pub largest: usize,
+    /// When the running minor collection was asked for, and how long the last one took.
+    asked_at: Option<Instant>,
+    collecting: Duration,
 }
 
 impl Budget {
@@ -53,11 +61,18 @@ impl Budget {
         }
         .max(LEAST_HEADROOM)
     }
+}
 
+impl Budgets {
     /// Past this, a minor collection is due. On the host, much live data is no reason to let small buffers pile up.
-    fn limit(&self, largest: usize, backend: &dyn Backend) -> usize {
-        let enough = if backend.device() == Device::Cpu { (8 * largest).max(2 * HOST_FLOOR) } else { usize::MAX };
-        (self.live + self.headroom(backend)).min(self.kept.saturating_add(enough))
+    fn limit(&self, backend: &dyn Backend) -> usize {
+        let budget = &self.by_device[backend.device() as usize];
+        let worthwhile = (self.collecting.as_nanos() as usize).saturating_mul(BYTES_PER_COLLECTING_NS);
+        let enough = match backend.device() {
+            Device::Cpu => worthwhile.clamp(CACHED_GARBAGE, 2 * HOST_FLOOR).max(8 * self.largest),
+            Device::Cuda => usize::MAX,
+        };
+        (budget.live + budget.headroom(backend)).min(budget.kept.saturating_add(enough))
     }
 }
 
@@ -70,11 +85,11 @@ impl Engine {
 
     #[cold]
     fn is_over_budget(&mut self) -> bool {
-        let left = |backend: &dyn Backend| {
-            let limit = self.budgets.by_device[backend.device() as usize].limit(self.budgets.largest, backend);
-            limit.checked_sub(backend.bytes_in_use())
+        let left = |backend: &dyn Backend| self.budgets.limit(backend).checked_sub(backend.bytes_in_use());
+        let Some(least) = self.backends().map(left).min().flatten() else {
+            self.budgets.asked_at = Some(Instant::now());
+            return true;
         };
-        let Some(least) = self.backends().map(left).min().flatten() else { return true };
         self.budgets.safe_until = self.bytes_allocated + least as u64;
         false
     }
@@ -82,6 +97,7 @@ impl Engine {
     /// Tells the engine that a collection has run and swept. Returns whether too little came back from a minor one, in
     /// which case the binding should run a full one and call this again.
     pub fn collected(&mut self, collection: Collection) -> Result<bool> {
+        self.budgets.collecting = self.budgets.asked_at.take().map_or(self.budgets.collecting, |then| then.elapsed());
         let relieved = self.evaluate_hoarders(false);
         let mut wants_full = false;
         for backend in self.backends() {
