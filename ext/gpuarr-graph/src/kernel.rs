@@ -44,8 +44,8 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn build(frame: Frame, goal: &Goal) -> Kernel {
-        let builder = Builder::new();
-        let mut lowering = Lowering::new(&builder, frame.clone());
+        let (builder, reduced) = (Builder::new(), frame.reduced);
+        let mut lowering = Lowering::new(&builder, frame);
         let mut results: SmallVec<[usize; 4]> = SmallVec::new();
         let mut written = None;
         match *goal {
@@ -68,11 +68,11 @@ impl Kernel {
             stores.push(value);
             nest.outputs.push(output);
         }
-        let Lowering { visits, sources, fused, prerequisites, .. } = lowering;
+        let Lowering { frame, visits, sources, fused, prerequisites, .. } = lowering;
         nest.program = builder.finish(stores);
         let mut kernel = Kernel { nest, visits, sources, results, fused, prerequisites };
         if frame.longest_row > 0 && kernel.nest.reduced.is_some() && kernel.misuses_row_values() {
-            return Kernel::build(Frame { longest_row: 0, ..frame }, goal);
+            return Kernel::build(Frame { longest_row: 0, reduced, ..frame }, goal);
         }
         if kernel.prerequisites.is_empty() && kernel.has_too_many_parameters() {
             kernel.prerequisites = goal.pending_operands();

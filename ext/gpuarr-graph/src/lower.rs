@@ -14,7 +14,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::node::{Expression, Node, Operand, Recipe, Visits};
 use crate::statistic::Reducer;
-use crate::view::{rescaled, strided};
+use crate::view::{in_bytes, strided};
 
 /// Recomputing an expression this cheap costs less than a kernel and a buffer for it.
 const CHEAP: u32 = 4;
@@ -26,7 +26,6 @@ type Map = usize;
 const IDENTITY: Map = 0;
 
 /// The loop to be filled.
-#[derive(Clone)]
 pub struct Frame {
     pub shape: Dims,
     /// The set of reduced axes, if the loop reduces.
@@ -105,7 +104,7 @@ impl<'b> Lowering<'b> {
             sources: SmallVec::new(),
             fused: SmallVec::new(),
             prerequisites: Vec::new(),
-            inputs: Vec::new(),
+            inputs: Vec::with_capacity(8),
             scalars: Vec::new(),
         }
     }
@@ -144,10 +143,9 @@ impl<'b> Lowering<'b> {
 
     /// Where a result with one element per turn, or one per row, goes in a buffer of its own.
     pub fn output(&self, slot: usize, dtype: DType, is_per_row: bool) -> Strided {
-        let size = dtype.size() as isize;
         match self.frame.reduced {
-            Some(axes) if is_per_row => strided(slot, &rescaled(&self.row_map(axes), |stride| stride * size)),
-            _ => strided(slot, &rescaled(&self.maps[IDENTITY], |stride| stride * size)),
+            Some(axes) if is_per_row => in_bytes(slot, &self.row_map(axes), dtype),
+            _ => in_bytes(slot, &self.maps[IDENTITY], dtype),
         }
     }
 
@@ -155,7 +153,7 @@ impl<'b> Lowering<'b> {
     pub fn take_nest(&mut self) -> Nest {
         Nest {
             program: Default::default(),
-            shape: self.frame.shape.clone(),
+            shape: Dims::from_slice(&self.frame.shape),
             reduced: self.frame.reduced,
             inputs: std::mem::take(&mut self.inputs),
             outputs: Vec::new(),
@@ -168,10 +166,12 @@ impl<'b> Lowering<'b> {
         for (axis, _) in self.frame.shape.iter().enumerate().filter(|(_, len)| **len == 1) {
             layout.strides[axis] = self.maps[IDENTITY].strides[axis];
         }
-        self.maps.iter().position(|map| *map == layout).unwrap_or_else(|| {
-            self.maps.push(layout);
-            self.maps.len() - 1
-        })
+        self.maps.iter().position(|map| map.offset == layout.offset && map.strides == layout.strides).unwrap_or_else(
+            || {
+                self.maps.push(layout);
+                self.maps.len() - 1
+            },
+        )
     }
 
     /// The map of a result that has one element per row.
@@ -184,12 +184,15 @@ impl<'b> Lowering<'b> {
     /// The maps of an expression's operands, if strides can express them all.
     fn operand_maps(&mut self, expression: &Expression, map: Map) -> Option<SmallVec<[Map; 4]>> {
         let is_direct = map == IDENTITY && is_same_shape(&expression.shape, &self.frame.shape);
-        let maps = expression.operands.iter().map(|operand| match operand {
-            Operand::Elements(_, Some(layout)) if is_direct => Some(self.intern((**layout).clone())),
-            Operand::Elements(_, Some(layout)) => layout.through(&self.maps[map]).map(|layout| self.intern(layout)),
-            _ => Some(map),
-        });
-        maps.collect()
+        let mut maps = SmallVec::new();
+        for operand in &expression.operands {
+            maps.push(match operand {
+                Operand::Elements(_, Some(layout)) if is_direct => self.intern((**layout).clone()),
+                Operand::Elements(_, Some(layout)) => self.intern(layout.through(&self.maps[map])?),
+                _ => map,
+            });
+        }
+        Some(maps)
     }
 
     fn scalar(&mut self, scalar: Scalar) -> Term<'b> {
@@ -232,9 +235,8 @@ impl<'b> Lowering<'b> {
         if node.is_pending() {
             self.prerequisites.push(node.clone());
         }
-        let (slot, size) = (self.slot(node), node.dtype.size() as isize);
-        let Layout { strides, offset, .. } = &self.maps[map];
-        self.inputs.push(Strided { slot, offset: offset * size, strides: strides.iter().map(|s| s * size).collect() });
+        let slot = self.slot(node);
+        self.inputs.push(in_bytes(slot, &self.maps[map], node.dtype));
         self.builder.load(self.inputs.len() - 1, node.dtype)
     }
 

@@ -36,6 +36,15 @@ pub fn strided(slot: Slot, layout: &Layout) -> Strided {
     Strided { slot, offset: layout.offset, strides: Dims::from_slice(&layout.strides) }
 }
 
+/// An operand from a layout that counts elements of `dtype`.
+#[inline]
+pub fn in_bytes(slot: Slot, elements: &Layout, dtype: DType) -> Strided {
+    let (mut operand, size) = (strided(slot, elements), dtype.size() as isize);
+    operand.offset *= size;
+    operand.strides.iter_mut().for_each(|stride| *stride *= size);
+    operand
+}
+
 /// The same layout with its offset and strides passed through `convert`.
 pub fn rescaled(layout: &Layout, convert: impl Fn(isize) -> isize) -> Layout {
     let mut layout = layout.clone();

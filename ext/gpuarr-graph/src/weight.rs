@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use gpuarr_core::Layout;
+use smallvec::SmallVec;
 
 use crate::node::{Node, Operand, Recipe, Visits};
 
@@ -35,24 +36,9 @@ pub struct Weight {
     pub born: u64,
     /// The same for its oldest pending node. No more can have been recorded since than the clock has advanced.
     oldest: u64,
-    inputs: Inputs,
+    /// One bit per stored input, chosen by a hash.
+    inputs: [u64; 2],
     largest_input: usize,
-}
-
-/// A set of hashes of stored inputs, which stops counting one past the bound.
-#[derive(Clone, Copy, Default)]
-struct Inputs {
-    hashes: [u32; MAX_INPUTS + 1],
-    len: usize,
-}
-
-impl Inputs {
-    fn insert(&mut self, hash: u32) {
-        if self.len <= MAX_INPUTS && !self.hashes[..self.len].contains(&hash) {
-            self.hashes[self.len] = hash;
-            self.len += 1;
-        }
-    }
 }
 
 fn own_depth(recipe: &Recipe) -> u32 {
@@ -65,25 +51,28 @@ fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
 
 impl Weight {
     fn alone(own: u32, born: u64) -> Weight {
-        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: Inputs::default(), largest_input: 0 }
+        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: [0; 2], largest_input: 0 }
     }
 
     fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
         let offset = layout.as_ref().map_or(0, |layout| layout.offset as u64 + 1);
-        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        self.inputs.insert(hash as u32);
+        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 57;
+        self.inputs[hash as usize / 64] |= 1 << (hash % 64);
         self.largest_input = self.largest_input.max(node.bytes());
     }
 
     /// The weight of a new node, or `None` if that would pass a bound.
     pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
         let estimate = Weight::estimate(recipe, own, operands, born);
-        if estimate.fits(estimate.inputs.len * estimate.largest_input) {
+        // Hashes collide, so there may be a few more inputs than bits.
+        let inputs = estimate.input_bits() * 5 / 4 + 1;
+        if estimate.fits(inputs, inputs * estimate.largest_input) {
             return Some(estimate);
         }
-        let mut scale = Scale { weight: Weight::alone(own, born), pinned: 0, depths: Visits::new() };
+        let mut scale =
+            Scale { weight: Weight::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths: Visits::new() };
         scale.weight.depth = scale.weigh(recipe, operands);
-        scale.weight.fits(scale.pinned).then_some(scale.weight)
+        scale.weight.fits(scale.inputs.len(), scale.pinned).then_some(scale.weight)
     }
 
     pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Weight {
@@ -97,7 +86,7 @@ impl Weight {
                     weight.depth = weight.depth.max(child.depth + edge_depth(layout));
                     weight.oldest = weight.oldest.min(child.oldest);
                     weight.largest_input = weight.largest_input.max(child.largest_input);
-                    child.inputs.hashes[..child.inputs.len].iter().for_each(|&hash| weight.inputs.insert(hash));
+                    weight.inputs = [0, 1].map(|word| weight.inputs[word] | child.inputs[word]);
                 }
                 None => weight.add_input(node, layout),
             }
@@ -107,16 +96,20 @@ impl Weight {
         weight
     }
 
-    fn fits(&self, pinned: usize) -> bool {
+    fn input_bits(&self) -> usize {
+        (self.inputs[0].count_ones() + self.inputs[1].count_ones()) as usize
+    }
+
+    fn fits(&self, inputs: usize, pinned: usize) -> bool {
         self.cost <= MAX_COST
             && self.depth <= MAX_DEPTH
-            && self.inputs.len <= MAX_INPUTS
+            && inputs <= MAX_INPUTS
             && pinned <= pin_allowance(self.largest_input)
     }
 
     /// Orders expressions by how near they are to any bound.
     pub fn heaviness(&self) -> u32 {
-        let inputs = self.inputs.len as u32 * (MAX_COST / MAX_INPUTS as u32);
+        let inputs = self.input_bits() as u32 * (MAX_COST / MAX_INPUTS as u32);
         self.cost.max(self.depth * (MAX_COST / MAX_DEPTH)).max(inputs)
     }
 }
@@ -124,6 +117,8 @@ impl Weight {
 /// Measures an expression exactly.
 struct Scale {
     weight: Weight,
+    /// Each stored input's position in `depths`, and the offset of its view.
+    inputs: SmallVec<[(usize, Option<isize>); MAX_INPUTS]>,
     pinned: usize,
     depths: Visits<u32>,
 }
@@ -137,6 +132,10 @@ impl Scale {
             let (position, is_new) = self.depths.enter(node);
             let Some(expression) = node.expression() else {
                 self.weight.add_input(node, layout);
+                let input = (position, layout.as_ref().map(|layout| layout.offset));
+                if !self.inputs.contains(&input) {
+                    self.inputs.push(input);
+                }
                 self.pinned += if is_new { node.bytes() } else { 0 };
                 continue;
             };

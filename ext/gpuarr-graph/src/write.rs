@@ -20,7 +20,7 @@ use crate::node::{Node, Operand};
 use crate::placement::{Mode, Work};
 use crate::record::Draft;
 use crate::residence::SMALL_DATA;
-use crate::view::{rescaled, strided};
+use crate::view::{in_bytes, rescaled, strided};
 
 /// A launch takes about as long as moving this many bytes.
 const LAUNCH_BYTES: usize = 256 << 10;
@@ -140,10 +140,10 @@ impl Engine {
         let target =
             if is_copy { self.copy_parts(&old, &rest.unwrap_or_else(|| vec![whole(&old)]), device)? } else { old };
 
-        let frame = Frame { shape: layout.shape[..].into(), reduced: None, device, longest_row: 0 };
+        let frame = || Frame { shape: Dims::from_slice(&layout.shape), reduced: None, device, longest_row: 0 };
         loop {
             let mut readers = want_readers(&target);
-            let mut kernel = Kernel::build(frame.clone(), &Goal::Write { source: &source, target: &target, layout });
+            let mut kernel = Kernel::build(frame(), &Goal::Write { source: &source, target: &target, layout });
             readers.retain(|reader| !kernel.nodes(&kernel.results).any(|result| Rc::ptr_eq(result, reader)));
             readers.extend(kernel.prerequisites.drain(..));
             if !readers.is_empty() {
@@ -180,7 +180,7 @@ impl Engine {
             source => (self.compute(Draft::cast(source, dtype, shape), device)?, None),
         };
         let elements = elements.map_or_else(|| Layout::contiguous(shape, 1), Ok)?;
-        let from = strided(0, &rescaled(&elements, |at| at * dtype.size() as isize));
+        let from = in_bytes(0, &elements, dtype);
         let (target, mut nodes) = (self.claim(&to.cell, device)?, vec![node]);
         let place = to.view.place(&target, &mut nodes);
         let plan = plan_copy(dtype.size(), shape, from.into(), place, to.view.repeats && !is_uniform);
@@ -221,7 +221,11 @@ fn is_same(first: &Layout, second: &Layout) -> bool {
 fn reads_what_it_writes(kernel: &Kernel, written: &Layout, size: usize) -> bool {
     let slot = kernel.nest.outputs.last().expect("a write has an output").slot;
     kernel.nest.inputs.iter().filter(|input| input.slot == slot).any(|input| {
-        let read = Layout { shape: written.shape[..].into(), strides: input.strides[..].into(), offset: input.offset };
+        let read = Layout {
+            shape: Dims::from_slice(&written.shape),
+            strides: Dims::from_slice(&input.strides),
+            offset: input.offset,
+        };
         !is_same(&read, written) && overlaps(&read, written, size) != Some(false)
     })
 }

@@ -53,7 +53,9 @@ pub fn plan_nest(mut nest: Nest, slots: Slot) -> Schedule {
         schedule: Schedule::default(),
         scatters: Vec::new(),
     };
-    planner.arrange(reduced, several_passes);
+    if reduced.is_some() || planner.plan.shape.len() != 1 {
+        planner.arrange(reduced, several_passes);
+    }
     if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
         planner.stage_everything();
     } else if planner.plan.shape.len() > 1 {
