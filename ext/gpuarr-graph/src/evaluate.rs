@@ -66,6 +66,9 @@ impl Engine {
             if !next.is_pending() {
                 first.pop();
                 continue;
+            } else if let Some(buffer) = self.evaluate_small(next) {
+                self.settle(next, buffer);
+                continue;
             }
             let device = self.device_for(next)?;
             let task = self.task(next, companions, device, purpose)?;

@@ -4,17 +4,18 @@ use gpuarr_core::backend::Flat;
 use gpuarr_core::layout::is_same_shape;
 use gpuarr_core::{Buffer, DType, Device, HostBackend, Layout, Scalar};
 
-use super::SMALL;
+use super::{MODEST, SMALL};
 use crate::array::Array;
 use crate::elementwise::Arg;
+use crate::node::Operand;
 
 /// Up to this many elements, rearranging them one by one is quicker than planning a loop.
 pub const TINY: usize = 256;
 
-/// Calls `read` with the elements of a small, contiguous array that is stored on the host.
+/// Calls `read` with the elements of a modest, contiguous array that is stored on the host.
 #[inline]
 pub fn with_flat<T>(array: &Array, read: impl FnOnce(Flat) -> Option<T>) -> Option<T> {
-    if !(1..=SMALL).contains(&array.size()) || !array.is_typed() || !array.is_contiguous() {
+    if !(1..=MODEST).contains(&array.size()) || !array.is_typed() || !array.is_contiguous() {
         return None;
     }
     let node = array.cell.peek()?;
@@ -38,6 +39,16 @@ pub fn with_argument<T>(
         }
         Arg::Array(array) if array.rank() == 0 => read(Flat::Scalar(array.uniform_value()?.cast(dtype))),
         Arg::Array(array) => read(Flat::Elements(&laid_out(host, array, shape, dtype)?, 0)),
+    }
+}
+
+/// Calls `read` with an operand of `dtype` that is a scalar, or all of a node that is stored on the host.
+#[inline]
+pub fn with_operand<T>(operand: &Operand, dtype: DType, read: impl FnOnce(Flat) -> Option<T>) -> Option<T> {
+    match operand {
+        Operand::Scalar(scalar) => read(Flat::Scalar(scalar.cast(dtype))),
+        Operand::Elements(node, None) if node.dtype == dtype => read(Flat::Elements(&*node.buffer(Device::Cpu)?, 0)),
+        _ => None,
     }
 }
 

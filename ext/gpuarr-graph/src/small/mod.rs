@@ -11,14 +11,16 @@ use gpuarr_core::{Buffer, DType, Device, Dims, HostBackend, Op, Reduction, Scala
 use crate::array::Array;
 use crate::elementwise::{Arg, common_shape};
 use crate::engine::{Engine, Fusion};
-use crate::node::Node;
+use crate::node::{Node, Recipe};
 use crate::placement::Mode;
 use crate::statistic::{Reducer, Statistic};
 pub use flat::with_flat;
-use flat::{TINY, fill, laid_out, spread, with_argument};
+use flat::{TINY, fill, laid_out, spread, with_argument, with_operand};
 
 /// Host work on at most this many elements runs at once. Up to here, recording and planning cost more than fusion saves.
 pub const SMALL: usize = 1024;
+/// Up to here, work that has nothing to fuse with still needs no plan: one thread does it in a few microseconds.
+const MODEST: usize = 8192;
 /// A reduction with more rows than this is quicker as one loop.
 const FEW_ROWS: usize = 16;
 
@@ -84,13 +86,31 @@ impl Engine {
             [Arg::Array(model), ..] | [_, Arg::Array(model)] => model.shape(),
             _ => return None,
         };
-        let (host, len) = (self.host, shape.iter().product());
+        let (host, len) = (self.host, checked_size(shape).ok().filter(|len| *len <= SMALL)?);
         let mut run =
             |operands: &[Flat]| self.small_array(result, shape, |to| host.apply_flat(op, dtype, len, operands, to));
         with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
             Some(&second) => with_argument(host, second, shape, dtype, |second| run(&[first, second])),
             None => run(&[first]),
         })
+    }
+
+    /// The result of a pending node that has turned out to be one op on stored host arrays.
+    pub(crate) fn evaluate_small(&mut self, node: &Node) -> Option<Buffer> {
+        let expression = node.expression().filter(|_| node.size <= MODEST && self.takes_shortcuts())?;
+        let (&Recipe::Apply(op, dtype), Some(Device::Cpu)) = (&expression.recipe, expression.device) else {
+            return None;
+        };
+        let (first, last) = (expression.operands.first()?, expression.operands.last()?);
+        let buffer = with_operand(first, dtype, |first| {
+            with_operand(last, dtype, |last| {
+                let write = |to: &Buffer| self.host.apply_flat(op, dtype, node.size, &[first, last][..op.arity()], to);
+                self.host.allocate(node.bytes()).ok().filter(write)
+            })
+        })?;
+        self.launches += 1;
+        self.bytes_allocated += buffer.len() as u64;
+        Some(buffer)
     }
 
     pub(crate) fn full_small(&mut self, value: Scalar, shape: &[usize]) -> Option<Array> {
@@ -124,7 +144,7 @@ impl Engine {
     pub(crate) fn reduce_small(&mut self, reducer: Reducer, array: &Array, shape: &[usize]) -> Option<Array> {
         let (host, dtype, len) = (self.host, array.dtype(), reducer.row_len(array.shape()));
         let result = reducer.statistic.result(dtype, array.size()).ok()?;
-        if !self.takes_shortcuts() || !(1..=FEW_ROWS * len).contains(&array.size()) {
+        if !self.takes_shortcuts() || !(1..=SMALL.min(FEW_ROWS * len)).contains(&array.size()) {
             return None;
         }
         let rows = array.with_axes_last(reducer.axes).ok()?.0;
