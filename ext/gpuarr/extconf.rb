@@ -11,6 +11,10 @@ unless system(cargo, "--version", out: File::NULL)
   abort "gpuarr is built with Rust, but `#{cargo}` does not run. Install Rust from https://rustup.rs and try again."
 end
 
+# A target folder that the user names is theirs to keep. A relative one would end up inside the installed gem.
+shared = ENV.fetch("CARGO_TARGET_DIR", "")
+target = File.absolute_path?(shared) ? shared : "cargo-build"
+
 escape = ->(word) { word.shellescape.gsub("$", "$$") }
 hint = "gpuarr did not build. If the error above names libclang, install it (apt-get install libclang-dev)."
 
@@ -18,9 +22,10 @@ File.write("Makefile", <<~MAKE)
   sitearchdir = #{RbConfig::CONFIG["sitearchdir"]}
 
   gpuarr.so:
-  \tRUBY=#{escape[RbConfig.ruby]} #{escape[cargo]} build --release --locked --target-dir cargo-build \\
-  \t  --manifest-path #{escape[File.join(__dir__, "Cargo.toml")]} || { echo #{escape[hint]} >&2; exit 1; }
-  \tmv cargo-build/release/libgpuarr.so gpuarr.so
+  \tRUBY=#{escape[RbConfig.ruby]} #{escape[cargo]} build --release --locked --target-dir #{escape[target]} \\
+  \t  --manifest-path #{escape[File.join(__dir__, "Cargo.toml")]} \\
+  \t  || { rm -rf cargo-build; echo #{escape[hint]} >&2; exit 1; }
+  \tcp #{escape[target]}/release/libgpuarr.so gpuarr.so
   \trm -rf cargo-build
 
   install: gpuarr.so
