@@ -23,6 +23,11 @@ pub struct DiskCache {
     writes: AtomicU64,
 }
 
+/// Where compiled kernels are kept, unless no folder is fit for it.
+pub fn cache_folder() -> Option<PathBuf> {
+    DiskCache::for_user().map(|cache| cache.folder)
+}
+
 impl DiskCache {
     /// The cache under `GPUARR_CACHE_DIR`, or else in the user's cache folder.
     pub fn for_user() -> Option<DiskCache> {

@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require_relative "../gpuarr"
+require_relative "doctor/self_check"
+
+module Gpuarr
+  # The +gpuarr doctor+ command: what gpuarr finds on this machine, whether it works, and what to do if not.
+  class Doctor
+    LIBRARIES = %w[NVRTC cuBLAS cuSOLVER cuFFT].freeze
+    NVIDIA_VENDOR = "0x10de"
+    DISPLAY_CLASS = "0x03"
+    INSTALL = "the NVIDIA driver (525 or later) and the CUDA 12 or 13 toolkit"
+    private_constant :LIBRARIES, :NVIDIA_VENDOR, :DISPLAY_CLASS, :INSTALL
+
+    # @param output [IO] where the report goes
+    # @param pci_devices [String] the folder in which Linux lists the hardware
+    def initialize(output = $stdout, pci_devices: "/sys/bus/pci/devices")
+      @output = output
+      @pci_devices = pci_devices
+    end
+
+    # Prints the report, a line at a time, so that a crash in a driver shows how far it got.
+    # @return [Boolean] false if a check failed, or if a GPU is present or asked for but cannot be used
+    def run
+      @problems = []
+      row "gpuarr", "#{VERSION} on Ruby #{RUBY_VERSION} (#{RUBY_PLATFORM})"
+      row "Settings", settings
+      row "CPU", Gpuarr.with_device(:cpu) { Gpuarr.device_name }
+      self_check(:cpu)
+      has_gpu = examine_gpu
+      self_check(:cuda) if has_gpu
+      row "Driver", loaded("cuda") || "not found"
+      LIBRARIES.each { row _1, library(_1.downcase) }
+      row "Kernel cache", cache
+      @output.puts "", *(@problems.empty? ? verdict(has_gpu) : @problems.uniq.map { "Problem: #{_1}" })
+      @problems.empty?
+    end
+
+    private
+
+    def row(label, text)
+      @output.puts "#{label.ljust(14)}#{text}"
+      @output.flush
+    end
+
+    def settings
+      chosen = ENV.select { |name, _| name.start_with?("GPUARR_", "CUDA_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES") }
+      chosen.empty? ? "none" : chosen.sort.map { _1.join("=") }.join(" ")
+    end
+
+    def chosen_device = ENV.fetch("GPUARR_DEVICE", "").downcase
+
+    def examine_gpu
+      description = Native.describe_gpu(chosen_device[/\d+/].to_i)
+      row "GPU", description || "none"
+      @problems << why_hidden if !description && (nvidia_hardware? || chosen_device.start_with?("cuda"))
+      !description.nil?
+    rescue DeviceError => e
+      row "GPU", "cannot be used"
+      @problems << e.message
+      false
+    end
+
+    def nvidia_hardware?
+      Dir.glob("*/vendor", base: @pci_devices).map { File.join(@pci_devices, File.dirname(_1)) }.any? do |device|
+        File.read("#{device}/vendor").chomp == NVIDIA_VENDOR && File.read("#{device}/class").start_with?(DISPLAY_CLASS)
+      end
+    end
+
+    def why_hidden
+      return "the driver shows no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES" if loaded("cuda")
+
+      "the GPU needs a driver: install #{INSTALL}, and start a container with --gpus all"
+    end
+
+    def self_check(device)
+      failures = SelfCheck.failures(device)
+      row "Self-check", "#{SelfCheck::CHECKS.size - failures.size} of #{SelfCheck::CHECKS.size} passed on #{device}"
+      @problems.concat(failures)
+    end
+
+    # After the self-check, the libraries in this process are the ones that the engine chose.
+    def library(stem) = loaded(stem) || (loaded(stem) if Native.load_library(stem)) || "not found"
+
+    def loaded(stem) = File.binread("/proc/self/maps")[%r{ (/.*/lib#{stem}\.so[.\d]*)$}, 1]
+
+    def cache
+      folder = Native.cache_folder
+      return "off: set GPUARR_CACHE_DIR to a folder that only you can write to" unless folder
+
+      sizes = Dir.children(folder).filter_map { File.size?(File.join(folder, _1)) }
+      format("%s (%d kernels, %.1f MB)", folder, sizes.size, sizes.sum / 1e6)
+    end
+
+    def verdict(has_gpu)
+      return "gpuarr works, on the CPU.\nA GPU would need #{INSTALL}." unless has_gpu
+      return "gpuarr works, but GPUARR_DEVICE=cpu keeps it off the GPU." if chosen_device == "cpu"
+
+      "gpuarr works, on the CPU and the GPU."
+    end
+  end
+end

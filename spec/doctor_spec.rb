@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "gpuarr/doctor"
+require "open3"
+require "stringio"
+require "tmpdir"
+
+RSpec.describe "The gpuarr command" do
+  around { |example| Dir.mktmpdir { (@folder = _1) && example.run } }
+
+  def gpuarr(*arguments, **env)
+    root = File.dirname(__dir__)
+    env = { "GPUARR_CACHE_DIR" => @folder, **env.transform_keys(&:to_s) }
+    output, status = Open3.capture2e(env, RbConfig.ruby, "-I#{root}/lib", "#{root}/exe/gpuarr", *arguments)
+    [output, status.exitstatus]
+  end
+
+  it "prints its version, or its usage" do
+    expect(gpuarr("version")).to eq(["#{Gpuarr::VERSION}\n", 0])
+    expect(gpuarr("docter")).to match([start_with("Usage: gpuarr"), 1])
+  end
+
+  it "reports the machine and passes its self-check" do
+    output, status = gpuarr("doctor", GPUARR_THREADS: "3")
+
+    expect(status).to eq(0), output
+    expect(output).to match(/^CPU .*3 threads/).and match(/^Settings .*GPUARR_THREADS=3/)
+    expect(output).to match(/^Self-check +(\d+) of \1 passed on #{Gpuarr.device}$/)
+    expect(output).to match(/^Kernel cache +#{@folder}/).and include("Driver", "NVRTC", "cuBLAS", "gpuarr works")
+  end
+
+  it "fails if a GPU is asked for and none is visible" do
+    expect(gpuarr("doctor", GPUARR_DEVICE: "cuda", CUDA_VISIBLE_DEVICES: "")).to match([/^Problem: .*driver/, 1])
+  end
+
+  it "names a bad setting" do
+    expect(gpuarr("doctor", GPUARR_DEVICE: "gpu")).to match([/\Agpuarr does not load: GPUARR_DEVICE must be.*\n\z/, 1])
+  end
+
+  it "says when kernels cannot be cached" do
+    File.write("#{@folder}/file", "")
+
+    expect(gpuarr("doctor", GPUARR_CACHE_DIR: "#{@folder}/file").first).to match(/^Kernel cache +off: set GPUARR_CACHE/)
+  end
+
+  describe "on a machine with a fault" do
+    let(:native) { Gpuarr.const_get(:Native) }
+
+    def report
+      output = StringIO.new
+      expect(Gpuarr::Doctor.new(output, pci_devices: @folder).run).to be false
+      output.string
+    end
+
+    it "notices an NVIDIA card that CUDA does not see" do
+      allow(native).to receive(:describe_gpu).and_return(nil)
+      FileUtils.mkdir("#{@folder}/0000:01:00.0")
+      { vendor: "0x10de\n", class: "0x030200\n" }.each { File.write("#{@folder}/0000:01:00.0/#{_1}", _2) }
+
+      expect(report).to match(/^Problem: (the GPU needs a driver: install|the driver shows no GPU)/)
+    end
+
+    it "passes on the engine's advice" do
+      allow(native).to receive(:describe_gpu).and_raise(Gpuarr::DeviceError, "update the driver")
+
+      expect(report).to match(/^GPU +cannot be used$/).and end_with("Problem: update the driver\n")
+    end
+
+    it "notices a wrong result" do
+      allow(Gpuarr::NMath).to receive(:log) { _1 * 0 }
+
+      expect(report).to include("Problem: math functions gave a wrong result on cpu")
+    end
+  end
+end
