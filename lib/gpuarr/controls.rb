@@ -1,18 +1,6 @@
 # frozen_string_literal: true
 
 module Gpuarr
-  # @!parse
-  #   # The parent of the errors that Numo has no class for.
-  #   class Error < StandardError; end
-  #   # An allocation failed, even after collecting garbage. Every array is as it was.
-  #   class OutOfMemoryError < Error; end
-  #   # The GPU cannot be used, or has failed.
-  #   class DeviceError < Error; end
-  #   # A generated kernel did not compile. The message has the log and the source.
-  #   class CompileError < Error; end
-  #   # A bug in gpuarr.
-  #   class InternalError < Error; end
-
   class << self
     # Where large work goes. Unless the CPU has been chosen, this starts CUDA to find out.
     # @return [:cpu, :cuda]
@@ -92,22 +80,6 @@ module Gpuarr
       end
     end
     self.profile = 0
-
-    # @!method evaluate
-    #   Computes and stores the values now, if they were deferred. On a GPU this does not wait for them.
-    #   @return [self]
-
-    # @!method explain
-    #   The plans that would compute the array, with their CUDA source. It runs nothing, and needs no GPU.
-    #   @return [String]
-
-    # @!method device
-    #   @return [:cpu, :cuda] where the values are, or will be computed
-
-    # @!method to_device(device)
-    #   A copy that is stored on one device, so that work on it tends to stay there.
-    #   @param device [:cpu, :cuda]
-    #   @return [NArray]
   end
 
   # Neither CUDA nor the worker threads survive a fork, so the engine prepares for one.

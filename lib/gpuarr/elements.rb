@@ -3,14 +3,6 @@
 module Gpuarr
   module Traits
     module Elements
-      # @!method to_a
-      #   The elements in nested Arrays. Waits for them.
-      #   @return [Array]
-
-      # @!method extract
-      #   The element of an array with no axes; any other array is returned as it is.
-      #   @return [Numeric, self]
-
       # Yields each element in row-major order, as it is when its turn comes.
       # @return [self, Enumerator]
       def each(&) = block_given? ? Native.each(self, false, &) : enum_for(:each) { size }

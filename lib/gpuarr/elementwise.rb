@@ -13,13 +13,6 @@ module Gpuarr
 
   # Each row of the engine's op table is a method of the classes that it accepts. Operands broadcast, the result's
   # class is that of {NArray.upcast}, and the work is deferred until a value is read.
-  #
-  # - All numbers: <tt>+ - * / ** -@ abs abs2 square reciprocal sign floor ceil trunc round rint conj im</tt>, and
-  #   <tt>eq ne nearly_eq</tt>, which give a {Bit} array.
-  # - Integers and floats: <tt>% lt le gt ge</tt>. Division truncates and the remainder has the sign of the dividend.
-  # - Integers: <tt>& | ^ ~ << >></tt>. {Bit}: <tt>& | ^ ~ eq ne</tt>.
-  # - Floats and complex numbers: <tt>copysign isnan isinf isfinite isposinf isneginf</tt>; floats: +signbit+.
-  # - Complex numbers: <tt>real imag arg</tt>.
   module Traits
     # Complex#/ calls +quo+ on what +coerce+ returns.
     {

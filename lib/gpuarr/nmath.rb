@@ -3,8 +3,6 @@
 module Gpuarr
   # Mathematical functions of each element, deferred like any operator. Integers become {DFloat}.
   #
-  # For floats and complex numbers: <tt>sqrt cbrt exp exp2 exp10 log log2 log10 sin cos tan asin acos atan sinh cosh
-  # tanh asinh acosh atanh sinc</tt>. For floats only: <tt>expm1 log1p erf erfc atan2 hypot ldexp frexp</tt>.
   # Each float and complex class has them in its own +Math+ module too, which casts the arguments to that class.
   #
   # @example
@@ -41,12 +39,11 @@ module Gpuarr
         operands.empty? ? super : functions_for(operands).public_send(name, *operands)
       end
 
-      # @return [Boolean] whether any class's +Math+ module has the function
+      private
+
       def respond_to_missing?(name, _private = false)
         Traits::INEXACT.any? { |type| type::Math.singleton_methods.include?(name) }
       end
-
-      private
 
       def functions_for(operands)
         raise ArgumentError, "wrong number of arguments (given 0, expected 1 or 2)" if operands.empty?

@@ -29,10 +29,10 @@ class Snippet
   def self.in_yard_examples
     Dir.glob("lib/**/*.rb", base: ROOT).flat_map do |path|
       lines = File.readlines(File.join(ROOT, path), chomp: true)
-      lines.each_index.select { lines[_1].match?(/\A\s*#\s+@example/) }.map do |tag|
-        indent = lines[tag][/\A\s*#\s+/]
+      lines.each_index.select { lines[_1].match?(/\A\s*#[\s#]+@example/) }.map do |tag|
+        indent = lines[tag][/\A[\s#]+/]
         body = lines.drop(tag + 1).take_while { _1.start_with?("#{indent} ") || _1.strip == "#" }
-        new(path, tag + 2, body.map { _1.sub(/\A\s*#/, "") })
+        new(path, tag + 2, body.map { _1.delete_prefix(indent) })
       end
     end
   end

@@ -26,6 +26,26 @@ module Gpuarr
     #   @return [RObject]
     #   @example
     #     (RObject["a", "b"] + "!").to_a # => ["a!", "b!"]
+    # @!method -(other)
+    #   See {#+}.
+    # @!method *(other)
+    #   See {#+}.
+    # @!method /(other)
+    #   See {#+}.
+    # @!method %(other)
+    #   See {#+}.
+    # @!method **(other)
+    #   See {#+}.
+    # @!method &(other)
+    #   See {#+}.
+    # @!method |(other)
+    #   See {#+}.
+    # @!method ^(other)
+    #   See {#+}.
+    # @!method <<(other)
+    #   See {#+}.
+    # @!method >>(other)
+    #   See {#+}.
     %i[+ - * / % ** & | ^ << >>].each do |operator|
       define_method(operator) { |other| combine(other) { |left, right| left.public_send(operator, right) } }
     end
@@ -37,6 +57,16 @@ module Gpuarr
     #   @return [Bit]
     #   @example
     #     RObject[:a, :b].eq(:b).to_a # => [0, 1]
+    # @!method ne(other)
+    #   See {#eq}.
+    # @!method gt(other)
+    #   See {#eq}.
+    # @!method ge(other)
+    #   See {#eq}.
+    # @!method lt(other)
+    #   See {#eq}.
+    # @!method le(other)
+    #   See {#eq}.
     { eq: :==, ne: :!=, gt: :>, ge: :>=, lt: :<, le: :<= }.each do |name, operator|
       define_method(name) { |other| test_each(other) { |left, right| left.public_send(operator, right) } }
     end
@@ -50,6 +80,16 @@ module Gpuarr
     #   @return [RObject]
     #   @example
     #     RObject[-1r, 2].abs.to_a # => [1r, 2]
+    # @!method -@
+    #   See {#abs}.
+    # @!method ~
+    #   See {#abs}.
+    # @!method floor
+    #   See {#abs}.
+    # @!method ceil
+    #   See {#abs}.
+    # @!method round
+    #   See {#abs}.
     %i[abs -@ ~ floor ceil round].each { |name| define_method(name) { map(&name) } }
 
     # (see #abs)
@@ -104,6 +144,14 @@ module Gpuarr
     #   @return [Bit]
     #   @example
     #     RObject[Float::NAN, 1, :a].isnan.to_a # => [1, 0, 0]
+    # @!method isinf
+    #   See {#isnan}.
+    # @!method isposinf
+    #   See {#isnan}.
+    # @!method isneginf
+    #   See {#isnan}.
+    # @!method isfinite
+    #   See {#isnan}.
     { isnan: [:nan?, true], isfinite: [:finite?, true], isinf: [:infinite?, 1, -1],
       isposinf: [:infinite?, 1], isneginf: [:infinite?, -1] }.each do |name, (question, *answers)|
       define_method(name) { test_each { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) } }

@@ -8,6 +8,16 @@ module Gpuarr
     #   @return [Object, RObject]
     #   @example
     #     RObject[[1/2r, 1/3r], [1, 2]].sum(axis: 1).to_a # => [5/6r, 3]
+    # @!method prod(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#sum}.
+    # @!method mean(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#sum}.
+    # @!method var(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#sum}.
+    # @!method stddev(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#sum}.
+    # @!method rms(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#sum}.
     %i[sum prod mean var stddev rms].each do |name|
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
         reduce_lanes(axes, axis, keepdims) { |lane| __send__(:"#{name}_of", nan ? lane.reject { nan?(_1) } : lane) }
@@ -21,6 +31,16 @@ module Gpuarr
     #   @return [Object, RObject]
     #   @example
     #     RObject[%w[b a], %w[c d]].max(axis: 1).to_a # => ["b", "d"]
+    # @!method min(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#max}.
+    # @!method argmax(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#max}.
+    # @!method argmin(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#max}.
+    # @!method max_index(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#max}.
+    # @!method min_index(*axes, axis: nil, keepdims: false, nan: false)
+    #   See {#max}.
     { max: :>, min: :< }.each do |name, comparison|
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
         reduce_lanes(axes, axis, keepdims) { |lane| lane[extreme(lane, comparison, nan)] }
@@ -53,6 +73,8 @@ module Gpuarr
     #   @return [RObject] in the same shape
     #   @example
     #     RObject["a", "b", "c"].cumsum.to_a # => ["a", "ab", "abc"]
+    # @!method cumprod(*axes, axis: nil, nan: false)
+    #   See {#cumsum}.
     { cumsum: :+, cumprod: :* }.each do |name, operator|
       define_method(name) do |*axes, axis: nil, nan: false|
         totals = elements

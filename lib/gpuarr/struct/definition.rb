@@ -41,11 +41,36 @@ module Gpuarr
       end
 
       # @!method dfloat(name, shape = [])
-      #   Declares a field of the class that it is named after. So do +int8+ to +int64+, +uint8+ to +uint64+, +hfloat+,
-      #   +bfloat+, +sfloat+, +scomplex+ and +dcomplex+, and +float32+, +float64+, +complex64+ and +complex128+.
+      #   Declares a field of the class that it is named after.
       #   @param name [Symbol, String]
       #   @param shape [Array<Integer>]
       #   @return [nil]
+      # @!method int8(name, shape = [])
+      #   See {dfloat}.
+      # @!method int16(name, shape = [])
+      #   See {dfloat}.
+      # @!method int32(name, shape = [])
+      #   See {dfloat}.
+      # @!method int64(name, shape = [])
+      #   See {dfloat}.
+      # @!method uint8(name, shape = [])
+      #   See {dfloat}.
+      # @!method uint16(name, shape = [])
+      #   See {dfloat}.
+      # @!method uint32(name, shape = [])
+      #   See {dfloat}.
+      # @!method uint64(name, shape = [])
+      #   See {dfloat}.
+      # @!method hfloat(name, shape = [])
+      #   See {dfloat}.
+      # @!method bfloat(name, shape = [])
+      #   See {dfloat}.
+      # @!method sfloat(name, shape = [])
+      #   See {dfloat}.
+      # @!method scomplex(name, shape = [])
+      #   See {dfloat}.
+      # @!method dcomplex(name, shape = [])
+      #   See {dfloat}.
       [Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64,
        HFloat, BFloat, SFloat, DFloat, SComplex, DComplex].each do |type|
         define_method(type.name[/\w+\z/].downcase) { |*declaration| add_type(type, *declaration) }
@@ -69,7 +94,7 @@ module Gpuarr
 
       def field_sample(type, shape)
         unless type.is_a?(Class) && type < NArray && type != Struct && !(type <= Bit || type <= RObject)
-          raise TypeError, "a field holds numbers or records, not #{type.inspect}"
+          raise TypeError, "a field holds numbers or records, not #{Native.describe(type)}"
         end
 
         sample = type.new(*shape)
