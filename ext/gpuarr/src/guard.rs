@@ -3,6 +3,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use gpuarr_core::{Device, Error, blocking};
 use gpuarr_graph::{Collection, Engine, Fusion, Mode};
@@ -15,8 +16,8 @@ use crate::ruby::object::{any_collected, drop_collected};
 use crate::ruby::turnstile::{self, Turn};
 use crate::ruby::value::{fixnum, ruby};
 
-/// Work that has been interrupted this often, without an exception, runs to its end: a stream of signals must not
-/// keep it from ever finishing.
+/// Interrupted work starts again. After this many interrupts without an exception, each attempt is left alone for as
+/// long as the earlier ones took, so that a stream of signals can neither keep it from finishing nor hide a Ctrl-C.
 const INTERRUPTIONS: u32 = 4;
 const RECOVERIES: u32 = 2;
 
@@ -114,10 +115,10 @@ pub fn with_engine<T>(mut work: impl FnMut(&mut Engine) -> gpuarr_core::Result<T
 /// Returns the turn in which the work succeeded.
 #[cold]
 fn retry(mut error: Error, work: Work) -> Result<Turn> {
-    let (mut interruptions, mut recoveries) = (0, 0);
+    let (mut interruptions, mut recoveries, start) = (0, 0, Instant::now());
     loop {
         let recover = match error {
-            Error::Interrupted if interruptions < INTERRUPTIONS => {
+            Error::Interrupted => {
                 interruptions += 1;
                 gvl::check_interrupts()?;
                 false
@@ -130,14 +131,15 @@ fn retry(mut error: Error, work: Work) -> Result<Turn> {
             _ => return Err(from_engine(error)),
         };
         let mut turn = enter()?;
-        let mut attempt = || {
+        let attempt = || {
             if recover {
                 // If this too runs out of memory, the work may still fit in what it did free.
                 spare(turn.engine().recover())?;
             }
             work(turn.engine())
         };
-        match if interruptions == INTERRUPTIONS { blocking::shielded(attempt) } else { attempt() } {
+        let grace = if interruptions < INTERRUPTIONS { Duration::ZERO } else { start.elapsed() };
+        match blocking::undisturbed_until(Instant::now() + grace, attempt) {
             Ok(()) => return Ok(turn),
             Err(next) => error = next,
         }
