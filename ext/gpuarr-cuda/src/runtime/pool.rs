@@ -33,6 +33,8 @@ pub struct Pool {
     driver: &'static Driver,
     /// The driver's pool. Some virtual GPUs have none.
     backing: Option<usize>,
+    /// With `GPUARR_POOL=off` each buffer is a new allocation of its exact length, so that a sanitizer sees its ends.
+    is_bypassed: bool,
     blocks: Mutex<Blocks>,
     in_use: AtomicUsize,
     capacity: AtomicUsize,
@@ -46,8 +48,15 @@ fn block_size(len: usize) -> usize {
 
 impl Pool {
     pub fn new(driver: &'static Driver) -> Result<Pool> {
-        let backing = driver.has_pools.then(|| create_backing(driver)).transpose()?;
-        Ok(Pool { driver, backing, blocks: Mutex::default(), in_use: 0.into(), capacity: driver.memory.into() })
+        let is_bypassed = std::env::var_os("GPUARR_POOL").is_some_and(|value| value == "off");
+        let backing = (driver.has_pools && !is_bypassed).then(|| create_backing(driver)).transpose()?;
+        let (in_use, capacity) = (0.into(), driver.memory.into());
+        Ok(Pool { driver, backing, is_bypassed, blocks: Mutex::default(), in_use, capacity })
+    }
+
+    #[inline]
+    fn size_for(&self, len: usize) -> usize {
+        if self.is_bypassed { len.max(1) } else { block_size(len) }
     }
 
     pub fn in_use(&self) -> usize {
@@ -68,7 +77,10 @@ impl Pool {
         if len > self.capacity() {
             return Err(exhausted());
         }
-        let size = block_size(len);
+        if self.is_bypassed {
+            self.flush()?;
+        }
+        let size = self.size_for(len);
         let idle = lock(&self.blocks).idle.get_mut(&size).and_then(Vec::pop);
         let address = match idle {
             Some(address) => address,
@@ -156,7 +168,7 @@ impl Allocator for Pool {
         self.in_use.fetch_sub(len, Relaxed);
         // In a forked child the lock may belong to a thread that no longer exists.
         if !driver::is_lost_to_fork() {
-            lock(&self.blocks).idle.entry(block_size(len)).or_default().push(address);
+            lock(&self.blocks).idle.entry(self.size_for(len)).or_default().push(address);
         }
     }
 }
