@@ -48,7 +48,9 @@ impl Engine {
         let batch = size / (m * n);
         let work = Work::of_product(size as f32 * k as f32, dtype).and(Work::of(batch * (m + n) * k, dtype, 0));
         let plan = Plan::Matmul(Matmul { dtype, batch, m, k, n, left, right, to: Dense { slot: 2, offset: 0 } });
-        self.produce(plan, &[first, second], work, dtype, &shape)
+        let sources = [first, second];
+        let produce = |engine: &mut Engine| engine.produce(plan.clone(), &sources, work, dtype, &shape);
+        if dtype.is_integer() { produce(self) } else { self.with_library("multiplying", produce) }
     }
 
     /// An operand as a stack of matrices: in place, or else copied, or else copied with its batch repeated.

@@ -88,12 +88,15 @@ pub struct Placement {
     warning: Option<String>,
     /// Whether this is a forked child that has host copies of what its parent had on the GPU.
     orphaned: bool,
+    /// The kinds of work for which `Auto` has found that the GPU has no library.
+    lacking: Vec<&'static str>,
 }
 
 impl Placement {
     pub fn new(open: OpenGpu, mode: Mode) -> Placement {
         let (gpu, memory_limit) = (Gpu::Untried, usize::MAX);
-        Placement { open, mode, gpu, credit: 0.0, compiles_paid: 0, memory_limit, warning: None, orphaned: false }
+        let (warning, orphaned, lacking) = (None, false, Vec::new());
+        Placement { open, mode, gpu, credit: 0.0, compiles_paid: 0, memory_limit, warning, orphaned, lacking }
     }
 
     #[inline]
@@ -166,7 +169,7 @@ impl Engine {
         self.open_gpu()?.ok_or_else(|| Error::Unavailable(absent.into()))
     }
 
-    fn open_gpu(&mut self) -> Result<Option<&'static dyn Backend>> {
+    pub(crate) fn open_gpu(&mut self) -> Result<Option<&'static dyn Backend>> {
         if self.placement.started().is_none()
             && let Some(backend) = (self.placement.open)()?
         {
@@ -187,6 +190,30 @@ impl Engine {
             }
         }
         self.placement.started().is_some()
+    }
+
+    /// Runs work that needs one of NVIDIA's libraries. `Auto` runs it on the CPU if the GPU turns out to lack that, and
+    /// warns of `doing` so.
+    pub(crate) fn with_library<T>(
+        &mut self,
+        doing: &'static str,
+        work: impl Fn(&mut Engine) -> Result<T>,
+    ) -> Result<T> {
+        if self.mode() != Mode::Auto {
+            return work(self);
+        } else if !self.placement.lacking.contains(&doing) {
+            match work(self) {
+                Err(Error::Unavailable(why)) if self.placement.started().is_some() => {
+                    self.placement.lacking.push(doing);
+                    self.placement.warning = Some(format!("{doing} on the CPU: {why}"));
+                }
+                outcome => return outcome,
+            }
+        }
+        self.set_mode(Mode::Only(Device::Cpu));
+        let outcome = work(self);
+        self.set_mode(Mode::Auto);
+        outcome
     }
 
     /// Chooses the device for work on `operands`.
