@@ -215,7 +215,8 @@ module Gpuarr
 
     def restore(lengths, content, count)
       unless content.is_a?(Array) && content.size == count
-        raise ArgumentError, "marshal data for shape #{lengths} needs an Array of #{count}, not #{sketch(content)}"
+        raise ArgumentError,
+              "marshal data for shape #{lengths} needs an Array of #{count}, not #{Native.describe(content)}"
       end
 
       become(lengths, content.dup)

@@ -168,7 +168,7 @@ module Gpuarr
     def bytes = region(UInt8, 0, [record_size])
 
     def column(key)
-      _, type, offset = definition(key) || raise(TypeError, "#{self.class} has no field #{key.inspect}")
+      _, type, offset = definition(key) || raise(TypeError, "#{self.class} has no field #{Native.describe(key)}")
       return region(type.class, offset, type.shape) unless type.is_a?(Struct)
 
       type.class.allocate.share(first_bytes(region(UInt8, offset, [*type.shape, type.record_size])))

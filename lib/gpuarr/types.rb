@@ -82,6 +82,7 @@ module Gpuarr
     #   Int32.upcast(Float) # => DFloat
     def self.upcast(other)
       return self if equal?(other)
+      return unless other in Module
       return self::UPCAST[other] unless other.is_a?(Class) && other < NArray && other.const_defined?(:UPCAST)
 
       # A user's subclass counts as the class that it casts an Array to.

@@ -108,6 +108,8 @@ fn collection(value: Value, dtype: DType) -> Result<Array> {
         return convert(&adopted, dtype);
     } else if steps(value).is_some() {
         return from_literal(arguments::list(&[value]), dtype);
+    } else if value.is_kind_of(ruby().class_enumerator()) {
+        return from_literal(known().narray().funcall("listed", (value,))?, dtype);
     }
     match value.check_funcall::<_, _, Value>("to_a", ()).transpose()?.map(RArray::from_value) {
         Some(Some(list)) => from_literal(list, dtype),

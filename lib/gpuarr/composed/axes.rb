@@ -22,6 +22,7 @@ module Gpuarr
     # @example
     #   Int32[[1, 2], [3, 4]].rot90.to_a # => [[2, 4], [1, 3]]
     def rot90(turns = 1, axes = [0, 1])
+      raise ArgumentError, "rot90 needs two axes, not #{Native.describe(axes)}" unless axes.first(3).size == 2
       return view if (turns % 4).zero?
       return reverse(*axes) if turns.even?
 
@@ -46,7 +47,7 @@ module Gpuarr
     protected
 
     def check_axis(axis)
-      raise ArgumentError, "axis must be an Integer, not #{axis.inspect}" unless axis.is_a?(Integer)
+      raise ArgumentError, "axis must be an Integer, not #{Native.describe(axis)}" unless axis.is_a?(Integer)
       raise ArgumentError, "axis #{axis} is out of range for shape #{shape}" unless axis >= -ndim && axis < ndim
 
       axis % ndim

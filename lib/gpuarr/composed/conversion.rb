@@ -37,8 +37,15 @@ module Gpuarr
       def listed(value)
         counted = (value in Range | Enumerator::ArithmeticSequence) && value.begin.is_a?(Numeric)
         Bit.new(array_shape([value])) if counted
+        length = value.size if value.is_a?(Enumerator)
+        raise ArgumentError, "cannot make an array from an endless #{value.class}" if length == Float::INFINITY
+
+        check_fits(length) if length.is_a?(Integer)
         value.to_a.to_ary
       end
+
+      # Refuses at once more elements than memory could hold.
+      def check_fits(count) = array_shape([0...count])
     end
 
     # Makes an unfilled array of the same class and shape.

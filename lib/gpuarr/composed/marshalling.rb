@@ -22,7 +22,7 @@ module Gpuarr
     def marshal_load(payload)
       raise "cannot write to a frozen #{self.class}" if frozen?
       unless payload in [MARSHAL_VERSION, Array, 0 | MARSHAL_SWAPPED, _]
-        raise ArgumentError, "expected marshal data [1, shape, 0 or 1, elements], not #{sketch(payload)}"
+        raise ArgumentError, "expected marshal data [1, shape, 0 or 1, elements], not #{Native.describe(payload)}"
       end
 
       _, lengths, flags, content = payload
@@ -37,7 +37,7 @@ module Gpuarr
 
     def marshal_size(lengths)
       unless lengths.all? { |length| length.is_a?(Integer) && !length.negative? }
-        raise ArgumentError, "marshal data has a bad shape: #{sketch(lengths)}"
+        raise ArgumentError, "marshal data has a bad shape: #{Native.describe(lengths)}"
       end
 
       Bit.new(*lengths).size
@@ -65,12 +65,5 @@ module Gpuarr
 
     # A subclass may have given +initialize+ other parameters.
     def reset(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
-
-    # Describes untrusted data briefly, however large or deep it is.
-    def sketch(value)
-      return "a #{value.class}" unless value in Array
-
-      "[#{value.first(8).map { |item| (item in Integer) && item.bit_length <= 64 ? item : item.class }.join(", ")}]"
-    end
   end
 end

@@ -42,7 +42,7 @@ module Gpuarr
     def check_count(count)
       return if count.is_a?(Integer) && count.positive?
 
-      raise ArgumentError, "a repeat count must be a positive Integer, not #{count.inspect}"
+      raise ArgumentError, "a repeat count must be a positive Integer, not #{Native.describe(count)}"
     end
 
     def repeat_evenly(count, axis)

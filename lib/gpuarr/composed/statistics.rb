@@ -43,7 +43,7 @@ module Gpuarr
     # @example
     #   DFloat[[1, 2, 3], [6, 4, 2]].cov.to_a # => [[1.0, -2.0], [-2.0, 4.0]]
     def cov(others = nil, ddof: 1, fweights: nil, aweights: nil)
-      raise ArgumentError, "ddof must be 0 or 1, not #{ddof.inspect}" unless [0, 1].include?(ddof)
+      raise ArgumentError, "ddof must be 0 or 1, not #{Native.describe(ddof)}" unless [0, 1].include?(ddof)
 
       data = variables(others)
       counts = fweights && data.observation_counts(fweights)

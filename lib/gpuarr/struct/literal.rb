@@ -55,6 +55,7 @@ module Gpuarr
 
       # The items at the bottom of nested Arrays that must have exactly these lengths.
       def unpack(source, lengths)
+        check_fits(lengths.reduce(1, :*))
         lengths.reduce([source]) do |level, length|
           level.flat_map do |item|
             row = plain(item)

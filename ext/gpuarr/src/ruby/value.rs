@@ -53,12 +53,34 @@ pub fn class_name(value: Value) -> String {
     unsafe { value.classname() }.into_owned()
 }
 
-/// A value as `inspect` shows it. magnus's own `inspect` and `Display` would swallow an interrupt that came meanwhile.
+/// A value for a message. It is brief however large or deep the value is, which `inspect` is not.
 pub fn describe(value: impl ReprValue) -> Result<String> {
-    // SAFETY: `protect` catches every jump.
+    describe_within(value.as_value(), 2)
+}
+
+fn describe_within(value: Value, levels: usize) -> Result<String> {
+    const MOST_ITEMS: usize = 8;
+    const MOST_CHARACTERS: usize = 80;
+    let ruby = ruby();
+    if let Some(list) = RArray::from_value(value) {
+        let shown = if levels == 0 { 0 } else { MOST_ITEMS };
+        let items = (0..shown).map_while(|index| element(list, index)).map(|item| describe_within(item, levels - 1));
+        let items: Vec<_> = items.chain((list.len() > shown).then(|| Ok("...".into()))).collect::<Result<_>>()?;
+        return Ok(format!("[{}]", items.join(", ")));
+    }
+    let plain =
+        [ruby.class_numeric(), ruby.class_symbol(), ruby.class_string(), ruby.class_range(), ruby.class_module()];
+    if value.to_bool() && !same(value, boolean(true)) && !plain.into_iter().any(|class| value.is_kind_of(class)) {
+        return Ok(format!("#<{}>", class_name(value)));
+    }
+    // SAFETY: `protect` catches every jump. magnus's own `inspect` would swallow an interrupt that came meanwhile.
     let text = protect(|| unsafe { rb_sys::rb_inspect(value.as_raw()) }).map(from_raw)?;
     let text = RString::from_value(text).expect("`rb_inspect` gives a String");
-    Ok(with_string(text, |bytes| String::from_utf8_lossy(bytes).into_owned()))
+    let text = with_string(text, |bytes| String::from_utf8_lossy(bytes).into_owned());
+    Ok(match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    })
 }
 
 #[inline]
