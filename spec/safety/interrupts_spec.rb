@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require "timeout"
+require_relative "support/scripts"
+
+# The work here would take hours, so that an example ends only if the interrupt gets through.
+RSpec.describe Gpuarr, "during long work" do
+  include Scripts
+
+  let(:cpu) { { "GPUARR_DEVICE" => "cpu" } }
+  let(:endless) { "NMath.sin(DFloat.new(1 << 44).seq).sum" }
+
+  it "lets other threads run" do
+    script = "worker = Thread.new { #{endless} }; 20.times { sleep 0.005 }; p worker.status; worker.kill.join"
+    expect(output_of(script, cpu)).to eq %("sleep"\n)
+  end
+
+  it "lets other threads run while it waits for the GPU, and Timeout end the wait" do
+    script = <<~RUBY
+      require "timeout"
+      a = Int32[1, 2]
+      ENV["FAKE_QUERY"] = "600"
+      p((Timeout.timeout(0.05) { a.sum } rescue $!.class))
+      ENV.delete("FAKE_QUERY")
+      p a.to_a
+    RUBY
+    expect(output_of(script, fake_cuda(GPUARR_DEVICE: "cuda"))).to eq "Timeout::Error\n[1, 2]\n"
+  end
+
+  it "lets Ctrl-C through, also after many signals that raised nothing" do
+    script = <<~RUBY
+      trap(:USR1) {}
+      trap(:INT, "DEFAULT")
+      [0, 30].each do |signals|
+        Thread.new { [*[:USR1] * signals, :INT].each { sleep(0.005) && Process.kill(_1, $$) } }
+        #{endless}
+      rescue Interrupt
+        p Int32[1, 2].sum
+      end
+    RUBY
+    expect(output_of(script, cpu)).to eq "3\n3\n"
+  end
+
+  it "finishes under a stream of signals" do
+    script = <<~RUBY
+      trap(:USR1) {}
+      Thread.new { loop { sleep(0.001) && Process.kill(:USR1, $$) } }
+      p (Int64.new(100_000_000).seq % 4).sum
+    RUBY
+    expect(output_of(script, cpu)).to eq "150000000\n"
+  end
+
+  it "finishes where the caller has put interrupts off" do
+    script = <<~RUBY
+      Thread.handle_interrupt(Object => :never) do
+        Thread.current.raise(SystemExit)
+        p (Int64.new(100_000_000).seq % 4).sum
+      end
+    RUBY
+    expect(output_of(script, cpu)).to eq "150000000\n"
+  end
+
+  it "lets Timeout stop a thread that waits for its turn" do
+    script = <<~RUBY
+      require "timeout"
+      worker = Thread.new { #{endless} }
+      Thread.pass until worker.status == "sleep"
+      p((Timeout.timeout(0.05) { loop { Int32[1].sum } } rescue $!.class))
+    RUBY
+    expect(output_of(script, cpu)).to eq "Timeout::Error\n"
+  end
+
+  {
+    "in-place arithmetic" => ->(a) { (a.inplace + 1).evaluate },
+    "a write to a view" => ->(a) { a[1..] += 1 },
+    "a scatter" => ->(a) { a[Gpuarr::Int32.new(a.size - 1).seq(1)] = a[-1] + 1 },
+    "a sort in place" => ->(a) { a.inplace.sort }
+  }.each do |name, write|
+    it "does #{name} wholly or not at all" do
+      a = Gpuarr::Int32.zeros(1 << 21).evaluate
+      [0.001, 0.003, 0.01, 0.02].each do |seconds|
+        expect { Timeout.timeout(seconds) { loop { write.call(a) } } }.to raise_error(Timeout::Error)
+        expect(a[1..].ptp).to eq 0
+      end
+    end
+  end
+
+  it "gives right answers to eight threads" do
+    script = "load #{File.join(__dir__, "endurance/threads.rb").inspect}"
+    expect(output_of(script, "DURATION" => "1")).to match(/\Aok: eight threads .* 0 wrong.*\n\z/)
+  end
+
+  it "is not disturbed by a Ractor that collects garbage, and refuses to be sent to one" do
+    script = <<~RUBY
+      Warning[:experimental] = false
+      ractor = Ractor.new { 50.times { GC.start }; Ractor.receive }
+      p Array.new(300) { |i| (Int32.ones(5000) * i).sum == 5000 * i }.uniq
+      p((ractor.send(Int32[1], move: true) rescue $!.class))
+    RUBY
+    expect(output_of(script)).to eq "[true]\nRactor::Error\n"
+  end
+end

@@ -1,0 +1,114 @@
+# frozen_string_literal: true
+
+require_relative "fuzz/runner"
+require_relative "support/scripts"
+
+RSpec.describe Gpuarr, "at its limits" do
+  include Scripts
+
+  it "ends each of 20,000 random calls in a value or a clean exception" do
+    runner = Fuzz::Runner.new(0...(cuda? ? 300 : 20_000), call_limit: 20, time_limit: 100).run
+    expect(runner.failures).to be_empty
+    expect([runner.values, runner.refusals]).to all be > 20
+  end
+
+  it "refuses absurd shapes and literals without the memory that they ask for" do
+    script = <<~RUBY
+      require #{File.join(__dir__, "fuzz/call").inspect}
+      MemoryCap.allow(100 << 20)
+      literals = [Fuzz.cycle, Fuzz.nest(63), Fuzz.nest(100_000), Fuzz.doubling(60), [0..2**50], [1..]]
+      shapes = [[2**32, 2**32], [2**57], [0, 2**40, 2**40], [2**64], [-1], [1] * 63, [1] * 100_000]
+      [DFloat, Bit, RObject, Fuzz::Record].each do |type|
+        calls = literals.product([-> x { type.cast(x) }, -> x { type.new(2).store(x) }, -> x { NArray.cast(x) }]) +
+                shapes.product([-> x { type.new(x) }, -> x { type.new(2).reshape!(*x) }])
+        calls.each_with_index do |(input, call), number|
+          call.call(input)
+          puts "\#{type} accepted \#{number}"
+        rescue StandardError
+          next
+        end
+      end
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq ""
+  end
+
+  it "refuses an Enumerator that is endless or longer than memory" do
+    [Gpuarr::NArray, Gpuarr::DFloat].each do |type|
+      expect { type.cast([1].cycle) }.to raise_error(ArgumentError, /endless/)
+      expect { type.cast((2**50).times) }.to raise_error(Gpuarr::OutOfMemoryError)
+    end
+    expect(Gpuarr::Int32.cast(3.times).to_a).to eq [0, 1, 2]
+  end
+
+  it "describes a wrong argument briefly, however large or deep it is" do
+    a = Gpuarr::Int32[[1, 2]]
+    calls = [->(x) { a.to_device(x) }, ->(x) { a.diff(axis: x) }, ->(x) { a.tile(x) }, ->(x) { a.cov(ddof: x) }]
+    calls.product([Fuzz.nest(20_000), Fuzz.doubling(60), { 1 => Fuzz.doubling(60) }, "x" * 10_000]) do |call, value|
+      expect { call.call(value) }.to raise_error(ArgumentError) { expect(_1.message.size).to be < 200 }
+    end
+    expect { a.rot90(1, 0..) }.to raise_error(ArgumentError, /two axes, not 0\.\./)
+    expect(a.class.upcast(Fuzz.doubling(60))).to be_nil
+  end
+
+  it "builds, reads and drops very long chains on the small stack of a Fiber" do
+    script = <<~RUBY
+      Gpuarr.fusion = :always
+      steps = [-> x { x + 1 }, -> x { x.reverse + 1 }, -> x { (x.transpose + 1).transpose.dup }, -> x { x[true, true] },
+               -> x { x[[1, 0], true] }, -> x { x.max(axis: 1, keepdims: true) + x * 0 }, -> x { x.inplace + 1 },
+               -> x { Int32.cast(DComplex.cast(x).real) }, -> x { x[x > -1].reshape(2, 2) }, -> x { x[0, true] += 1; x }]
+      p(steps.map do |step|
+        Fiber.new do
+          ends = Array.new(2) { 3000.times.reduce(Int32.zeros(2, 2)) { |x, _| step.call(x) } }
+          ends.pop.max.tap { ends.clear && GC.start }
+        end.resume
+      end)
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "[3000, 3000, 3000, 0, 0, 0, 3000, 0, 0, 3000]\n"
+  end
+
+  describe "at ten times the size" do
+    def cost(size, job)
+      objects = GC.stat(:total_allocated_objects)
+      counts = stats_of { job.call(size) }.slice(:launches, :bytes_allocated, :bytes_transferred)
+      counts.merge(objects: GC.stat(:total_allocated_objects) - objects)
+    end
+
+    ramp = ->(*shape) { Gpuarr::Int32.new(shape).seq.evaluate }
+    {
+      "a chain of operations" => ->(n) { n.times.reduce(ramp[2000]) { |x, i| x + i }.sum },
+      "a sum of many arrays" => ->(n) { Array.new(n) { ramp[2000] }.sum.sum },
+      "many readers of a written array" => ->(n) { ramp[2000].then { |a| Array.new(n) { a + (a[0] = _1) } } },
+      "writing each row" => ->(n) { ramp[n, 2000].then { |a| n.times { a[_1, true] = a[_1 - 1, true] * 2 } } },
+      "writing each element" => ->(n) { ramp[n * 100].then { |a| a.size.times { a[_1] = a[_1 - 1] } } },
+      "joining many parts" => ->(n) { Gpuarr::NArray.vstack(Array.new(n) { ramp[2000] }).sum },
+      "splitting into many" => ->(n) { ramp[n, 2000].split(n).sum(&:sum) },
+      "sorting, scanning and selecting" => ->(n) { ramp[n * 1000].then { _1.sort.cumsum[_1 > 5].to_a } },
+      "inserting and repeating" => ->(n) { ramp[n * 100].then { _1.insert(_1, 0).repeat(3).sum } },
+      "parsing and marshalling" => ->(n) { Marshal.load(Marshal.dump(Gpuarr::DFloat.parse("1 2 3\n" * n))) }
+    }.each do |name, job|
+      it "takes about ten times the launches, bytes and objects for #{name}" do
+        _warm_up, small, large = [200, 200, 2000].map { cost(_1, job) }
+        expect(large).to match(small.transform_values { be <= 13 * _1 + 13 })
+      end
+    end
+  end
+
+  describe "given a number whose conversion changes the array" do
+    %i[free freeze].map { [_1] }.push([:initialize, 1], [:initialize, 300, 300], [:reshape!, 6000]).each do |change|
+      it "stays within the array when it calls #{change.join(" ")}" do
+        calls = [->(a, n) { a[n, 2999] }, ->(a, n) { a[n, true] = n }, ->(a, n) { a[[n, 0], 2999].to_a },
+                 ->(a, n) { (a + n).to_a }, ->(a, n) { a.store([[n] * 3] * 2) }, ->(a, n) { a.seq(n, n).to_a },
+                 ->(a, n) { a.map { n }.to_a }, ->(a, n) { a.transpose(n, 0).to_a }, ->(a, n) { a.clip(n, n).to_a }]
+        calls.each do |call|
+          a = Gpuarr::DFloat.new(2, 3000).seq.evaluate
+          begin
+            call.call(a, Fuzz::Impostor.new { a.send(*change) if a.shape == [2, 3000] && !a.frozen? })
+          rescue StandardError => e
+            expect(e).not_to be_a(Gpuarr::Error)
+          end
+          expect((a.frozen? ? a.dup : a).fill(1).sum).to eq a.size
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+require_relative "support/scripts"
+
+RSpec.describe Gpuarr, "in faulty surroundings" do
+  include Scripts
+
+  let(:work) { "begin; p Gpuarr.device, (DFloat.new(3).seq * 2).sum; rescue DeviceError => e; puts e.message; end" }
+
+  shared_examples "no GPU" do
+    it "uses the CPU quietly under auto, and says what to check under cuda" do
+      expect(output_of(work, env.merge("GPUARR_DEVICE" => "auto"))).to eq ":cpu\n6.0\n"
+      expect(output_of(work, env.merge("GPUARR_DEVICE" => "cuda")))
+        .to match(/\Ano CUDA GPU.*driver and CUDA_VISIBLE_DEVICES.*\n\z/)
+    end
+  end
+
+  shared_examples "an unusable GPU" do |fix|
+    it "warns once and uses the CPU under auto, and raises under cuda" do
+      expect(output_of("2.times { #{work} }",
+                       env)).to match(/\Agpuarr: computing on the CPU.*#{fix}.*\n(:cpu\n6.0\n){2}\z/)
+      expect(output_of(work, env.merge("GPUARR_DEVICE" => "cuda"))).to match(/\A.*#{fix}.*\n\z/)
+    end
+  end
+
+  context "with no driver, or with CUDA_VISIBLE_DEVICES empty where there is one" do
+    let(:env) { { "CUDA_VISIBLE_DEVICES" => "" } }
+
+    include_examples "no GPU"
+  end
+
+  context "with a driver that finds no device" do
+    let(:env) { fake_cuda(FAKE_INIT: "100") }
+
+    include_examples "no GPU"
+  end
+
+  context "with a driver that does not match its kernel module" do
+    let(:env) { fake_cuda(FAKE_INIT: "803") }
+
+    include_examples "an unusable GPU", "reboot"
+  end
+
+  context "with an old driver" do
+    let(:env) { fake_cuda(FAKE_DRIVER: "11080") }
+
+    include_examples "an unusable GPU", "update the driver to 525"
+  end
+
+  context "with no NVRTC" do
+    let(:env) { fake_cuda(%w[libcuda.so]) }
+
+    before { skip "NVRTC is installed" if installed?("libnvrtc.so") }
+
+    include_examples "an unusable GPU", "NVRTC.*was not found.*set CUDA_PATH"
+  end
+
+  context "with an NVRTC that is newer than the driver" do
+    let(:env) { fake_cuda(FAKE_DRIVER: "12040") }
+
+    before { skip "an older NVRTC is installed" if installed?("libnvrtc.so.12") }
+
+    include_examples "an unusable GPU", "newer than the NVIDIA driver: update the driver"
+  end
+
+  context "with no cuBLAS" do
+    let(:product) do
+      "a = DFloat.cast([[1] * 200] * 200).to_device(:cuda); 2.times { p((a.dot(a)[0, 0] rescue $!.message)) }"
+    end
+
+    before { skip "cuBLAS is installed" if installed?("libcublas.so") }
+
+    it "warns once and multiplies on the CPU under auto, and raises under cuda" do
+      expect(output_of(product, fake_cuda)).to match(/\Agpuarr: multiplying on the CPU.*cuBLAS.*\n(200.0\n){2}\z/)
+      expect(output_of(product, fake_cuda(GPUARR_DEVICE: "cuda"))).to match(/\A(".*cuBLAS.*install it.*\n){2}\z/)
+    end
+  end
+
+  it "names the GPUs that there are when asked for another" do
+    expect(output_of(work, some_gpu(GPUARR_DEVICE: "cuda:99"))).to match(/\Athere is no GPU cuda:99.*at most cuda:\d/)
+  end
+
+  it "raises a launch that fails, and a kernel that faults" do
+    %w[FAKE_LAUNCH FAKE_QUERY].each do |fault|
+      script = "Gpuarr.device; ENV['#{fault}'] = '700'; #{work}"
+      expect(output_of(script, fake_cuda(GPUARR_DEVICE: "cuda"))).to match(/kernel.*CUDA_ERROR_ILLEGAL_ADDRESS/)
+    end
+  end
+
+  describe "the kernel cache on disk" do
+    around { |example| Dir.mktmpdir { (@folder = _1) && example.run } }
+
+    def compiles(**env)
+      env = fake_cuda(GPUARR_DEVICE: "cuda", FAKE_TELL: "1", GPUARR_CACHE_DIR: @folder, **env)
+      output_of("DFloat.new(3).seq.evaluate", env).tap { expect(_1).to match(/\A(compiled\n)*\z/) }.lines.size
+    end
+
+    def entries = Dir.glob("#{@folder}/**/*.kernel")
+
+    it "serves the next process, unless its compiler or GPU differs" do
+      expect([compiles, compiles, compiles(FAKE_NVRTC_MINOR: "1"), compiles(FAKE_ARCHITECTURE: "8")]).to eq [1, 0, 1, 1]
+      expect(entries.map { File.stat(_1).mode & 0o077 }).to eq [0, 0, 0]
+    end
+
+    it "replaces a truncated entry" do
+      compiles
+      entries.each { File.truncate(_1, 100) }
+      expect([compiles, compiles]).to eq [1, 0]
+    end
+
+    it "is done without when the home cannot be written" do
+      File.write(home = File.join(@folder, "home"), "")
+      expect(Array.new(2) { compiles(GPUARR_CACHE_DIR: nil, XDG_CACHE_HOME: nil, HOME: home) }).to eq [1, 1]
+    end
+  end
+end
