@@ -34,6 +34,12 @@ RSpec.describe "The gpuarr command" do
     expect(gpuarr("doctor", GPUARR_DEVICE: "cuda", CUDA_VISIBLE_DEVICES: "")).to match([/^Problem: .*driver/, 1])
   end
 
+  it "leaves the GPU alone when the CPU is chosen" do
+    output, status = gpuarr("doctor", GPUARR_DEVICE: "cpu")
+
+    expect([output.lines.last, output[/^GPU /], status]).to eq(["GPUARR_DEVICE=cpu keeps it off any GPU.\n", nil, 0])
+  end
+
   it "names a bad setting" do
     expect(gpuarr("doctor", GPUARR_DEVICE: "gpu")).to match([/\Agpuarr does not load: GPUARR_DEVICE must be.*\n\z/, 1])
   end
@@ -46,6 +52,8 @@ RSpec.describe "The gpuarr command" do
 
   describe "on a machine with a fault" do
     let(:native) { Gpuarr.const_get(:Native) }
+
+    before { stub_const("ENV", ENV.to_h.except("GPUARR_DEVICE")) }
 
     def report
       output = StringIO.new

@@ -16,13 +16,13 @@ shared = ENV.fetch("CARGO_TARGET_DIR", "")
 target = File.absolute_path?(shared) ? shared : "cargo-build"
 
 escape = ->(word) { word.shellescape.gsub("$", "$$") }
-hint = "gpuarr did not build. If the error above names libclang, install it (apt-get install libclang-dev)."
+hint = "gpuarr did not build. If the error above names clang, install it (apt-get install libclang-dev)."
 
 File.write("Makefile", <<~MAKE)
   sitearchdir = #{RbConfig::CONFIG["sitearchdir"]}
 
   gpuarr.so:
-  \tRUBY=#{escape[RbConfig.ruby]} #{escape[cargo]} build --release --locked --target-dir #{escape[target]} \\
+  \t@RUBY=#{escape[RbConfig.ruby]} #{escape[cargo]} build --release --locked --target-dir #{escape[target]} \\
   \t  --manifest-path #{escape[File.join(__dir__, "Cargo.toml")]} \\
   \t  || { rm -rf cargo-build; echo #{escape[hint]} >&2; exit 1; }
   \tcp #{escape[target]}/release/libgpuarr.so gpuarr.so

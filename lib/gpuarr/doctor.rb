@@ -27,7 +27,7 @@ module Gpuarr
       row "Settings", settings
       row "CPU", Gpuarr.with_device(:cpu) { Gpuarr.device_name }
       self_check(:cpu)
-      has_gpu = examine_gpu
+      has_gpu = chosen_device != "cpu" && examine_gpu
       self_check(:cuda) if has_gpu
       row "Driver", loaded("cuda") || "not found"
       LIBRARIES.each { row _1, library(_1.downcase) }
@@ -93,10 +93,10 @@ module Gpuarr
     end
 
     def verdict(has_gpu)
-      return "gpuarr works, on the CPU.\nA GPU would need #{INSTALL}." unless has_gpu
-      return "gpuarr works, but GPUARR_DEVICE=cpu keeps it off the GPU." if chosen_device == "cpu"
+      return "gpuarr works, on the CPU and the GPU." if has_gpu
 
-      "gpuarr works, on the CPU and the GPU."
+      advice = chosen_device == "cpu" ? "GPUARR_DEVICE=cpu keeps it off any GPU." : "A GPU would need #{INSTALL}."
+      ["gpuarr works, on the CPU.", advice]
     end
   end
 end

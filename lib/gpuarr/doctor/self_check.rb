@@ -2,7 +2,7 @@
 
 module Gpuarr
   class Doctor
-    # Small jobs with exact answers, one for each kind of kernel and each library.
+    # Small jobs with known answers, one for each kind of kernel and each library.
     module SelfCheck
       # Large enough for several threads and blocks, and for a product to go to cuBLAS.
       SIDE = 256
@@ -18,7 +18,11 @@ module Gpuarr
         "dot" => lambda do |x|
           rows = (0...COUNT).each_slice(SIDE)
           [x.reshape(SIDE, SIDE).dot(DFloat.ones(SIDE, SIDE))[true, -1].to_a, rows.map(&:sum)]
-        end
+        end,
+        "Linalg" => lambda do |x|
+          [Linalg.solve(DFloat.eye(SIDE) + 1, x[0...SIDE] + (0...SIDE).sum).round.to_a, (0...SIDE).to_a]
+        end,
+        "FFT" => ->(x) { [FFT.fft(x)[COUNT / 2].real.round, -COUNT / 2] }
       }.freeze
 
       # @param device [:cpu, :cuda]
