@@ -1,0 +1,26 @@
+# frozen_string_literal: true
+
+require "open3"
+require "tmpdir"
+
+# Each example checks its own answer, and fails if it is wrong.
+RSpec.describe "The examples" do
+  root = File.dirname(__dir__)
+  sizes = { "custom_kernel" => 64, "heat_diffusion" => 64, "k_means" => 5000, "mandelbrot" => 200,
+            "neural_network" => 500, "option_pricing" => 100_000, "rumale" => 2000 }
+  pictures = { "heat_diffusion" => ["heat.png", 64, 64], "mandelbrot" => ["mandelbrot.png", 150, 200] }
+
+  Dir.glob("*.rb", base: "#{root}/examples").map { _1.delete_suffix(".rb") }.each do |name|
+    it "include #{name}, which runs" do
+      Dir.mktmpdir do |folder|
+        command = [RbConfig.ruby, "-I#{root}/lib", "#{root}/examples/#{name}.rb", *sizes[name]&.to_s]
+        output, status = Open3.capture2e(*command, chdir: folder)
+
+        expect(status).to be_success, output
+        skip output.lines.first.chomp if output.match?(/\AThis example .*needs/)
+        picture, *shape = pictures[name]
+        expect(Gpuarr.load("#{folder}/#{picture}").shape.first(2)).to eq(shape) if picture
+      end
+    end
+  end
+end
