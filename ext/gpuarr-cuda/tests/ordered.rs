@@ -6,7 +6,7 @@ mod suite;
 use std::io::{Write, stderr};
 
 use gpuarr_core::DType::*;
-use gpuarr_core::plan::{Bincount, Compact, Dense, Matmul, Scan, Sort, Strided};
+use gpuarr_core::plan::{Bincount, Compact, Correlate, Dense, Matmul, Scan, Search, Seek, Sort, Strided};
 use gpuarr_core::{Backend, Dims, Plan};
 use gpuarr_cuda::runtime::Compiler;
 
@@ -57,6 +57,21 @@ fn compactions_and_bincounts_compile() {
         for result in [UInt32, UInt64, Int64, SFloat, DFloat] {
             let weights = (!matches!(result, UInt32 | UInt64)).then_some(from);
             compile(Plan::Bincount(Bincount { dtype, rows: 1, len: 9, bins: 3, from, weights, result, to }));
+        }
+    }
+}
+
+#[test]
+fn searches_and_correlations_compile() {
+    let [sorted, values, from, weights, to] = [ANYWHERE; 5];
+    for dtype in [Int32, Int64, SFloat, DFloat] {
+        let plan = Correlate { dtype, rows: 1, len: 9, from, taps: 3, span: 3, weights, lead: 0, count: 7, to };
+        compile(Plan::Correlate(plan));
+        let heights = dtype.is_float().then_some((Seek::Height, dtype, 9));
+        let others = [(Seek::First, Int32, 9), (Seek::Last, Int64, 1 << 32), (Seek::Member, Bit, 9)];
+        for (seek, result, entries) in others.into_iter().chain(heights) {
+            let heights = (seek == Seek::Height).then_some(from);
+            compile(Plan::Search(Search { dtype, seek, entries, sorted, heights, len: 9, values, result, to }));
         }
     }
 }

@@ -118,7 +118,7 @@ impl Engine {
     }
 
     /// Along the last axis, counts each of the integers in `0..bins`, or sums its weights, which broadcast to the array.
-    /// `result` is `UInt32` or `UInt64` for counts, and `Int64`, `SFloat` or `DFloat` for weights.
+    /// `result` is `UInt32` or `UInt64` for counts, and `Int32`, `Int64`, `SFloat` or `DFloat` for weights.
     pub fn bincount(&mut self, array: &Array, weights: Option<&Array>, bins: usize, result: DType) -> Result<Array> {
         let (&len, outer) = array.shape().split_last().unwrap_or((&1, &[]));
         let shape: Dims = outer.iter().copied().chain([bins]).collect();

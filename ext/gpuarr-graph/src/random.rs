@@ -33,6 +33,11 @@ impl Stream {
         let counter = mix(seed.wrapping_add(0x9E37_79B9_7F4A_7C15));
         Stream { key: mix(counter), counter }
     }
+
+    /// The position that drawing this many elements leads to.
+    pub fn after(self, elements: u64) -> Stream {
+        Stream { counter: self.counter.wrapping_add(elements.wrapping_mul(COUNTERS_PER_ELEMENT)), ..self }
+    }
 }
 
 /// The terms of a draw: the position, the stream, and two parameters.
@@ -102,6 +107,14 @@ impl Engine {
         self.random = Stream::new(seed);
     }
 
+    /// Has `work` draw from another stream, if one is given, and leaves the engine's own where it was.
+    pub fn drawing_from<T>(&mut self, stream: Option<Stream>, work: impl FnOnce(&mut Engine) -> T) -> T {
+        let own = stream.map(|stream| std::mem::replace(&mut self.random, stream));
+        let outcome = work(self);
+        self.random = own.unwrap_or(self.random);
+        outcome
+    }
+
     /// Uniform draws from `low` up to but not including `high`; each part of a complex number has its own interval.
     /// For an integer dtype the caller has checked that `low < high`.
     pub fn uniform(&mut self, dtype: DType, shape: &[usize], low: Number, high: Number) -> Result<Array> {
@@ -140,7 +153,7 @@ impl Engine {
         let cost = Op::Philox.cost(dtype) + if is_exact { 4 } else { Op::Log.cost(dtype) + Op::Cos.cost(dtype) };
         let draft = Draft { is_exact, ..Draft::new(Recipe::Formula(formula), dtype, shape, operands, cost) };
         let array = self.record_array(draft)?;
-        self.random.counter = counter.wrapping_add(checked_size(shape)? as u64 * COUNTERS_PER_ELEMENT);
+        self.random = self.random.after(checked_size(shape)? as u64);
         Ok(array)
     }
 }

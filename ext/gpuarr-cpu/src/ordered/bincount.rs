@@ -44,7 +44,7 @@ weight!(f32, f64: f64, 1.0, f64::from, |tally| tally as Self);
 
 pub fn run(plan: &Bincount, buffers: &[&Buffer]) -> Option<Result<()>> {
     let [narrow, wide] = match plan.result {
-        DType::UInt32 => [typed::<u32, u32>, typed::<u64, u32>],
+        DType::UInt32 | DType::Int32 => [typed::<u32, u32>, typed::<u64, u32>],
         DType::UInt64 | DType::Int64 => [typed::<u32, u64>, typed::<u64, u64>],
         DType::SFloat => [typed::<u32, f32>, typed::<u64, f32>],
         DType::DFloat => [typed::<u32, f64>, typed::<u64, f64>],

@@ -1,0 +1,153 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module Extras
+    # Sums by position, through the engine's bincount, whose result does not depend on the order of its threads.
+    module Bins
+      extend Operands
+
+      # With this many elements for each position, sorting the positions costs less than a bin for every element.
+      SPARSE = 32
+
+      class << self
+        def histogram(source, bins, range, weights, density)
+          values = ordered("histogram", source)
+          weights &&= matching(numeric("histogram", weights), values)
+          edges = bins.is_a?(Numeric) ? even_edges(values, bins, range) : checked_edges(bins)
+          counts = tally(flat(values), edges, weights && flat(weights))
+          [density ? normalized(counts, edges) : counts, edges]
+        end
+
+        def scatter_add(array, positions, values, axis)
+          target = numeric("scatter_add", array)
+          target.__send__(:check_writable)
+          values = addable(numeric("scatter_add", values), target)
+          positions = flat_positions(target, integers("scatter_add", positions), axis && axis_of(target, axis))
+          values = spread("scatter_add", values, positions.shape)
+          add(target, flat(positions), flat(values)) unless positions.empty?
+        end
+
+        private
+
+        def matching(weights, values)
+          return weights if weights.shape == values.shape
+
+          raise NArray::ShapeError, "histogram: weights of shape #{weights.shape} do not match #{values.shape}"
+        end
+
+        def even_edges(values, count, range)
+          whole_number("the number of bins", count, 1..)
+          low, high = limits(values, range)
+          edges = DFloat.new(count + 1).seq(low, (high - low) / count).tap { _1[-1] = high }
+          edges = float_type(type_of(values)).cast(edges)
+          return edges if (edges[1..] > edges[0..-2]).all?
+
+          raise ArgumentError, "histogram cannot make #{count} bins of #{edges.class} between #{low} and #{high}"
+        end
+
+        def limits(values, range)
+          ends = range.is_a?(Range) ? [range.begin, range.end] : range
+          ends ||= values.empty? ? [0, 1] : flat(values).minmax(nan: true)
+          unless ends.is_a?(Array) && ends.size == 2 && ends.all? { finite?(_1) } && ends.first <= ends.last
+            raise ArgumentError, "histogram needs a finite, ascending range, not #{Native.describe(range || ends)}"
+          end
+
+          low, high = ends.map(&:to_f)
+          low < high ? [low, high] : [low - 0.5, high + 0.5]
+        end
+
+        def checked_edges(bins)
+          edges = vector("histogram", ordered("histogram", bins))
+          return edges.dup if edges.size > 1 && (edges[1..] >= edges[0..-2]).all?
+
+          raise ArgumentError, "histogram needs two or more edges in ascending order, not #{Native.describe(bins)}"
+        end
+
+        # What is outside the edges falls into one more bin at each end.
+        def tally(values, edges, weights)
+          values, edges = comparable(values, edges)
+          positions = Native.search(closed(edges), values, :right, nil)
+          weights = Int64.cast(weights) unless weights.nil? || weights.is_a?(Traits::Inexact)
+          return (weights&.class || Int64).zeros(edges.size - 1) if values.empty?
+          return sums(positions, weights, edges.size + 1)[1..-2].dup if weights
+
+          Int64.cast(Native.bincount(positions, nil, edges.size + 1)[1..-2]).dup
+        end
+
+        # The last edge moves up to the next number, so that the last bin holds it.
+        def closed(edges)
+          edges = edges.is_a?(Traits::Floats) ? float_type(type_of(edges)).cast(edges) : edges
+          last = edges[-1]
+          return edges[0..-2] if last.is_a?(Integer) && last == edges.class::MAX
+
+          edges.dup.tap { _1[-1] = successor(last, _1) }
+        end
+
+        def successor(number, edges)
+          return number + 1 if number.is_a?(Integer)
+          return Float::NAN if number == Float::INFINITY
+          return number.next_float unless edges.is_a?(SFloat)
+
+          [[number.abs].pack("f").unpack1("L") + (number.negative? ? 2**31 - 1 : 1)].pack("L").unpack1("f")
+        end
+
+        def normalized(counts, edges)
+          counts = DFloat.cast(counts) if counts.is_a?(Traits::Integers)
+          counts / DFloat.cast(edges).diff / counts.sum(keepdims: true)
+        end
+
+        # Integers wrap, and half floats are summed in single precision.
+        def sums(positions, values, bins)
+          narrow = values.class::ELEMENT_BIT_SIZE <= 32 ? Int32 : Int64
+          type = values.is_a?(Traits::Inexact) ? float_type(type_of(values)) : narrow
+          by_parts(type.cast(values)) { |parts| Native.bincount(positions, parts, bins) }
+        end
+
+        def addable(values, target)
+          kinds = [Traits::Elements, Traits::Inexact, Traits::Complexes]
+          if target.is_a?(Bit) || (kinds.any? { values.is_a?(_1) && !target.is_a?(_1) } && !values.empty?)
+            raise TypeError, "scatter_add cannot add #{values.class} to #{target.class}"
+          end
+
+          type_of(target).cast(values)
+        end
+
+        # Positions in the flattened target, in the shape of what is selected.
+        def flat_positions(target, positions, axis)
+          positions = from_start(positions, axis ? target.shape[axis] : target.size, position_type(target.size))
+          return positions if axis.nil? || target.ndim == 1
+
+          shape = target.shape
+          outer, inner = [shape.first(axis), shape.drop(axis + 1)].map { |lengths| lengths.reduce(1, :*) }
+          selected = [*shape.first(axis), *positions.shape, *shape.drop(axis + 1)]
+          return positions.class.zeros(selected) if selected.include?(0)
+
+          rows = positions.class.new(outer, 1, 1).seq(0, shape[axis]) + positions.reshape(1, true, 1)
+          (rows * inner + counting(inner, 2, 3)).reshape!(*selected)
+        end
+
+        def from_start(positions, length, type)
+          return type.zeros(positions.shape) if positions.empty?
+
+          low, high = flat(positions).minmax
+          stray = [low, high].find { |position| position < -length || position >= length }
+          raise IndexError, "index #{stray} is out of range for length #{length}" if stray
+
+          positions = type.cast(positions)
+          low.negative? ? Gpuarr.where(positions < 0, positions + length, positions) : positions
+        end
+
+        def add(target, positions, values)
+          if positions.size * SPARSE < target.size
+            distinct, positions = Unique.of(positions, nil, { inverse: true })
+            target = target[distinct]
+          end
+          totals = shaped(sums(positions, values, target.size), target.shape)
+          totals = type_of(target).cast(totals) if target.is_a?(Traits::Integers)
+          # Adding the 0 of an empty bin would change a -0.0. Subtracting it changes nothing.
+          target.store(target - (0 - totals))
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module Extras
+    # Copies an array into the middle of a larger one, then fills the borders axis by axis. Each border spans the whole
+    # of the other axes, so the last axis to reach a corner gives it its value.
+    module Padding
+      extend Operands
+
+      MODES = %i[constant edge wrap reflect symmetric].freeze
+
+      class << self
+        def pad(source, widths, mode, constants)
+          array = numeric("pad", source)
+          widths = pairs("widths", widths, array).each { |pair| pair.each { whole_number("a width", _1, 0..) } }
+          constants = pairs("constant_values", constants, array)
+          check_extendable(array, widths) unless choice("mode", mode, MODES) == :constant
+          padded = centred(array, widths)
+          return padded if padded.empty?
+
+          borders(array.shape, widths) do |axis, side, border|
+            strip = part(padded, axis => border)
+            next strip.fill(constants[axis][side]) if mode == :constant
+
+            strip.store(part(padded, axis => sources(mode, border, widths[axis].first, array.shape[axis])))
+          end
+          padded
+        end
+
+        private
+
+        def pairs(name, given, array)
+          given = given.to_a if given.is_a?(NArray)
+          rows = given.is_a?(Array) && given.all?(Array) ? given : [[given].flatten(1)]
+          if [1, array.ndim].include?(rows.size) && rows.all? { |row| row.size.between?(1, 2) }
+            return Array.new(array.ndim) { |axis| rows[axis % rows.size].values_at(0, -1) }
+          end
+
+          raise ArgumentError, "#{name} must be a number, a pair, or a pair for each of #{array.ndim} axes, " \
+                               "not #{Native.describe(given)}"
+        end
+
+        def check_extendable(array, widths)
+          axis = (0...array.ndim).find { |other| array.shape[other].zero? && widths[other].sum.positive? }
+          raise ArgumentError, "axis #{axis} of the shape #{array.shape} is empty, so only :constant can pad it" if axis
+        end
+
+        def centred(array, widths)
+          sides = array.shape.zip(widths)
+          padded = Native.blank(array, sides.map { |length, pair| length + pair.sum })
+          padded[*sides.map { |length, (before, _)| before...(before + length) }] = array unless array.empty?
+          padded
+        end
+
+        def borders(shape, widths)
+          shape.zip(widths).each_with_index do |(length, (before, after)), axis|
+            yield axis, 0, 0...before if before.positive?
+            yield axis, 1, (before + length)...(before + length + after) if after.positive?
+          end
+        end
+
+        # The subscript of what a border repeats, where the array has +length+ elements from +start+ on.
+        def sources(mode, border, start, length)
+          return (border.begin < start ? start : start + length - 1).then { _1.._1 } if mode == :edge || length == 1
+
+          period = { wrap: length, reflect: 2 * length - 2, symmetric: 2 * length }.fetch(mode)
+          turn = mode == :reflect ? period : period - 1
+          phase = (border.begin - start) % period
+          return run(phase, border.size, start, length, turn) if border.size < length
+
+          phases = Int64.new(border.size).seq(phase) % period
+          Gpuarr.where(phases < length, phases, turn - phases) + start
+        end
+
+        # A border shorter than the array is a plain slice of it: backwards if it is in the mirrored half of a period.
+        def run(phase, size, start, length, turn)
+          return (start + phase)...(start + phase + size) if phase + size <= length
+
+          (start + turn - phase).step(start + turn - phase - size + 1, -1)
+        end
+      end
+    end
+  end
+end

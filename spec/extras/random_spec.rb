@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+RSpec.describe "Gpuarr::Random" do
+  def generator(seed = 11) = Gpuarr::Random.new(seed)
+
+  def draws(random)
+    [random.uniform(shape: 5), random.integers(2**40, shape: [2, 3]), random.permutation(9)].map(&:to_a)
+  end
+
+  it "draws what the same global seed would, in any portions" do
+    Gpuarr::NArray.srand(11)
+    random = generator
+
+    expect([random.uniform, *random.uniform(shape: 4).to_a]).to eq(Gpuarr::DFloat.new(5).rand.to_a)
+    expect(random.normal(2, 3, shape: 3)).to eq(Gpuarr::DFloat.new(3).rand_norm(2, 3))
+  end
+
+  it "neither disturbs the global numbers nor is disturbed by them" do
+    Gpuarr::NArray.srand(1)
+    alone = [draws(generator), Gpuarr::NArray.srand(1), Gpuarr::DFloat.new(4).rand.to_a]
+    Gpuarr::NArray.srand(1)
+    first = Gpuarr::DFloat.new(2).rand
+
+    expect([draws(generator), nil, first.to_a + Gpuarr::DFloat.new(2).rand.to_a]).to eq(alone)
+    expect(draws(generator(12))).not_to eq(alone.first)
+  end
+
+  it "draws the same on the CPU as on the default device" do
+    expect(Gpuarr.with_device(:cpu) { draws(generator) }).to eq(draws(generator))
+  end
+
+  it "goes on from the same place in a copy, and after a refused draw" do
+    random = generator.tap { _1.uniform(shape: 3) }
+    copies = [random.dup, Marshal.load(Marshal.dump(random))]
+
+    expect { random.integers(5, 5) }.to raise_error(ArgumentError, /low < high/)
+    expect { random.normal(type: Gpuarr::Int32) }.to raise_error(TypeError, /such as .*DFloat/)
+    expect(copies.map { draws(_1) }).to all(eq(draws(random)))
+  end
+
+  it "refuses a seed that does not fit" do
+    [-1, 2**64, 0.5].each { |seed| expect { generator(seed) }.to raise_error(ArgumentError, /not #{seed}/) }
+  end
+
+  it "gives every order equally often" do
+    random = generator
+    counts = Array.new(600) { random.permutation(3).to_a }.tally
+
+    expect(counts.keys).to match_array([0, 1, 2].permutation)
+    expect(counts.values).to all(be_between(65, 135))
+  end
+
+  it "shuffles whole slices" do
+    rows = Gpuarr::Int32.new(5000, 2).seq
+    order = generator.permutation(5000)
+
+    expect(order.sort).to eq(Gpuarr::Int32.new(5000).seq)
+    expect((order.diff > 0).count_true).to be_within(100).of(2500)
+    expect(rows.transpose.shuffle(axis: 1, random: generator).transpose).to eq(rows[order, true])
+    expect(rows.dup.shuffle!(random: generator)).to eq(rows[order, true])
+    expect(Gpuarr::Int32.zeros(0, 2).shuffle.shape).to eq([0, 2])
+  end
+end
