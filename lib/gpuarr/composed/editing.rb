@@ -42,7 +42,7 @@ module Gpuarr
     def positions_except(positions, length)
       wanted = Bit.ones(length)
       wanted[positions] = 0
-      wanted.where
+      wanted.evaluate.where
     end
 
     # An axis of length n has the gaps 0 to n.

@@ -146,7 +146,7 @@ module Fuzz
     def fault?(error)
       case error
       when Gpuarr::InternalError, Gpuarr::CompileError then true
-      when Gpuarr::DeviceError then !error.message.include?("no CUDA GPU")
+      when Gpuarr::DeviceError then !error.message.match?(/no CUDA GPU|install it/)
       end
     end
   end
