@@ -1,9 +1,16 @@
 //! Dense linear algebra on the CPU. faer's generic code is instantiated here, so that it compiles once.
 
+mod eig;
+mod elimination;
+mod qr;
+mod spectral;
+mod task;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Par};
 pub use faer::{MatMut, MatRef};
 use num_complex::{Complex32, Complex64};
+pub use task::{Field, NoMemory, Task};
 
 /// An element type for which faer has vector kernels.
 pub trait Native: Sized {

@@ -26,7 +26,7 @@ const PATIENT_SPINS: usize = 4096;
 const POLITE_SPINS: usize = 64;
 
 pub struct Crew {
-    pool: ThreadPool,
+    pub pool: ThreadPool,
     /// Seat 0 is the caller's.
     seats: Box<[Seat]>,
     /// The job that helpers may join, or null.

@@ -81,6 +81,14 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
     if finished { Ok(()) } else { Err(Error::Interrupted) }
 }
 
+/// Runs `work`, which starts rayon tasks of its own, inside the pool. It is told how many of `threads` it may use.
+pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce(usize) -> T + Send) -> T {
+    match (threads > 1).then(crew).flatten() {
+        Some(crew) => released(LONG_NANOS, || crew.pool.install(|| work(threads))),
+        None => work(1),
+    }
+}
+
 pub type Worker<'a> = dyn Fn(&mut dyn Iterator<Item = usize>) + Sync + 'a;
 
 /// Forgets the pool, whose threads a forked child does not have. Dropping it would wait for them.

@@ -1,0 +1,89 @@
+//! The routines on one matrix, in double precision.
+
+use faer::dyn_stack::{MemBuffer, StackReq};
+use faer::traits::ComplexField;
+use faer::{Conj, Mat, MatMut, MatRef, Par};
+use num_complex::Complex64;
+
+use crate::{eig, elimination, qr, spectral};
+
+/// Matrices are column-major, and results are stored as LAPACK stores them. A matrix for vectors that are not wanted
+/// has no columns.
+pub enum Task<'a, T> {
+    Lu { matrix: MatMut<'a, T>, pivots: &'a mut [i32] },
+    LuSolve { factors: MatRef<'a, T>, pivots: &'a [i32], sides: MatMut<'a, T>, transposed: bool, conjugate: bool },
+    Cholesky { matrix: MatMut<'a, T> },
+    Triangular { matrix: MatRef<'a, T>, sides: MatMut<'a, T>, lower: bool, conjugate: bool },
+    Qr { matrix: MatMut<'a, T>, factors: &'a mut [T], q: MatMut<'a, T> },
+    Svd { matrix: MatRef<'a, T>, values: &'a mut [f64], u: MatMut<'a, T>, vh: MatMut<'a, T> },
+    Eigh { matrix: MatRef<'a, T>, values: &'a mut [f64], vectors: MatMut<'a, T> },
+    Eig { matrix: MatRef<'a, T>, values: &'a mut [Complex64], left: MatMut<'a, T>, right: MatMut<'a, T> },
+}
+
+/// The bytes of working memory that could not be had.
+pub struct NoMemory(pub usize);
+
+pub type Result<T> = std::result::Result<T, NoMemory>;
+
+/// 0 for success, as LAPACK's `info`.
+pub type Status = usize;
+
+pub trait Field: ComplexField<Real = f64> + Copy {
+    /// With more than one thread, this must be called inside the pool that is to lend them.
+    fn run(task: Task<Self>, threads: usize) -> Result<Status>;
+}
+
+impl Field for f64 {
+    #[inline(never)]
+    fn run(task: Task<f64>, threads: usize) -> Result<Status> {
+        run(task, threads, eig::real)
+    }
+}
+
+impl Field for Complex64 {
+    #[inline(never)]
+    fn run(task: Task<Complex64>, threads: usize) -> Result<Status> {
+        run(task, threads, eig::complex)
+    }
+}
+
+fn run<T: Field>(task: Task<T>, threads: usize, solver: eig::Solver<T>) -> Result<Status> {
+    let par = if threads > 1 { Par::rayon(threads) } else { Par::Seq };
+    let conj = |conjugate| if conjugate { Conj::Yes } else { Conj::No };
+    match task {
+        Task::Lu { matrix, pivots } => Ok(elimination::lu(matrix, pivots, par)),
+        Task::LuSolve { factors, pivots, sides, transposed, conjugate } => {
+            elimination::lu_solve(factors, pivots, sides, transposed, conj(conjugate), par);
+            Ok(0)
+        }
+        Task::Cholesky { matrix } => elimination::cholesky(matrix, par),
+        Task::Triangular { matrix, sides, lower, conjugate } => {
+            elimination::substitute(matrix, sides, lower, conj(conjugate), par);
+            Ok(0)
+        }
+        Task::Qr { matrix, factors, q } => qr::qr(matrix, factors, q, par).map(|()| 0),
+        Task::Svd { matrix, values, u, vh } => spectral::svd(matrix, values, u, vh, par),
+        Task::Eigh { matrix, values, vectors } => spectral::eigh(matrix, values, vectors, par),
+        Task::Eig { matrix, values, left, right } => eig::eig(solver, matrix, values, left, right, par),
+    }
+}
+
+pub(crate) fn workspace(request: StackReq) -> Result<MemBuffer> {
+    MemBuffer::try_new(request).map_err(|_| NoMemory(request.size_bytes()))
+}
+
+pub(crate) fn zeros<T: Field>(rows: usize, columns: usize) -> Result<Mat<T>> {
+    let mut matrix = Mat::new();
+    matrix.try_reserve(rows, columns).map_err(|_| NoMemory(rows * columns * size_of::<T>()))?;
+    matrix.resize_with(rows, columns, |_, _| T::zero_impl());
+    Ok(matrix)
+}
+
+pub(crate) fn wanted<T>(vectors: MatMut<T>) -> Option<MatMut<T>> {
+    (vectors.ncols() > 0).then_some(vectors)
+}
+
+#[inline(always)]
+pub(crate) fn column<T>(matrix: MatMut<'_, T>, number: usize) -> &mut [T] {
+    matrix.col_mut(number).try_as_col_major_mut().expect("matrices are column-major").as_slice_mut()
+}

@@ -1,0 +1,110 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module Linalg
+    class << self
+      # The eigenvalues and eigenvectors of a symmetric or Hermitian matrix: +a.dot(v) == b.dot(v) * w+.
+      # @param a [NArray, Array] square
+      # @param b [NArray, Array, nil] positive definite; the identity by default
+      # @param vals_only [Boolean] whether to give +nil+ for the vectors
+      # @param vals_range [Range, nil] which values to give, counted upwards from 0
+      # @param uplo [String] the triangle that is read, "U" or "L"
+      # @param turbo [Boolean] has no effect: the fast method is always used
+      # @return [Array(NArray, NArray)] +[w, v]+: the values upwards, and their vectors in columns
+      # @raise [LapackError] if +b+ is not positive definite
+      # @example
+      #   Linalg.eigh([[2, 1], [1, 2]], vals_range: 1..1).first.round.to_a # => [3.0]
+      def eigh(a, b = nil, vals_only: false, vals_range: nil, uplo: "U", turbo: false) # rubocop:disable Lint/UnusedMethodArgument
+        lower = lower?(:eigh, uplo)
+        system = finite_triangle(:eigh, square(:eigh, a), lower)
+        wanted = vals_range && chosen_values(vals_range, system.shape.last)
+        type = b ? common_type(a, b) : system.class
+        factor = b && metric_factor(type, system, b, lower)
+        reduced = lower ? system : adjoint(system)
+        reduced = standard_form(type, mirrored(reduced, true), factor) if factor
+        values, vectors, status = Native.linalg(vals_only ? :eigvalsh : :eigh, type, reduced)
+        check_convergence(:eigh, status)
+        values = values[false, wanted].dup if wanted
+        return [values, nil] if vals_only
+
+        vectors = vectors[false, wanted] if wanted
+        [values, (factor ? Native.linalg(:lower_adjoint, type, factor, vectors).first : vectors).dup]
+      end
+
+      # The eigenvalues of a symmetric or Hermitian matrix, upwards.
+      # @param (see eigh)
+      # @return [NArray]
+      # @example
+      #   Linalg.eigvalsh([[2, 0], [0, 1]]).to_a # => [1.0, 2.0]
+      def eigvalsh(a, b = nil, vals_range: nil, uplo: "U", turbo: false)
+        eigh(a, b, vals_only: true, vals_range:, uplo:, turbo:).first
+      end
+
+      # The eigenvalues of any square matrix, in no particular order, and eigenvectors of length 1 in columns.
+      # @param a [NArray, Array]
+      # @param left [Boolean] whether to give the left eigenvectors, which are always computed on the CPU
+      # @param right [Boolean] whether to give the right ones
+      # @return [Array(NArray, NArray, NArray)] +[w, vl, vr]+, all complex, with +nil+ for those not asked for
+      # @example
+      #   Linalg.eig([[0, -1], [1, 0]]).first.imag.round.to_a # => [1.0, -1.0]
+      def eig(a, left: false, right: true)
+        a = finite(:eig, square(:eig, a))
+        routine = right ? :eig : :eigvals
+        values, lefts, rights, status = Native.linalg(left ? :eig_both : routine, a.class, a)
+        check_convergence(:eig, status)
+        [values, (unit_vectors(values, lefts) if left), (unit_vectors(values, rights) if right)]
+      end
+
+      # The eigenvalues of any square matrix, in no particular order.
+      # @param a [NArray, Array]
+      # @return [SComplex, DComplex]
+      # @example
+      #   Linalg.eigvals([[1, 5], [0, 2]]).real.sort.to_a # => [1.0, 2.0]
+      def eigvals(a) = eig(a, right: false).first
+
+      private
+
+      def chosen_values(range, count)
+        ends = range.is_a?(Range) ? [range.begin || 0, range.end || count - 1] : []
+        if ends.any? && ends.all?(Integer)
+          first, last = ends.map { _1.negative? ? _1 + count : _1 }
+          last -= 1 if range.end && range.exclude_end?
+          return first..last if first.between?(0, last) && last < count
+        end
+        raise ArgumentError,
+              "eigh: vals_range #{Native.describe(range)} is not a Range of some of the #{count} eigenvalues"
+      end
+
+      def metric_factor(type, a, b, lower)
+        b = square(:eigh, b)
+        raise NArray::ShapeError, "eigh: shapes #{a.shape} and #{b.shape} do not match" if a.shape.last != b.shape.last
+
+        lower_factor("eigh (second argument)", type, b, lower)
+      end
+
+      # With b = l l', the matrix inv(l) a inv(l') has the same eigenvalues.
+      def standard_form(type, a, factor)
+        half = Native.linalg(:lower, type, factor, a).first
+        finite(:eigh, Native.linalg(:lower, type, factor, adjoint(half)).first)
+      end
+
+      def unit_vectors(values, vectors)
+        return values.class.zeros(*vectors.shape) if vectors.empty?
+        raise LapackError, "eig: the vectors overflow, as the matrix is nearly defective" unless all_finite?(vectors)
+
+        vectors = paired(values, vectors) unless complex?(vectors)
+        vectors / norm(vectors, axis: -2).expand_dims(-2)
+      end
+
+      # A real matrix's conjugate pair of vectors comes as two columns: the real part, then the imaginary.
+      def paired(values, columns)
+        last = columns.shape.last - 1
+        positions = Int32.new(last + 1).seq
+        before, after = [-1, 1].map { columns[false, (positions + _1).clip(0, last)] }
+        side = values.imag.expand_dims(-2)
+        imaginary = Gpuarr.where(side > 0, after, Gpuarr.where(side < 0, -columns, 0))
+        values.class.cast(Gpuarr.where(side < 0, before, columns)) + values.class.cast(imaginary).im
+      end
+    end
+  end
+end

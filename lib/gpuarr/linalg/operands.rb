@@ -1,0 +1,122 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module Linalg
+    # Checks on arguments, and the calls of the engine's routines. +name+ is the public method, for messages.
+    module Operands
+      COMPUTED = { SFloat => SFloat, DFloat => DFloat, SComplex => SComplex, DComplex => DComplex,
+                   HFloat => SFloat, BFloat => SFloat }.compare_by_identity.freeze
+      TRIANGLES = { "U" => :upper, "L" => :lower }.freeze
+
+      private
+
+      def array_of(value)
+        return value if COMPUTED[value.class] == value.class
+
+        array = NArray.asarray(value)
+        raise TypeError, "linear algebra needs numbers, not #{array.class}" if array in RObject | Struct
+
+        (COMPUTED.find { |type, _| array.is_a?(type) }&.last || DFloat).cast(array)
+      end
+
+      # Integers and Ruby's own numbers take the precision of the other operand.
+      def common_type(a, b)
+        return a.class if a.instance_of?(b.class) && COMPUTED[a.class] == a.class
+
+        types = [a, b].map { _1.is_a?(NArray) ? _1.class : NArray.array_type(_1) }
+        COMPUTED.fetch(types.first::UPCAST[types.last] || types.last::UPCAST[types.first], DFloat)
+      end
+
+      def matrix(name, value)
+        array = array_of(value)
+        raise NArray::ShapeError, "#{name}: expected a matrix, not shape #{array.shape}" if array.ndim < 2
+
+        array
+      end
+
+      def square(name, value)
+        array = matrix(name, value)
+        shape = array.shape
+        raise NArray::ShapeError, "#{name}: expected a square matrix, not shape #{shape}" if shape[-1] != shape[-2]
+
+        array
+      end
+
+      # A sum is the quickest proof, unless it overflows.
+      def all_finite?(array) = array.empty? || array.sum.finite? || array.isfinite.all?
+
+      def finite(name, array)
+        return array if all_finite?(array)
+
+        position = array.isfinite.where2.last[0]
+        index = array.shape.reverse.map { |length| (position % length).tap { position /= length } }.reverse
+        raise LapackError, "#{name}: the element at #{index} is #{array[*index]}, and all must be finite"
+      end
+
+      # For routines that read one triangle, where the other may hold anything.
+      def finite_triangle(name, array, lower)
+        finite(name, lower ? array.tril : array.triu) unless all_finite?(array)
+        array
+      end
+
+      def lower?(name, uplo)
+        triangle = TRIANGLES[Options.word(uplo)[0]&.upcase]
+        raise ArgumentError, "#{name}: uplo must be \"U\" or \"L\", not #{Native.describe(uplo)}" unless triangle
+
+        triangle == :lower
+      end
+
+      def check_driver(name, driver, pattern)
+        raise ArgumentError,
+              "#{name}: #{Native.describe(driver)} is not a driver" unless pattern.match?(Options.word(driver))
+      end
+
+      # Raises what the block says about the first status that is not 0.
+      def check(name, status)
+        return if status.empty? || (status.size == 1 ? status[0] : status.max).zero?
+
+        number = status.flatten.ne(0).where[0]
+        raise LapackError, "#{name}: #{status.ndim.zero? ? "the matrix" : "matrix #{number} of the batch"} " \
+                           "#{yield status[number]}"
+      end
+
+      def check_convergence(name, status) = check(name, status) { "did not converge" }
+
+      def flip(array) = array.ndim == 2 ? array.transpose : array.swapaxes(-1, -2)
+
+      def complex?(array) = array.is_a?(DComplex) || array.is_a?(SComplex)
+
+      def conjugate(array) = complex?(array) ? array.conj : array
+
+      def adjoint(array) = conjugate(flip(array))
+
+      def identities(type, *batch, side) = batch.empty? ? type.eye(side) : type.new(*batch, side, side).eye
+
+      # The whole matrix that one triangle stands for.
+      def mirrored(array, lower, conjugated: true)
+        strict = lower ? array.tril(-1) : array.triu(1)
+        strict + (conjugated ? adjoint(strict) : flip(strict)) + array.triu.tril
+      end
+
+      # Yields the right-hand sides as matrices, and gives the block's solutions their shape. Many right-hand sides for
+      # one matrix become the columns of one.
+      def with_sides(name, a, b)
+        sides = finite(name, array_of(b))
+        shape = sides.shape
+        if shape[sides.ndim == 1 ? 0 : -2] != a.shape[-2]
+          raise NArray::ShapeError, "#{name}: a matrix of shape #{a.shape} does not match a right-hand side of #{shape}"
+        end
+        return yield(sides.expand_dims(1)).then { _1.reshape(*_1.shape[0..-2]) } if sides.ndim == 1
+        return yield(sides).dup if sides.ndim == 2 || a.ndim > 2 || sides.empty?
+
+        columns = yield(flip(sides).reshape(nil, shape[-2]).transpose)
+        flip(columns.transpose.reshape(*shape[0..-3], shape[-1], nil)).dup
+      end
+
+      # A number in place of an array without axes.
+      def plain(value) = value.is_a?(NArray) && value.ndim.zero? ? value[0] : value
+    end
+    private_constant :Operands
+    extend Operands
+  end
+end

@@ -1,0 +1,150 @@
+# frozen_string_literal: true
+
+require "open3"
+require_relative "../support/matrices"
+
+RSpec.describe "Gpuarr::Linalg's arguments" do
+  include Matrices
+
+  dfloat = Gpuarr::DFloat
+  of_squares = %i[inv det slogdet cholesky eigh eigvalsh eig eigvals]
+  of_matrices = of_squares + %i[lu lu_fact qr svd svdvals pinv matrix_rank]
+  solves = %i[solve solve_triangular cho_solve lstsq]
+
+  def listed(result) = result.is_a?(Array) ? result : [result]
+
+  def shapes(result) = listed(result).map { _1.respond_to?(:shape) ? _1.shape : _1 }
+
+  (of_matrices + solves).each do |name|
+    it "may be any view for #{name}, and are left as they were" do
+      a = definite(dfloat, 4)
+      wide = on_cpu { dfloat.zeros(9, 8).tap { _1[(1..) % 2, (0..) % 2] = a } }
+      sides = solves.include?(name) ? [random(dfloat, 8)[(0..) % 2]] : []
+      before = [a, *sides].map(&:to_a)
+      expected = listed(la.public_send(name, a, *sides.map(&:dup)))
+      views = [wide[(1..) % 2, (0..) % 2], wide[[1, 3, 5, 7], [0, 2, 4, 6]], a.reverse.dup.reverse, a.view.inplace,
+               a.transpose.dup.transpose, a.to_a, a.dup.freeze]
+      views.each do |view|
+        results = listed(la.public_send(name, view, *sides))
+        expect(results).to eq(expected)
+        expect(results.grep(Gpuarr::NArray)).to all(be_contiguous)
+      end
+      expect([a, *sides].map(&:to_a)).to eq(before)
+    end
+
+    it "must be finite for #{name}" do
+      [Float::NAN, -Float::INFINITY].each do |value|
+        expect { la.public_send(name, dfloat[[2, value], [1, 2]], *([[1, 1]] if solves.include?(name))) }
+          .to raise_error(la::LapackError, /the element at \[0, 1\] is #{value}/)
+      end
+    end
+  end
+
+  it "set the class of the result" do
+    { Gpuarr::Int8 => dfloat, Gpuarr::Bit => dfloat, Gpuarr::HFloat => Gpuarr::SFloat }.each do |given, computed|
+      expect(la.inv(given[[1, 0], [1, 1]])).to be_a(computed).and eq(computed[[1, 0], [-1, 1]])
+    end
+    expect(la.solve(Gpuarr::SFloat[[2]], Gpuarr::Int32[4])).to be_a(Gpuarr::SFloat)
+    expect(la.solve(Gpuarr::SFloat[[2]], dfloat[4])).to be_a(dfloat)
+    expect(la.solve([[2]], [4i])).to be_a(Gpuarr::DComplex).and eq(Gpuarr::DComplex[2i])
+    expect { la.inv(Gpuarr::RObject[[1]]) }.to raise_error(TypeError, /RObject/)
+  end
+
+  it "broadcast their batches" do
+    a = definite(dfloat, 2, 1, 4)
+    b = random(dfloat, 3, 4, 2)
+    expect_close(la.solve(a, b)[1, 2, false], la.solve(a[1, 0, false], b[2, false]), dfloat)
+    expect_close(la.solve(a[1, 0, false], b), la.solve(a, b)[1, false], dfloat)
+    expect_close(la.solve(a, b[0, true, 1]), la.solve(a, b)[true, 0..0, true, 1], dfloat)
+    expect_close(la.lstsq(a, b).first, la.solve(a, b), dfloat)
+    expect(la.matrix_rank(dfloat[[[1, 2], [2, 4]], [[1, 0], [0, 1]]]).to_a).to eq([1, 2])
+    expect { la.solve(a[true, 0, false], b) }.to raise_error(Gpuarr::NArray::ShapeError)
+  end
+
+  it "may be matrices without elements" do
+    none = dfloat.zeros(0, 0)
+    expect(of_squares.map { shapes(la.public_send(_1, none)) }).to eq(
+      [[[0, 0]], [1.0], [1.0, 0.0], [[0, 0]], [[0], [0, 0]], [[0]], [[0], nil, [0, 0]], [[0]]]
+    )
+    flat = dfloat.zeros(3, 0)
+    bases = [la.qr(flat).first, la.svd(flat)[1], la.lu(flat).first, la.null_space(flat.transpose)]
+    expect(bases).to all(eq(identity(3)))
+    expect([la.matrix_rank(flat), la.norm(flat), la.pinv(flat).shape]).to eq([0, 0.0, [0, 3]])
+    expect(shapes(la.lstsq(flat, [1, 2, 2]))).to eq([[0], 9.0, 0, [0]])
+    expect([la.solve(dfloat.eye(3), flat).shape, la.solve(none, dfloat.zeros(0)).shape]).to eq([[3, 0], [0]])
+  end
+
+  it "may be batches without matrices" do
+    (of_matrices + %i[norm cond]).each do |name|
+      some = shapes(la.public_send(name, definite(dfloat, 2, 3))).map { _1 && [0, *_1.drop(1)] }
+      expect(shapes(la.public_send(name, dfloat.zeros(0, 3, 3)))).to eq(some)
+    end
+  end
+
+  it "may be singular, where that has an answer" do
+    a = dfloat[[1, 2, 3], [2, 4, 6], [0, 0, 0]]
+    expect([la.det(a), la.slogdet(a), la.cond(dfloat.zeros(2, 2))]).to eq([0, [0, -Float::INFINITY], Float::INFINITY])
+    x, residuals, rank, = la.lstsq(a[true, 0..1], [5, 10, 1])
+    expect_close(x, [1, 2], dfloat)
+    expect([residuals, rank, la.orth(a).shape]).to eq([nil, 1, [3, 1]])
+    expect(product(a, la.null_space(a)).abs.max).to be < 1e-14
+  end
+
+  it "are refused if singular or indefinite, with the place" do
+    batch = dfloat[[[2, 0], [0, 2]], [[1, 2], [2, 4]]]
+    expect { la.solve(batch[1, false], [1, 1]) }.to raise_error(la::LapackError, /the matrix is singular: pivot 2/)
+    expect { la.inv(batch) }.to raise_error(la::LapackError, /inv: matrix 1 of the batch is singular/)
+    expect { la.cholesky(batch) }.to raise_error(la::LapackError, /matrix 1 .* not positive definite.* order 2/)
+    expect { la.cholesky(-batch[0, false]) }.to raise_error(la::LapackError, /not positive definite.* order 1/)
+    expect { la.eigh(batch[0, false], batch[1, false]) }.to raise_error(la::LapackError, /second argument/)
+    expect { la.solve_triangular([[1, 1], [0, 0]], [1, 1]) }.to raise_error(la::LapackError, /diagonal element 1/)
+    expect { la.lu_solve(*la.lu_fact(batch), [1, 1]) }.to raise_error(la::LapackError, /matrix 1 of the batch/)
+  end
+
+  it "may hold anything in a triangle that is not read" do
+    a = dfloat[[4, 2], [Float::NAN, 2]]
+    expect(la.cholesky(a).to_a).to eq([[2, 1], [0, 1]])
+    expect(la.solve_triangular(a, [6, 2]).to_a).to eq([1, 1])
+    %w[sym pos].each { expect_close(la.solve(a, [6, 4], driver: _1), [1, 1], dfloat) }
+    expect_close(la.eigvalsh(a), [3 - 5**0.5, 3 + 5**0.5], dfloat)
+  end
+
+  it "are refused if misshapen" do
+    error = Gpuarr::NArray::ShapeError
+    of_squares.each { |name| expect { la.public_send(name, dfloat.ones(2, 3)) }.to raise_error(error, /\[2, 3\]/) }
+    (of_matrices - [:matrix_rank]).each { |name| expect { la.public_send(name, [1]) }.to raise_error(error, /\[1\]/) }
+    solves.each { |name| expect { la.public_send(name, dfloat.eye(2), [1, 2, 3]) }.to raise_error(error, /\[3\]/) }
+    expect { la.matmul(dfloat.ones(2, 1), dfloat.ones(3, 2)) }.to raise_error(error)
+    expect { la.lu_solve(dfloat.eye(2), [1], [1, 1]) }.to raise_error(error)
+    [[1, 3], [0, 2]].each { |pivots| expect { la.lu_solve(dfloat.eye(2), pivots, [1, 1]) }.to raise_error(IndexError) }
+  end
+
+  it "are refused if an option is unknown" do
+    [[:qr, { mode: "thin" }], [:svd, { job: "X" }], [:inv, { driver: "x" }], [:cholesky, { uplo: "X" }],
+     [:eigh, { vals_range: 1..2 }], [:eigh, { vals_range: 1...1 }], [:norm, { axis: [0, -2] }], [:norm, { axis: 2 }],
+     [:pinv, { rcond: "1" }]].each do |name, options|
+      expect { la.public_send(name, dfloat.eye(2), **options) }
+        .to raise_error(ArgumentError, /#{Regexp.escape(options.values.first.inspect)}/)
+    end
+    expect { la.norm(dfloat.eye(2), 3) }.to raise_error(ArgumentError, /3 is not an order for a matrix/)
+  end
+
+  it "pass NaN and infinities through a norm" do
+    [2, 3, "inf"].each do |order|
+      expect(la.norm([1, Float::NAN], order)).to be_nan
+      expect(la.norm([[1, Float::INFINITY], [0, 0]], order, axis: 1).to_a).to eq([Float::INFINITY, 0])
+    end
+  end
+
+  describe "under the Numo alias" do
+    { 'require "numo/linalg"' => '"constant"', 'require "numo/linalg/autoloader"' => '"constant"', "" => "nil" }
+      .each do |line, defined|
+      it "is defined as #{defined} after #{line.inspect}, and works" do
+        script = "#{line}; p defined?(Numo::Linalg), Gpuarr::Linalg.det([[2]]), Numo::Linalg::VERSION >= '0.1.4'"
+        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, RbConfig.ruby, "-w", "-I#{__dir__}/../../lib",
+                                  "-rgpuarr/numo", "-e", script)
+        expect(output.lines(chomp: true)).to eq([defined, "2.0", "true"])
+      end
+    end
+  end
+end
