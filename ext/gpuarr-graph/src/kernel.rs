@@ -68,10 +68,10 @@ impl Kernel {
             stores.push(value);
             nest.outputs.push(output);
         }
-        let Lowering { frame, visits, sources, fused, prerequisites, .. } = lowering;
+        let Lowering { frame, has_row_values, visits, sources, fused, prerequisites, .. } = lowering;
         nest.program = builder.finish(stores);
         let mut kernel = Kernel { nest, visits, sources, results, fused, prerequisites };
-        if frame.longest_row > 0 && kernel.nest.reduced.is_some() && kernel.misuses_row_values() {
+        if has_row_values && kernel.misuses_row_values() {
             return Kernel::build(Frame { longest_row: 0, reduced, ..frame }, goal);
         }
         if kernel.prerequisites.is_empty() && kernel.has_too_many_parameters() {

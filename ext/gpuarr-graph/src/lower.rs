@@ -65,6 +65,8 @@ pub struct Lowering<'b> {
     pub frame: Frame,
     /// How many turns the loop takes.
     pub work: usize,
+    /// Whether it computes a reduction that is broadcast back over its row.
+    pub has_row_values: bool,
     maps: SmallVec<[Layout; 4]>,
     pub visits: Visits<Visit>,
     /// Positions in `visits`: of the node behind each slot, and of the fused nodes, operands before their readers.
@@ -99,6 +101,7 @@ impl<'b> Lowering<'b> {
             builder,
             frame,
             work: identity.size(),
+            has_row_values: false,
             maps: smallvec![identity],
             visits: Visits::new(),
             sources: SmallVec::new(),
@@ -290,7 +293,7 @@ impl<'b> Lowering<'b> {
         if !fits || self.intern(self.row_map(reducer.axes)) != map {
             return None;
         }
-        self.frame.reduced = Some(reducer.axes);
+        (self.frame.reduced, self.has_row_values) = (Some(reducer.axes), true);
         self.operand_maps(expression, IDENTITY)
     }
 

@@ -1,7 +1,5 @@
 //! What a launch is given: its grid and its parameters.
 
-use smallvec::SmallVec;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub blocks: [u32; 3],
@@ -22,8 +20,13 @@ impl Grid {
 }
 
 /// A kernel's parameters, laid out as a C struct of them would be. An address is a `usize`.
-#[derive(Default)]
-pub struct Arguments(SmallVec<[u8; 512]>);
+pub struct Arguments(Vec<u8>);
+
+impl Default for Arguments {
+    fn default() -> Arguments {
+        Arguments(Vec::with_capacity(512))
+    }
+}
 
 impl Arguments {
     pub fn new() -> Arguments {
@@ -36,7 +39,7 @@ impl Arguments {
     }
 
     /// Adds a value whose type is known only at run time. `alignment` is a power of two.
-    #[inline]
+    #[inline(always)]
     pub fn push_bytes(&mut self, bytes: &[u8], alignment: usize) -> &mut Arguments {
         self.align(alignment).0.extend_from_slice(bytes);
         self
