@@ -13,7 +13,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments args) 
 #pragma unroll
     for (int u = 0; u < BATCH; ++u) {
 #pragma unroll
-        for (int j = 0; j < WIDTH; ++j) Pass<0>().element(args, Row(), items[u], j, true, 0);
+        for (int j = 0; j < WIDTH; ++j) {
+            const bool counts = (first + u * THREADS < nest.kept) & (j < nest.count(cursors[u]));
+            Pass<0>().element(args, Row(), items[u], j, counts, 0);
+        }
     }
 #pragma unroll
     for (int u = 0; u < BATCH; ++u) {

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "gpuarr/version"
-require "gpuarr/gpuarr"
+require_relative "gpuarr/extension"
 
 # N-dimensional arrays with Numo::NArray's API. Ordinary array code is fused into kernels that run on a GPU, or on all
 # cores where there is none.
@@ -11,8 +11,14 @@ require "gpuarr/gpuarr"
 #   (a * a + 1).sum(axis: 0).to_a # => [11.0, 19.0, 31.0]
 module Gpuarr
   private_constant :Native
+  autoload :ElementwiseKernel, File.expand_path("gpuarr/kernels/elementwise_kernel", __dir__)
+  autoload :ReductionKernel, File.expand_path("gpuarr/kernels/reduction_kernel", __dir__)
+  autoload :RawKernel, File.expand_path("gpuarr/kernels/raw_kernel", __dir__)
+  autoload :FFT, File.expand_path("gpuarr/fft", __dir__)
+  autoload :Linalg, File.expand_path("gpuarr/linalg", __dir__)
 end
 
+require_relative "gpuarr/options"
 require_relative "gpuarr/controls"
 require_relative "gpuarr/types"
 require_relative "gpuarr/creation"
@@ -27,3 +33,5 @@ require_relative "gpuarr/bit"
 require_relative "gpuarr/dot"
 require_relative "gpuarr/nmath"
 require_relative "gpuarr/composed"
+require_relative "gpuarr/extras"
+require_relative "gpuarr/exchange"

@@ -1,8 +1,11 @@
 # frozen_string_literal: true
 
 require_relative "../harness/suite"
+require_relative "sweep_extras"
 require_relative "sweep_inputs"
+require_relative "sweep_linalg"
 require_relative "sweep_methods"
+require_relative "sweep_transforms"
 
 module Bench
   # Every method that computes, by dtype, size, layout and shape, ranked by how far it is behind.
@@ -15,7 +18,7 @@ module Bench
     private
 
     def measure
-      cases = inputs.flat_map { cases_on(_1) }
+      cases = inputs.flat_map { cases_on(_1) + SweepLinalg.cases(_1, pattern, cuda?) }
       others = peers(cuda? ? %w[cupy torch] : %w[numo numpy])
       # Placement needs many repeats of each case to settle, so the sweep names the device.
       time_on([Library.new("gpuarr-#{device}"), *others], cases, seconds: 0.015, warm_up: 0.005)
@@ -30,9 +33,12 @@ module Bench
         .map { SweepInputs.new(*_1) }
     end
 
+    def pattern = Regexp.new(@options.fetch("ONLY", ""))
+
     def cases_on(inputs)
-      pattern = Regexp.new(@options.fetch("ONLY", ""))
       methods = SweepMethods.for(inputs.dtype).select { |ruby, *| ruby == STREAM || ruby.match?(pattern) }
+      methods += SweepExtras.for(inputs.dtype).select { |ruby, *| pattern.source == "extras" || ruby.match?(pattern) }
+      methods += SweepTransforms.for(inputs.dtype, cuda?).select { |ruby, *| ruby.match?(pattern) }
       methods.flat_map do |forms|
         next inputs.square? ? [build(inputs, *forms)] : [] unless forms.first.include?("AXIS")
 
@@ -48,7 +54,9 @@ module Bench
       { name: "#{ruby} @ #{inputs}", ruby: form, numo: (form if numo_has?(inputs, ruby)), python:, torch: }
     end
 
-    def numo_has?(inputs, ruby) = inputs.dtype != "HFloat" && !ruby.include?("swap!")
+    def numo_has?(inputs, ruby)
+      inputs.dtype != "HFloat" && !ruby.include?("swap!") && [SweepExtras, SweepTransforms].none? { _1.include?(ruby) }
+    end
 
     def report(results)
       limits = bandwidths(results)
@@ -64,7 +72,7 @@ module Bench
     def line(results, name, limits)
       time = results.time(name)
       [name, time, *results.peers.map { results.time(name, _1) }, results.speedup(name, results.peers)&.then { 1 / _1 },
-       limits[group(name)]&.then { time * _1 / results[name].bytes }]
+       (limits[group(name)]&.then { time * _1 / results[name].bytes } if results[name].bytes)]
     end
 
     # Bytes per microsecond, for each dtype and size that is large enough for memory to be the limit.

@@ -53,6 +53,24 @@ class NumPy:
     def sort(self, array):
         return self.xp.sort(array)
 
+    def signal(self):
+        import scipy.signal
+
+        return scipy.signal
+
+    def generator(self):
+        return self.xp.random.default_rng(1)
+
+    def shuffled(self, array):
+        return self.xp.random.permutation(array)
+
+    def topk(self, array, count, axis):
+        xp, last = self.xp, self.xp.arange(array.shape[axis] - count, array.shape[axis])
+        positions = xp.take(xp.argpartition(array, array.shape[axis] - count, axis), last, axis)
+        values = xp.take_along_axis(array, positions, axis)
+        order = xp.flip(xp.argsort(values, axis), axis)
+        return xp.take_along_axis(values, order, axis), xp.take_along_axis(positions, order, axis)
+
 
 class NumExpr(NumPy):
     """Runs the workloads that have a numexpr form, and no others."""
@@ -70,6 +88,8 @@ class CuPy(NumPy):
         import cupy
 
         self.xp = cupy
+        self.distance = cupy.ElementwiseKernel("T x, T y", "T z", "z = (x - y) * (x - y)", "distance")
+        self.power = cupy.ReductionKernel("T x", "T y", "x * x", "a + b", "y = a", "0", "power")
 
     def uniform(self, *shape):
         return self.xp.random.random(shape, dtype="float32")
@@ -78,6 +98,11 @@ class CuPy(NumPy):
         import cupyx.scipy.special
 
         return cupyx.scipy.special
+
+    def signal(self):
+        import cupyx.scipy.signal
+
+        return cupyx.scipy.signal
 
     def finish(self, result):
         self.xp.cuda.runtime.deviceSynchronize()

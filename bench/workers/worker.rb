@@ -7,9 +7,13 @@ require "json"
 require_relative "../workloads/workloads"
 
 module Bench
+  autoload :Kernels, File.expand_path("../workloads/kernels", __dir__)
+
   class Worker
     SHORTEST_BATCH = 0.001 # seconds: reading the clock must cost nothing beside the calls
     SLOW_CALL = 1.0
+    SETTLING_CALL = 0.05
+    SETTLING_ROUNDS = 10
 
     def initialize(seconds:, warm_up:, live_objects:)
       @seconds = seconds
@@ -23,7 +27,7 @@ module Bench
       @repeat = run("->(count) { (#{call}) while (count -= 1) >= 0 }")
       @batch = 1
       first = timed(1)
-      windows = mean_over(@warm_up) > SLOW_CALL ? 1 : 3
+      windows = warm_up > SLOW_CALL ? 1 : 3
       typical = Array.new(windows) { mean_over(@seconds / 3) }.sort[windows / 2]
       { microseconds: typical * 1e6, first_ms: first * 1e3, bytes: bytes && run(bytes),
         problem: ("wrong result" if check && !run(check)) }
@@ -44,6 +48,17 @@ module Bench
     end
 
     def run(code) = @scope.eval(code)
+
+    # Goes on for a few rounds while the process still takes fresh pages, as it does until its allocator has settled.
+    def warm_up
+      (1..).each do |round|
+        faults = page_faults
+        mean = mean_over(@warm_up)
+        break mean if page_faults == faults || mean > SETTLING_CALL || round == SETTLING_ROUNDS
+      end
+    end
+
+    def page_faults = File.read("/proc/self/stat").rpartition(")").last.split[7]
 
     def mean_over(seconds)
       spent = calls = 0

@@ -10,10 +10,12 @@
 #     class OutOfMemoryError < Error; end
 #     # The GPU cannot be used, or has failed.
 #     class DeviceError < Error; end
-#     # A generated kernel did not compile. The message has the log and the source.
+#     # A kernel did not compile. The message has the compiler's log and the numbered source: of your kernel, yours.
 #     class CompileError < Error; end
 #     # A bug in gpuarr.
 #     class InternalError < Error; end
+#     # A file is damaged, is too large, or holds what no array class can. The message names the file and the cause.
+#     class FormatError < Error; end
 #
 #     class NArray
 #       # The elements in nested Arrays. Waits for them.

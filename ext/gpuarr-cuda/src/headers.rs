@@ -17,6 +17,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "team.cuh",
     "stream.cuh",
     "resident.cuh",
+    "custom.cuh",
+    "signature.cuh",
     "place.cuh",
     "copy.cuh",
     "transpose.cuh",
@@ -28,10 +30,14 @@ const HEADERS: &[(&str, &str)] = headers![
     "ordered/scan_tiles.cuh",
     "ordered/scan_columns.cuh",
     "ordered/compact.cuh",
+    "ordered/hermitian.cuh",
     "ordered/keys.cuh",
     "ordered/sort_block.cuh",
     "ordered/sort_radix.cuh",
     "ordered/bincount.cuh",
+    "ordered/search.cuh",
+    "ordered/correlate.cuh",
+    "ordered/singular_vectors.cuh",
     "ordered/matmul.cuh",
     "ordered/matmul_tiles.cuh"
 ];

@@ -1,5 +1,6 @@
 //! The CUDA back end: turns plans into CUDA source, then compiles, caches and launches them.
 
+mod custom;
 mod fused;
 pub mod headers;
 mod index;
@@ -9,6 +10,7 @@ mod staging;
 
 use gpuarr_core::{Backend, Buffer, Plan, Result};
 
+pub use custom::check;
 use runtime::Gpu;
 pub use runtime::after_fork;
 
@@ -21,6 +23,8 @@ pub fn open(ordinal: usize) -> Result<Option<&'static dyn Backend>> {
 pub fn source(plan: &Plan) -> String {
     headers::expand(&match plan {
         Plan::Loop(plan) => fused::source(plan),
+        Plan::Custom(plan) => fused::custom_source(plan),
+        Plan::Raw(plan) => plan.source.clone(),
         Plan::Copy(plan) => staging::copy_source(plan),
         Plan::Swap(plan) => staging::swap_source(plan),
         _ => ordered::source(plan),
@@ -30,6 +34,8 @@ pub fn source(plan: &Plan) -> String {
 fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
     match plan {
         Plan::Loop(plan) => fused::run(gpu, plan, buffers),
+        Plan::Custom(plan) => fused::run_custom(gpu, plan, buffers),
+        Plan::Raw(plan) => custom::launch(gpu, plan, buffers),
         Plan::Copy(plan) => staging::copy(gpu, plan, buffers),
         Plan::Swap(plan) => staging::swap(gpu, plan, buffers),
         _ => ordered::run(gpu, plan, buffers),

@@ -27,7 +27,9 @@ const COMPILE_NS: f32 = 80e6;
 const MOST_CREDIT_NS: f32 = 2e9;
 const TRANSFER_NS_PER_BYTE: f32 = 0.1;
 /// Less CPU time than this is not worth a launch and the wait for its result.
-const ROUND_TRIP_NS: f32 = 6e3;
+const ROUND_TRIP_NS: f32 = 13e3;
+/// Work is slower by up to this much before it is large enough to keep all threads busy.
+const FEW_THREADS_NS: f32 = 20e3;
 /// After this many small ops in a row, data of at most [`SMALL_DATA`] bytes leaves the GPU.
 const SMALL_STREAK: u8 = 16;
 
@@ -227,6 +229,7 @@ impl Engine {
         } else if matches!(self.placement.gpu, Gpu::Missing) {
             return Ok(Placed::on(Device::Cpu));
         }
+        let time = time + (2.0 * time).min(FEW_THREADS_NS);
         let is_only_on_gpu = |node: &Rc<Node>| !node.is_on(Device::Cpu);
         if time >= ROUND_TRIP_NS && operands.clone().next().is_some() && operands.clone().all(is_only_on_gpu) {
             self.earn(time);

@@ -8,13 +8,20 @@ mod bytes;
 mod cast;
 mod classes;
 mod controls;
+mod custom;
+mod doctor;
 mod elements;
 mod elementwise;
 mod error;
+mod extras;
+mod fft;
+mod files;
 mod guard;
 mod index;
 mod instance;
+mod linalg;
 mod literal;
+mod memory_view;
 mod number;
 mod ordered;
 mod products;
@@ -36,11 +43,18 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         bytes::define,
         cast::define,
         controls::define,
+        custom::define,
+        doctor::define,
         elements::define,
         elementwise::define,
+        extras::define,
+        fft::define,
+        files::define,
         index::define,
         instance::define,
+        linalg::define,
         literal::define,
+        memory_view::define,
         ordered::define,
         products::define,
         reduce::define,

@@ -1,6 +1,6 @@
 //! The last line of defence: a plan that would reach outside its buffers is an error, not a crash.
 
-use super::{Dense, Place, Plan, Strided};
+use super::{Dense, Loop, Place, Plan, Strided};
 use crate::layout::extent;
 use crate::{Buffer, Error, Result, StepKind};
 
@@ -24,6 +24,19 @@ impl Bounds<'_> {
             && place.lookups.iter().all(|lookup| self.strided(&lookup.table, shape, lookup.dtype.size()))
     }
 
+    fn nest(&self, plan: &Loop) -> bool {
+        let loads = plan.program.steps.iter().filter_map(|step| match step.kind {
+            StepKind::Load(input) => Some((&plan.inputs[input as usize], step.dtype)),
+            _ => None,
+        });
+        let stores = plan.outputs.iter().zip(plan.program.stores.iter().map(|&value| plan.program.dtype(value)));
+        loads.chain(stores).all(|(operand, dtype)| self.strided(operand, &plan.shape, dtype.size()))
+    }
+
+    fn addresses(&self, addresses: &[(usize, Dense)]) -> bool {
+        addresses.iter().all(|&(_, start)| self.dense(start, 1, 1))
+    }
+
     fn dense(&self, operand: Dense, len: usize, unit: usize) -> bool {
         let strides = smallvec::smallvec![unit as isize];
         self.strided(&Strided { slot: operand.slot, offset: operand.offset as isize, strides }, &[len], unit)
@@ -35,15 +48,12 @@ impl Plan {
     pub fn check(&self, buffers: &[&Buffer]) -> Result<()> {
         let bounds = Bounds(buffers);
         let sound = match self {
-            Plan::Loop(plan) => {
-                let loads = plan.program.steps.iter().filter_map(|step| match step.kind {
-                    StepKind::Load(input) => Some((&plan.inputs[input as usize], step.dtype)),
-                    _ => None,
-                });
-                let stores =
-                    plan.outputs.iter().zip(plan.program.stores.iter().map(|&value| plan.program.dtype(value)));
-                loads.chain(stores).all(|(operand, dtype)| bounds.strided(operand, &plan.shape, dtype.size()))
-            }
+            Plan::Loop(plan) => bounds.nest(plan),
+            Plan::Custom(plan) => bounds.nest(&plan.nest) && bounds.addresses(&plan.addresses),
+            Plan::Raw(plan) => bounds.addresses(&plan.addresses),
+            Plan::Fft(plan) => [plan.from, plan.to].into_iter().zip(plan.bytes()).all(|(side, bytes)| {
+                bounds.dense(side, bytes, 1) && side.offset.is_multiple_of(plan.precision.complex().size())
+            }),
             Plan::Copy(plan) => [&plan.from, &plan.to].iter().all(|side| bounds.place(side, &plan.shape, plan.unit)),
             Plan::Swap(plan) => plan.sides.iter().all(|(shape, side)| bounds.place(side, shape, plan.unit)),
             Plan::Scan(plan) => [plan.from, plan.to]
@@ -62,6 +72,27 @@ impl Plan {
                         .weights
                         .is_none_or(|weights| bounds.dense(weights, plan.rows * plan.len, plan.result.size()))
                     && bounds.dense(plan.to, plan.rows * plan.bins, plan.result.size())
+            }
+            Plan::Linalg(plan) => {
+                let (inputs, outputs) = (plan.input_parts(), plan.output_parts());
+                let operands =
+                    plan.inputs.iter().copied().chain((inputs.len()..).map(|slot| Dense { slot, offset: 0 }));
+                plan.is_well_shaped()
+                    && plan.inputs.len() == inputs.len()
+                    && inputs.iter().chain(&outputs).zip(operands).all(|(part, operand)| {
+                        part.size() == 0 || bounds.dense(operand, plan.batch * part.size(), part.dtype.size())
+                    })
+            }
+            Plan::Search(plan) => {
+                let mut tables = plan.heights.into_iter().chain([plan.sorted]);
+                tables.all(|table| bounds.dense(table, plan.entries, plan.dtype.size()))
+                    && bounds.dense(plan.values, plan.len, plan.dtype.size())
+                    && bounds.dense(plan.to, plan.len, plan.result.size())
+            }
+            Plan::Correlate(plan) => {
+                bounds.dense(plan.from, plan.rows * plan.len, plan.dtype.size())
+                    && bounds.dense(plan.weights, plan.taps, plan.dtype.size())
+                    && bounds.dense(plan.to, plan.rows * plan.pieces() * plan.count, plan.dtype.size())
             }
             Plan::Matmul(plan) => {
                 bounds.strided(&plan.left, &[plan.batch, plan.m, plan.k], plan.dtype.size())

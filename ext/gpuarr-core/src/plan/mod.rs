@@ -4,6 +4,14 @@
 //! unless its kind says otherwise, what it writes overlaps nothing that it reads.
 
 mod check;
+mod custom;
+mod fft;
+mod tables;
+pub mod linalg;
+
+pub use custom::{Code, Custom, Raw};
+pub use fft::{Fft, Transform};
+pub use tables::{Correlate, Search, Seek};
 
 use crate::{DType, Dims, Program, Scalar};
 
@@ -23,6 +31,12 @@ pub enum Plan {
     Compact(Compact),
     Bincount(Bincount),
     Matmul(Matmul),
+    Fft(Fft),
+    Custom(Box<Custom>),
+    Raw(Box<Raw>),
+    Search(Search),
+    Correlate(Correlate),
+    Linalg(linalg::Linalg),
 }
 
 /// The element at `index` is `offset + Σ index[axis] * strides[axis]` bytes into the buffer. Strides may be 0 or
@@ -155,7 +169,7 @@ pub struct Bincount {
     pub from: Dense,
     /// One per element of `from`, of the result's dtype.
     pub weights: Option<Dense>,
-    /// `UInt32` or `UInt64` for counts; `Int64` (which wraps), `SFloat` or `DFloat` for weights.
+    /// `UInt32` or `UInt64` for counts; `Int32` or `Int64` (which wrap), `SFloat` or `DFloat` for weights.
     pub result: DType,
     pub to: Dense,
 }

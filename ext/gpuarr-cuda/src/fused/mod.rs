@@ -7,10 +7,11 @@ mod nest;
 mod source;
 mod strategy;
 
-use gpuarr_core::plan::Loop;
-use gpuarr_core::{Buffer, Result, StepKind};
+use gpuarr_core::plan::{Custom, Loop};
+use gpuarr_core::{Buffer, DType, Result, Scalar, StepKind};
 
-use crate::runtime::{Arguments, Gpu};
+use crate::custom::with_own_lines;
+use crate::runtime::{Arguments, Gpu, Module};
 use class::Class;
 use nest::{Nest, Role};
 use strategy::Skeleton;
@@ -19,6 +20,8 @@ pub use strategy::LONGEST_ROW;
 
 /// The most that a `Partial` in `kernels/reducers.cuh` takes.
 const PARTIAL_BYTES: usize = 32;
+/// A guess at how much of the user's text, with what is written around it, costs as much to compile as an addition.
+const TEXT_PER_COST: usize = 32;
 
 pub fn source(plan: &Loop) -> String {
     let nest = Nest::new(plan);
@@ -30,21 +33,55 @@ pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
     let class = Class::of(&nest);
     let module =
         gpu.module((&plan.program, &class), &[c"run"], || source::generate(&plan.program, &nest.operands, &class))?;
+    launch(gpu, &module, plan, &nest, &class, buffers)
+}
+
+fn classify_custom(plan: &Custom) -> (Nest, Class) {
+    let mut nest = Nest::new(&plan.nest);
+    nest.cost += plan.code.text.len().div_ceil(TEXT_PER_COST);
+    let class = Class::of(&nest);
+    (nest, class)
+}
+
+pub fn custom_source(plan: &Custom) -> String {
+    let (nest, class) = classify_custom(plan);
+    source::custom::generate(&plan.nest.program, &plan.code, &nest.operands, &class)
+}
+
+pub fn run_custom(gpu: &'static Gpu, plan: &Custom, buffers: &[&Buffer]) -> Result<()> {
+    let (nest, class) = classify_custom(plan);
+    let module = gpu.module((&plan.nest.program, &class, &plan.code), &[c"run"], || custom_source(plan));
+    let module = module.map_err(|error| with_own_lines(error, &plan.code.text))?;
+    let mut addressed = plan.nest.clone();
+    for &(scalar, array) in &plan.addresses {
+        addressed.scalars[scalar] = Scalar::of(DType::Int64, buffers[array.slot].address() + array.offset);
+    }
+    launch(gpu, &module, &addressed, &nest, &class, buffers)
+}
+
+fn launch(
+    gpu: &'static Gpu,
+    module: &Module,
+    plan: &Loop,
+    nest: &Nest,
+    class: &Class,
+    buffers: &[&Buffer],
+) -> Result<()> {
     let mut arguments = Arguments::new();
-    push_arguments(&mut arguments, plan, &nest, &class, buffers);
+    push_arguments(&mut arguments, plan, nest, class, buffers);
     let multiprocessors = gpu.driver.multiprocessors;
     match class.skeleton {
-        Skeleton::Map => module.kernel(0).launch(geometry::map(&nest, &class)?, &arguments),
+        Skeleton::Map => module.kernel(0).launch(geometry::map(nest, class)?, &arguments),
         Skeleton::Stream { blocks } => {
-            let grid = geometry::stream(&nest, &class, multiprocessors, blocks.into())?;
-            let tallies = geometry::shared_tallies(&class, grid) * nest.reductions;
+            let grid = geometry::stream(nest, class, multiprocessors, blocks.into())?;
+            let tallies = geometry::shared_tallies(class, grid) * nest.reductions;
             let scratch = (tallies > 0).then(|| gpu.scratch(tallies * PARTIAL_BYTES)).transpose()?;
             module
                 .kernel(0)
                 .launch(grid, arguments.push(scratch.as_ref().map_or(0, Buffer::address)).push(gpu.counters()))
         }
         Skeleton::Resident { .. } => {
-            let (grid, starts, turns) = geometry::resident(&nest, &class, multiprocessors)?;
+            let (grid, starts, turns) = geometry::resident(nest, class, multiprocessors)?;
             class.indexing.push_shape(&mut arguments, starts);
             class.indexing.push(&mut arguments, turns);
             module.kernel(0).launch(grid, &arguments)

@@ -18,6 +18,8 @@ macro_rules! emit {
     }};
 }
 
+pub mod custom;
+
 struct Writer<'a> {
     program: &'a Program,
     operands: &'a [Operand],
@@ -30,13 +32,12 @@ struct Writer<'a> {
 
 /// Of the operands it reads only what the program decides: their roles, numbers and dtypes.
 pub fn generate(program: &Program, operands: &[Operand], class: &Class) -> String {
-    let (stages, passes) = (program.stages(), program.passes());
-    let writer = Writer { program, operands, class, spans: spans(program, &stages, passes), stages, passes };
+    let writer = Writer::new(program, operands, class);
     let mut text = class.indexing.definitions();
     let skeleton = writer.constants(&mut text);
     writer.functions(&mut text);
     writer.types(&mut text);
-    (0..passes).for_each(|pass| writer.pass(&mut text, pass));
+    (0..writer.passes).for_each(|pass| writer.pass(&mut text, pass));
     writer.transfers(&mut text);
     emit!(text, "#include \"{skeleton}\"");
     text
@@ -55,7 +56,12 @@ fn spans(program: &Program, stages: &[Stage], passes: u32) -> Vec<(u32, u32)> {
     spans
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(program: &'a Program, operands: &'a [Operand], class: &'a Class) -> Writer<'a> {
+        let (stages, passes) = (program.stages(), program.passes());
+        Writer { program, operands, class, spans: spans(program, &stages, passes), stages, passes }
+    }
+
     fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
         self.program.steps.iter().enumerate()
     }

@@ -4,9 +4,14 @@
 
 mod bincount;
 mod compact;
+mod correlate;
 mod cublas;
+mod cufft;
+mod fft;
+mod linalg;
 mod matmul;
 mod scan;
+mod search;
 mod sort;
 
 use std::ffi::CStr;
@@ -27,8 +32,12 @@ pub fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
         Plan::Sort(plan) => sort::run(gpu, plan, buffers),
         Plan::Compact(plan) => compact::run(gpu, plan, buffers),
         Plan::Bincount(plan) => bincount::run(gpu, plan, buffers),
+        Plan::Linalg(plan) => linalg::run(gpu, plan, buffers),
         Plan::Matmul(plan) if matmul::suits(plan) => matmul::run(gpu, plan, buffers),
         Plan::Matmul(plan) => cublas::run(gpu, plan, buffers),
+        Plan::Search(plan) => search::run(gpu, plan, buffers),
+        Plan::Correlate(plan) => correlate::run(gpu, plan, buffers),
+        Plan::Fft(plan) => fft::run(gpu, plan, buffers),
         _ => Err(Error::Internal(format!("no ordered kernel runs {plan:?}"))),
     }
 }
@@ -39,7 +48,11 @@ pub fn source(plan: &Plan) -> String {
         Plan::Sort(plan) => sort::Kind::of(plan).source(),
         Plan::Compact(plan) => compact::Kind::of(plan).source(),
         Plan::Bincount(plan) => bincount::Kind::of(plan).source(),
+        Plan::Linalg(plan) => linalg::SingularVectors(plan.dtype).source(),
         Plan::Matmul(plan) if matmul::suits(plan) => matmul::Kind::of(plan).source(),
+        Plan::Search(plan) => search::Kind::of(plan).source(),
+        Plan::Correlate(plan) => correlate::Kind::of(plan).source(),
+        Plan::Fft(plan) => fft::source(plan),
         _ => "// cuBLAS runs this plan.\n".into(),
     }
 }

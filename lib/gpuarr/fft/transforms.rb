@@ -1,0 +1,138 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module FFT
+    # Turns NumPy's arguments into the engine's transforms, each over a few neighbouring axes.
+    # @api private
+    module Transforms
+      # Each with the one that scales the other direction.
+      NORMS = { backward: :forward, ortho: :ortho, forward: :backward }.freeze
+      MOST_AXES = 3
+
+      class << self
+        def along_one(kind, source, length, axis, norm)
+          array = numeric(source, kind)
+          axis = axis_of(array, axis)
+          length = length_of(length || natural_length(array, axis, kind == :to_real))
+          factor = scale(kind, length, norm)
+          return Native.fft(array, kind, axis, [length], factor) if array.contiguous?
+
+          run(kind, array, { axis => length }, factor)
+        end
+
+        def along(kind, source, lengths, axes, norm)
+          array = numeric(source, kind)
+          lengths = lengths_by_axis(kind, array, lengths && Options.list(lengths), axes)
+          run(kind, array, lengths, scale(kind, lengths.values.reduce(:*), norm))
+        end
+
+        def conjugate(source) = numeric(source).then { |array| complex?(array) ? array.conj : array }
+
+        def opposite(norm) = NORMS[norm_of(norm)]
+
+        def frequency_step(length, distance)
+          span = length_of(length) * Float(distance)
+          span.zero? ? raise(ZeroDivisionError, "the distance between samples must not be 0") : 1 / span
+        end
+
+        def shift(source, axes, direction)
+          array = numeric(source)
+          axes = axes ? Options.list(axes).map { |axis| axis_of(array, axis) } : [*0...array.ndim]
+          axes.empty? ? array.dup : array.roll(axes.map { |axis| array.shape[axis] / 2 * direction }, axis: axes)
+        end
+
+        private
+
+        def run(kind, array, lengths, factor)
+          if better_transposed?(kind, array, lengths.keys)
+            return run(kind, array.transpose, lengths.transform_keys { |axis| array.ndim - 1 - axis }, factor).transpose
+          end
+
+          *early, last = steps(kind, lengths.keys)
+          take = ->(from, (step, group), by) { Native.fft(from, step, group.first, lengths.values_at(*group), by) }
+          take[early.reduce(array) { |from, step| take[from, step, 1] }, last, factor]
+        end
+
+        # A transposed array needs no copy, unless its real transform would then run across memory.
+        def better_transposed?(kind, array, axes)
+          (axes.last.zero? || %i[forward inverse].include?(kind)) && !array.contiguous? && array.transpose.contiguous?
+        end
+
+        def numeric(source, kind = nil)
+          array = source.is_a?(Array) ? NArray.cast(source) : source
+          if !array.is_a?(NArray) || array.is_a?(RObject) || array.is_a?(Struct)
+            raise TypeError, "a Fourier transform takes an array of numbers, not #{Native.describe(source)}"
+          end
+          raise TypeError, "a real transform cannot take #{array.class}" if kind == :from_real && complex?(array)
+
+          array
+        end
+
+        def complex?(array) = array.is_a?(SComplex) || array.is_a?(DComplex)
+
+        def axis_of(array, axis)
+          return axis % array.ndim if axis.is_a?(Integer) && axis.between?(-array.ndim, array.ndim - 1)
+
+          raise NArray::DimensionError, "#{Native.describe(axis)} is not an axis of an array of shape #{array.shape}"
+        end
+
+        def natural_length(array, axis, halved) = halved ? 2 * (array.shape[axis] - 1) : array.shape[axis]
+
+        def length_of(length)
+          return length if length.is_a?(Integer) && length.positive?
+
+          raise ArgumentError, "a signal's length must be a positive Integer, not #{Native.describe(length)}"
+        end
+
+        def lengths_by_axis(kind, array, lengths, axes)
+          axes = axes_of(array, axes || (-(lengths || array.shape).size..-1))
+          if lengths && lengths.size != axes.size
+            raise ArgumentError, "s has #{lengths.size} lengths for #{axes.size} axes"
+          end
+
+          axes.zip(lengths || []).to_h do |axis, length|
+            length = array.shape[axis] if length == -1
+            [axis, length_of(length || natural_length(array, axis, kind == :to_real && axis == axes.last))]
+          end
+        end
+
+        def axes_of(array, given)
+          axes = Options.list(given).map { |axis| axis_of(array, axis) }
+          return axes if axes.any? && axes.uniq == axes
+
+          raise NArray::DimensionError, "a Fourier transform needs at least one axis, and none twice, not #{axes}"
+        end
+
+        # The kind and the axes of each transform. The real one is first going forward, and last going back.
+        def steps(kind, axes)
+          return groups(axes).map { |group| [kind, group] } if %i[forward inverse].include?(kind)
+
+          real = groups(axes.select { |axis| axis <= axes.last }).first
+          others = groups(axes - real).map { |group| [kind == :to_real ? :inverse : :forward, group] }
+          kind == :to_real ? [*others, [kind, real]] : [[kind, real], *others]
+        end
+
+        # Neighbouring axes, the last group first.
+        def groups(axes)
+          runs = axes.sort.reverse.slice_when { |later, earlier| earlier != later - 1 }
+          runs.flat_map { |run| run.each_slice(MOST_AXES).map(&:reverse) }
+        end
+
+        def norm_of(norm)
+          name = Options.word(norm || :backward).to_sym
+          return name if NORMS.key?(name)
+
+          raise ArgumentError, "norm must be :backward, :ortho or :forward, not #{Native.describe(norm)}"
+        end
+
+        def scale(kind, points, norm)
+          case norm_of(norm)
+          when :ortho then 1 / Math.sqrt(points)
+          when (%i[inverse to_real].include?(kind) ? :backward : :forward) then 1.0 / points
+          else 1
+          end
+        end
+      end
+    end
+  end
+end
