@@ -14,7 +14,8 @@ module Bench
       "slogdet(a)" => "slogdet(a)", "cholesky(h)" => "cholesky(h)", "qr(a)" => "qr(a)",
       "qr(tall, mode: 'economic')" => "qr(tall)", "svd(a)" => "svd(a)", "svdvals(a)" => "svd(a, compute_uv=False)",
       "svd(tall, job: 'S')" => "svd(tall, full_matrices=False)", "eigh(h)" => "eigh(h)", "eigvalsh(h)" => "eigvalsh(h)",
-      "eig(a)" => "eig(a)", "pinv(tall)" => "pinv(tall)", "lstsq(tall, tall[true, 0])" => "lstsq(tall, tall[:, 0])",
+      "eig(a).compact" => "eig(a)", "pinv(tall)" => "pinv(tall)",
+      "lstsq(tall, tall[true, 0]).first" => "lstsq(tall, tall[:, 0])",
       "matrix_rank(a)" => "matrix_rank(a)", "matrix_power(a, 5)" => "matrix_power(a, 5)", "norm(a)" => "norm(a)",
       "inv(small)" => "inv(small)", "det(small)" => "det(small)", "cholesky(small)" => "cholesky(small)",
       "eigh(small)" => "eigh(small)", "svd(small)" => "svd(small)"
