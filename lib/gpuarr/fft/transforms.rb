@@ -15,9 +15,9 @@ module Gpuarr
           axis = axis_of(array, axis)
           length = length_of(length || natural_length(array, axis, kind == :to_real))
           factor = scale(kind, length, norm)
-          return Native.fft(array, kind, axis, [length], factor) if array.contiguous?
+          return Native.fft(array, kind, axis, [length], factor) unless better_transposed?(kind, array, axis)
 
-          run(kind, array, { axis => length }, factor)
+          Native.fft(array.transpose, kind, array.ndim - 1 - axis, [length], factor).transpose
         end
 
         def along(kind, source, lengths, axes, norm)
@@ -44,7 +44,7 @@ module Gpuarr
         private
 
         def run(kind, array, lengths, factor)
-          if better_transposed?(kind, array, lengths.keys)
+          if better_transposed?(kind, array, lengths.keys.last)
             return run(kind, array.transpose, lengths.transform_keys { |axis| array.ndim - 1 - axis }, factor).transpose
           end
 
@@ -54,8 +54,8 @@ module Gpuarr
         end
 
         # A transposed array needs no copy, unless its real transform would then run across memory.
-        def better_transposed?(kind, array, axes)
-          (axes.last.zero? || %i[forward inverse].include?(kind)) && !array.contiguous? && array.transpose.contiguous?
+        def better_transposed?(kind, array, last_axis)
+          !array.contiguous? && (last_axis.zero? || %i[forward inverse].include?(kind)) && array.transpose.contiguous?
         end
 
         def numeric(source, kind = nil)
@@ -114,8 +114,10 @@ module Gpuarr
 
         # Neighbouring axes, the last group first.
         def groups(axes)
-          runs = axes.sort.reverse.slice_when { |later, earlier| earlier != later - 1 }
-          runs.flat_map { |run| run.each_slice(MOST_AXES).map(&:reverse) }
+          axes.sort.reverse.each_with_object([]) do |axis, groups|
+            joins = groups.last&.first == axis + 1 && groups.last.size < MOST_AXES
+            joins ? groups.last.unshift(axis) : groups << [axis]
+          end
         end
 
         def norm_of(norm)
