@@ -47,6 +47,8 @@ RSpec.describe Gpuarr, "at its limits" do
       expect { call.call(value) }.to raise_error(ArgumentError) { expect(_1.message.size).to be < 200 }
     end
     expect { a.rot90(1, 0..) }.to raise_error(ArgumentError, /two axes, not 0\.\./)
+    expect { a.roll(1, axis: 0..) }.to raise_error(ArgumentError, /0\.\. counts more than 62/)
+    expect { Gpuarr::Linalg.qr(a, mode: Fuzz.doubling(60)) }.to raise_error(ArgumentError, /not one of/)
     expect(a.class.upcast(Fuzz.doubling(60))).to be_nil
   end
 

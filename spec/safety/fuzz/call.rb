@@ -48,7 +48,9 @@ module Fuzz
     private
 
     def targets_of(owner)
-      instance = owner <= Gpuarr::NArray ? own_methods(owner).map { [nil, _1, owner.name] } : []
+      # A kernel's instances are made of CUDA source, which is not drawn here.
+      makeable = owner <= Gpuarr::NArray || (owner.is_a?(Class) && owner.instance_method(:initialize).arity == -1)
+      instance = makeable ? own_methods(owner).map { [nil, _1, owner.name] } : []
       instance + own_methods(owner.singleton_class).map { [owner.name, _1, owner.name] }
     end
 
@@ -97,9 +99,15 @@ module Fuzz
     def reflected
       source, name, owner = @values.pick(@values.pick(Fuzz.targets))
       type = owner.delete_prefix("Gpuarr::")
-      receiver = source || @values.array(Values::TYPES.include?(type) ? type : @values.type)
+      receiver = source || instance_of(type)
       receiver = "Record" if source == "Gpuarr::Struct" && @values.chance?(0.7)
       [receiver, name, arguments(name, parameters(source, name, owner))]
+    end
+
+    def instance_of(type)
+      return "#{type}.new" unless Gpuarr.const_get(type) <= Gpuarr::NArray
+
+      @values.array(Values::TYPES.include?(type) ? type : @values.type)
     end
 
     def parameters(source, name, owner)
