@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "stringio"
 require_relative "support/conformance_case"
 
 RSpec.describe "Under GC.stress", :gc_stress do
@@ -13,6 +14,15 @@ RSpec.describe "Under GC.stress", :gc_stress do
     result
   ensure
     GC.stress = false
+  end
+
+  it "saves, loads and lends arrays" do
+    arrays = { "a" => Gpuarr::Int32[1, 2], "b" => Gpuarr::DFloat[[3]] }
+    loaded = stressed do
+      Gpuarr.load(Gpuarr.save(StringIO.new, arrays).tap(&:rewind)).transform_values { Gpuarr.from_memory_view(_1) }
+    end
+
+    expect(loaded).to eq(arrays)
   end
 
   ConformanceCase.by_area.except("faults").each do |area, cases|

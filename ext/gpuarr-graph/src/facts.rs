@@ -70,7 +70,7 @@ impl Engine {
         fact: fn(&mut Facts) -> &mut Option<T>,
         find: impl FnOnce(&mut Engine) -> Result<T>,
     ) -> Result<T> {
-        if !array.is_typed() {
+        if !array.is_typed() || array.is_pinned() {
             return find(self);
         }
         let (node, layout) = (array.cell.node()?, &array.view.layout);

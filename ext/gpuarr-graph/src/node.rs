@@ -22,6 +22,8 @@ pub struct Node {
     pub facts: RefCell<Option<Box<Facts>>>,
     /// How many storage cells hold this node. With none, only expressions and index views keep it alive.
     pub cells: Cell<u32>,
+    /// How many foreign pointers lead into its host buffer: see [`Pin`](crate::Pin).
+    pub pins: Cell<u32>,
     /// Whether any kernel that computes this node should store it too.
     pub wanted: Cell<bool>,
     /// Whether the engine lists this node as one that expressions may pin.
@@ -135,6 +137,7 @@ impl Node {
             readers: RefCell::default(),
             facts: RefCell::default(),
             cells: Cell::new(0),
+            pins: Cell::new(0),
             wanted: Cell::new(false),
             is_watched: Cell::new(false),
             computed: Cell::new(0),

@@ -53,13 +53,14 @@ impl Engine {
         if work == 0 {
             return Ok(Node::holding(draft.dtype, 0, self.allocate(Device::Cpu, 0)?));
         }
+        let reads_pinned = draft.operands.iter().filter_map(Operand::node).any(|operand| operand.is_pinned());
         let node = self.pending_node(draft, None)?;
         let runs_now = match self.fusion {
             Fusion::On => work <= SMALL && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
             Fusion::Off => true,
             Fusion::Always => false,
         };
-        if runs_now {
+        if runs_now || reads_pinned {
             self.evaluate_node(&node)?;
         } else {
             for operand in node.expression().expect("just recorded").nodes() {
@@ -185,7 +186,7 @@ impl Engine {
     /// A node that has the operand's elements in order, as `dtype`. It is the operand's own where that will do.
     pub(crate) fn node_of(&mut self, operand: Operand, dtype: DType, shape: &[usize]) -> Result<Rc<Node>> {
         match operand {
-            Operand::Elements(node, None) if node.dtype == dtype => Ok(node),
+            Operand::Elements(node, None) if node.dtype == dtype && !node.is_pinned() => Ok(node),
             operand => self.record(Draft::cast(operand, dtype, shape)),
         }
     }

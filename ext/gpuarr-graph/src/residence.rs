@@ -75,6 +75,7 @@ impl Stored {
 impl Node {
     /// Forgets all that a write to the buffer on `device` has made stale.
     pub fn keep_only(&self, device: Device) {
+        let device = if self.is_pinned() { Device::Cpu } else { device };
         let mut stored = self.stored_mut();
         *stored = Stored::new(stored.take(device).expect("the node is resident"));
         self.facts.take();
@@ -87,7 +88,7 @@ impl Engine {
     pub(crate) fn make_resident(&mut self, node: &Rc<Node>, device: Device) -> Result<()> {
         let stored = node.stored().expect("the node was evaluated first");
         let is_dirty = stored.gpu.as_ref().is_some_and(|gpu| gpu.has_dirty_blocks);
-        let is_present = stored.buffer(device).is_some();
+        let is_present = stored.buffer(device).is_some() && (device == Device::Cpu || !node.is_pinned());
         drop(stored);
         if is_dirty {
             self.flush_blocks(node)?;

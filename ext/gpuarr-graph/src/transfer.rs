@@ -92,7 +92,7 @@ impl Engine {
         if len > 0 {
             let (node, offset) = self.dense(array, array.dtype())?;
             self.evaluate_node(&node)?;
-            if node.is_on(Device::Cpu) {
+            if node.is_on(Device::Cpu) && !node.is_pinned() {
                 return Ok(Snapshot { node, offset, len });
             }
             let copy = self.allocate(Device::Cpu, len)?;

@@ -34,7 +34,23 @@ impl Engine {
             return Ok(());
         }
         let source = self.operand("store", source.prepared(to.dtype()), to.shape())?;
-        if to.is_whole() {
+        self.store_operand(to, source)
+    }
+
+    /// [`store`](Engine::store) of a temporary that is never read again. If it is pending and reads `to`, as the result
+    /// of an in-place op does, it then needs no buffer of its own.
+    pub fn store_temporary(&mut self, to: &Array, source: &Array) -> Result<()> {
+        if !source.is_pending() || Rc::strong_count(&source.cell) > 1 || to.is_whole() {
+            return self.store(to, source.into());
+        }
+        let operand = self.operand("store", Arg::from(source).prepared(to.dtype()), to.shape())?;
+        let node = source.cell.node()?;
+        source.cell.bind(None);
+        self.store_operand(to, operand).inspect_err(|_| source.cell.bind(Some(node)))
+    }
+
+    fn store_operand(&mut self, to: &Array, source: Operand) -> Result<()> {
+        if to.is_whole() && !to.is_pinned() {
             let node = self.node_of(source, to.dtype(), to.shape())?;
             let is_overwrite = to.cell.peek().inspect(|old| old.wanted.set(false)).is_some();
             to.cell.bind(Some(node.clone()));
@@ -53,7 +69,9 @@ impl Engine {
 
     /// Where to write `count` elements. A small write never moves the array.
     pub(crate) fn write_device(&mut self, to: &Array, count: usize, source: Option<&Rc<Node>>) -> Result<Device> {
-        if let Mode::Only(device) = self.mode() {
+        if to.is_pinned() {
+            return Ok(Device::Cpu);
+        } else if let Mode::Only(device) = self.mode() {
             return Ok(device);
         }
         let only_home = |node: &Rc<Node>| match [Device::Cpu, Device::Cuda].map(|device| node.is_on(device)) {
@@ -90,7 +108,7 @@ impl Engine {
     /// Makes the cell the only holder of a stored node with the same values, and returns it.
     pub(crate) fn claim(&mut self, cell: &Cell, device: Device) -> Result<Rc<Node>> {
         let node = self.stored_node(cell, device)?;
-        if should_copy(&node, 1, node.bytes()) {
+        if should_copy(&node, 1, node.bytes(), None) {
             let copy = self.copy_parts(&node, &[whole(&node)], device)?;
             cell.bind(Some(copy.clone()));
             return Ok(copy);
@@ -136,13 +154,18 @@ impl Engine {
         let is_large = 2 * to.size() >= old.size && old.bytes() > 2 * LAUNCH_BYTES;
         let rest = is_large.then(|| complement(layout, size, old.bytes())).flatten();
         let kept_bytes = old.bytes() - if rest.is_some() { to.size() * size } else { 0 };
-        let is_copy = should_copy(&old, holders, kept_bytes);
+        // Nothing but this write can reach such a source, so it need not be kept from what the write changes.
+        let spent =
+            source.node().filter(|node| node.cells.get() == 0 && node.readers.borrow().is_empty()).map(Rc::as_ptr);
+        let is_copy = should_copy(&old, holders, kept_bytes, spent);
         let target =
             if is_copy { self.copy_parts(&old, &rest.unwrap_or_else(|| vec![whole(&old)]), device)? } else { old };
 
         let frame = || Frame { shape: Dims::from_slice(&layout.shape), reduced: None, device, longest_row: 0 };
         loop {
             let mut readers = want_readers(&target);
+            readers.retain(|reader| Some(Rc::as_ptr(reader)) != spent);
+            source.node().filter(|node| Some(Rc::as_ptr(node)) == spent).inspect(|node| node.wanted.set(false));
             let mut kernel = Kernel::build(frame(), &Goal::Write { source: &source, target: &target, layout });
             readers.retain(|reader| !kernel.nodes(&kernel.results).any(|result| Rc::ptr_eq(result, reader)));
             readers.extend(kernel.prerequisites.drain(..));
@@ -202,13 +225,13 @@ fn want_readers(node: &Node) -> smallvec::SmallVec<[Rc<Node>; 4]> {
 }
 
 /// Whether to leave a cell's node to its other holders. The caller has `holders` references to it, and a copy would
-/// move `bytes`.
-fn should_copy(node: &Rc<Node>, holders: usize, bytes: usize) -> bool {
+/// move `bytes`. The reader that is `spent` costs nothing.
+fn should_copy(node: &Rc<Node>, holders: usize, bytes: usize, spent: Option<*const Node>) -> bool {
     let readers = node.readers.borrow_mut().survivors(Node::is_pending);
     let moved = |reader: &Rc<Node>| reader.expression().map_or(0, |expression| expression.work() * node.dtype.size());
-    let evaluating =
-        readers.iter().map(moved).sum::<usize>() + readers.len().saturating_sub(FUSED_READERS) * LAUNCH_BYTES;
-    Rc::strong_count(node) > 1 + holders + readers.len() || evaluating > bytes
+    let evaluating = readers.iter().filter(|reader| Some(Rc::as_ptr(reader)) != spent).map(moved).sum::<usize>()
+        + readers.len().saturating_sub(FUSED_READERS) * LAUNCH_BYTES;
+    !node.is_pinned() && (Rc::strong_count(node) > 1 + holders + readers.len() || evaluating > bytes)
 }
 
 /// Whether two layouts of one shape reach the same elements in the same order.

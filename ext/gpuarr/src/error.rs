@@ -21,6 +21,7 @@ pub enum Kind {
     Device,
     Compile,
     Internal,
+    Format,
     Argument,
     Index,
     NoMethod,
@@ -34,7 +35,7 @@ pub enum Kind {
 /// Under `NArray`, each a `StandardError`.
 pub const NUMO_ERRORS: [&str; 4] = ["CastError", "ShapeError", "DimensionError", "ValueError"];
 /// Under `Gpuarr`, each a `Gpuarr::Error`.
-pub const OWN_ERRORS: [&str; 4] = ["OutOfMemoryError", "DeviceError", "CompileError", "InternalError"];
+pub const OWN_ERRORS: [&str; 5] = ["OutOfMemoryError", "DeviceError", "CompileError", "InternalError", "FormatError"];
 
 impl Kind {
     fn class(self) -> ExceptionClass {

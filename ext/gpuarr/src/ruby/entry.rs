@@ -28,13 +28,23 @@ unsafe extern "C" fn call<F: Fn(Value, &[Value]) -> Result<Value> + Copy>(
     let body: F = unsafe { std::mem::zeroed() };
     // SAFETY: Ruby passes `count` values, and keeps them alive and in place during the call.
     let arguments = if count > 0 { unsafe { std::slice::from_raw_parts(arguments, count as usize) } } else { &[] };
-    let failure = match catch_unwind(AssertUnwindSafe(|| body(receiver, arguments))) {
+    // SAFETY: Ruby called this frame, which owns nothing.
+    unsafe { raising(|| body(receiver, arguments)) }
+}
+
+/// Runs `body`, and raises its error or panic.
+///
+/// # Safety
+/// Ruby called the caller, which owns nothing that needs dropping.
+#[inline(always)]
+pub(super) unsafe fn raising<T>(body: impl FnOnce() -> Result<T>) -> T {
+    let failure = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(value)) => return value,
         Ok(Err(failure)) => failure,
         Err(panic) => error::from_panic(panic),
     };
     let failure = instantiated(failure);
-    // SAFETY: this is the only Rust frame that the jump crosses, and it owns nothing more.
+    // SAFETY: the jump crosses only this frame and the caller's, which own nothing more.
     unsafe { magnus::rb_sys::resume_error(failure) }
 }
 

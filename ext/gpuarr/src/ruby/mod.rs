@@ -2,8 +2,10 @@
 //!
 //! Everything in the crate runs under [`entry`] with the GVL held, but for the work given to [`gvl::released`].
 
+pub mod descriptor;
 pub mod entry;
 pub mod gvl;
+pub mod memory_view;
 pub mod object;
 pub mod turnstile;
 pub mod value;

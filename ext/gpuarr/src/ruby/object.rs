@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use gpuarr_core::DType;
-use gpuarr_graph::{Array, Selection};
+use gpuarr_graph::{Array, Pin, Selection};
 use magnus::prelude::*;
 use magnus::rb_sys::AsRawValue;
 use magnus::{DataType, DataTypeFunctions, RClass, Value, gc};
@@ -36,7 +36,23 @@ struct State {
     /// The object that this one is a view of. It is set only before the object exists, so it needs no write barrier.
     base: Cell<Option<Value>>,
     flags: Cell<Flags>,
+    /// Only the state that stands for a released MemoryView has one.
+    _pin: Option<Pin>,
     next_collected: Cell<*mut State>,
+}
+
+impl State {
+    #[inline]
+    fn new(array: Array, base: Option<Value>, flags: Flags, pin: Option<Pin>) -> Box<State> {
+        Box::new(State {
+            array: RefCell::new(array),
+            selection: RefCell::new(None),
+            base: Cell::new(base),
+            flags: Cell::new(flags),
+            _pin: pin,
+            next_collected: Cell::new(null_mut()),
+        })
+    }
 }
 
 // SAFETY: the collector only reads `base`, with the world stopped, and queues the state. All else happens under the
@@ -62,6 +78,11 @@ impl DataTypeFunctions for State {
         };
         let _ = COLLECTED.fetch_update(Ordering::Release, Ordering::Relaxed, link);
     }
+}
+
+/// Queues what a released MemoryView held. It touches no reference count, so any thread may call it.
+pub fn drop_later(array: Array, pin: Pin) {
+    State::new(array, None, Flags::default(), Some(pin)).free();
 }
 
 #[inline]
@@ -109,13 +130,7 @@ impl NArray {
     /// `class` is the numeric class of the array's dtype, or a subclass.
     #[inline]
     pub fn new(class: RClass, array: Array, base: Option<Value>, flags: Flags) -> NArray {
-        let state = Box::new(State {
-            array: RefCell::new(array),
-            selection: RefCell::new(None),
-            base: Cell::new(base),
-            flags: Cell::new(flags),
-            next_collected: Cell::new(null_mut()),
-        });
+        let state = State::new(array, base, flags, None);
         // SAFETY: the type's functions are those of `State`.
         let raw =
             unsafe { rb_sys::rb_data_typed_object_wrap(class.as_raw(), Box::into_raw(state).cast(), data_type()) };
