@@ -40,6 +40,17 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
     end
   end
 
+  it "are not overwritten when marked inplace" do
+    [dfloat, Gpuarr::DComplex].each do |type|
+      a, b = operands = [random(type, 3, 2), random(type, 3)]
+      before = operands.map(&:to_a)
+      [1, 3].each { la.norm(b.inplace, _1) }
+      la.lstsq(a.inplace, b.inplace)
+      la.eigh(a[0..1, true].inplace)
+      expect(operands.map(&:to_a)).to eq(before)
+    end
+  end
+
   it "set the class of the result" do
     { Gpuarr::Int8 => dfloat, Gpuarr::Bit => dfloat, Gpuarr::HFloat => Gpuarr::SFloat }.each do |given, computed|
       expect(la.inv(given[[1, 0], [1, 1]])).to be_a(computed).and eq(computed[[1, 0], [-1, 1]])

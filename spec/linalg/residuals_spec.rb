@@ -113,6 +113,25 @@ RSpec.describe "Gpuarr::Linalg's factors" do
     end
   end
 
+  it "have every digit of singular values that come in tight clusters" do
+    generator = Random.new(1)
+    40.times do
+      diagonal, beside = [[140, 3], [139, 2]].map { |size, kinds| Array.new(size) { generator.rand(kinds) } }
+      a = on_cpu { Gpuarr::DFloat.cast(diagonal).diag + Gpuarr::DFloat.cast(beside).diag(1) * 1e-9 }
+      s, u, vt = la.svd(a)
+      expect_close(product(scaled_columns(u, s), vt), a, Gpuarr::DFloat)
+      expect_close(la.svdvals(a), s, Gpuarr::DFloat)
+    end
+  end
+
+  it "have accurate eigenvectors for tiny conjugate pairs" do
+    10.times do
+      a = on_cpu { random(Gpuarr::DFloat, 70, 70) * 10**Gpuarr::DFloat.linspace(0, -30, 70) }
+      w, _, v = la.eig(a)
+      expect_close(product(a, v), scaled_columns(v, w), Gpuarr::DFloat, slack: 50_000)
+    end
+  end
+
   it "have the small eigenvalues of a graded matrix" do
     a = random(Gpuarr::DFloat, 6, 6)
     weights = on_cpu { 1e5**Gpuarr::DFloat.new(6).seq }

@@ -15,6 +15,8 @@ use crate::task::{Field, Result, Status, column, wanted, workspace};
 const SWEEPS: usize = 64;
 /// A row is scaled by at most this, or its reciprocal.
 const MOST_SCALE: f64 = 1e100;
+/// Balancing can cost the vectors digits, so it must shrink the matrix by at least this.
+const LEAST_GAIN: f64 = 16.0;
 
 type Outcome = std::result::Result<(), EvdError>;
 type Vectors<'a, T> = [Option<MatMut<'a, T>>; 2];
@@ -55,8 +57,11 @@ pub fn eig<T: Field>(
     mut right: MatMut<T>,
     par: Par,
 ) -> Result<Status> {
-    let (mut matrix, scale) = normalized(matrix, false)?;
-    let weights = balance(matrix.as_mut());
+    let (plain, scale) = normalized(matrix, false)?;
+    let (mut balanced, _) = normalized(matrix, false)?;
+    let weights = balance(balanced.as_mut());
+    let is_graded = balanced.norm_l2() * LEAST_GAIN < plain.norm_l2();
+    let (matrix, weights) = if is_graded { (balanced, weights) } else { (plain, Vec::new()) };
     let [has_left, has_right] = [left.ncols(), right.ncols()].map(|columns| vectors_if(columns > 0));
     let mut memory = workspace(evd_scratch::<T>(values.len(), has_left, has_right, par, Default::default()))?;
     let vectors = [wanted(left.rb_mut()), wanted(right.rb_mut())];

@@ -52,7 +52,11 @@ module Gpuarr
         routine = right ? :eig : :eigvals
         values, lefts, rights, status = Native.linalg(left ? :eig_both : routine, a.class, a)
         check_convergence(:eig, status)
-        [values, (unit_vectors(values, lefts) if left), (unit_vectors(values, rights) if right)]
+        lefts = left ? unit_vectors(values, lefts) : nil
+        rights = right ? unit_vectors(values, rights) : nil
+        return [values, lefts, rights] if complex?(a) || accurate?(a, values, lefts, rights)
+
+        eig(values.class.cast(a), left:, right:)
       end
 
       # The eigenvalues of any square matrix, in no particular order.
@@ -86,6 +90,16 @@ module Gpuarr
       def standard_form(type, a, factor)
         half = Native.linalg(:lower, type, factor, a).first
         finite(:eigh, Native.linalg(:lower, type, factor, adjoint(half)).first)
+      end
+
+      # In real arithmetic, the vectors of tiny conjugate pairs can lose half of their digits.
+      def accurate?(a, values, lefts, rights)
+        return true if a.empty? || !(lefts || rights)
+
+        bounds = a.abs.max(axis: [-2, -1], keepdims: true) * (64 * a.shape.last * a.class::EPSILON)
+        [[a, rights], [flip(a), lefts&.conj]].all? do |system, vectors|
+          vectors.nil? || (system.dot(vectors) - vectors * values.expand_dims(-2)).abs.le(bounds).all?
+        end
       end
 
       def unit_vectors(values, vectors)

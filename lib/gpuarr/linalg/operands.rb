@@ -11,6 +11,7 @@ module Gpuarr
       private
 
       def array_of(value)
+        value = value.dup.out_of_place! if value.is_a?(NArray) && value.inplace?
         return value if COMPUTED[value.class] == value.class
 
         array = NArray.asarray(value)
@@ -67,8 +68,10 @@ module Gpuarr
       end
 
       def check_driver(name, driver, pattern)
+        return if pattern.match?(Options.word(driver))
+
         raise ArgumentError,
-              "#{name}: #{Native.describe(driver)} is not a driver" unless pattern.match?(Options.word(driver))
+              "#{name}: #{Native.describe(driver)} is not a driver"
       end
 
       # Raises what the block says about the first status that is not 0.

@@ -18,8 +18,9 @@ module Gpuarr
       #   Linalg.qr([[3], [4]], mode: "economic").last.abs.to_a # => [[5.0]]
       def qr(a, mode: "reduce")
         kind = Options.word(mode).downcase
-        routine = QR_MODES.fetch(kind) {
- raise ArgumentError, "qr: #{Native.describe(mode)} is not one of #{QR_MODES.keys}" }
+        routine = QR_MODES.fetch(kind) do
+          raise ArgumentError, "qr: #{Native.describe(mode)} is not one of #{QR_MODES.keys}"
+        end
         a = finite(:qr, matrix(:qr, a))
         packed, factors, q = Native.linalg(routine, a.class, a)
         return [packed.dup, factors] if kind == "raw"
@@ -105,7 +106,7 @@ module Gpuarr
         x = with_sides(:lstsq, a, b) { adjoint(vt).dot(adjoint(u).dot(type.cast(_1)) * weights) }
         rank = count(kept)
         *, rows, columns = a.shape
-        [x, (residuals(a, type.cast(b), x) if rows > columns && (a.ndim > 2 || rank == columns)), rank, s]
+        [x, (residuals(a, array_of(b), x) if rows > columns && (a.ndim > 2 || rank == columns)), rank, s]
       end
 
       # An orthonormal basis, in columns, for the range of one matrix.
@@ -154,8 +155,10 @@ module Gpuarr
       def share(rcond)
         return yield if rcond.nil?
 
-        raise ArgumentError,
-              "rcond must be real, not #{Native.describe(rcond)}" unless rcond in Float | Integer | Rational
+        unless rcond in Float | Integer | Rational
+          raise ArgumentError,
+                "rcond must be real, not #{Native.describe(rcond)}"
+        end
 
         rcond.negative? ? yield : rcond
       end
