@@ -2,8 +2,11 @@
 //!
 //! The vector forms need fused multiply-add. An x86 processor without it gets scalar ones, which beat emulating it.
 
+mod angles;
 mod double;
+mod exponential;
 mod power;
+mod roots;
 mod scalar;
 mod single;
 
@@ -11,7 +14,7 @@ use elem_simd_math::{f32x, f64x};
 use fearless_simd::{Simd, SimdBase};
 use gpuarr_core::DType;
 
-use super::{Kernel, NONE, binary, sliced, unary};
+use super::{Kernel, NONE, sliced};
 use crate::simd::{Isa, with_token};
 
 fn has_fma() -> bool {
@@ -104,62 +107,59 @@ macro_rules! kernel {
 }
 
 macro_rules! functions {
-    ($($name:ident $arguments:tt: [$($single:tt)+], [$($double:tt)+];)+) => {$(
+    ($($name:ident $arguments:tt: $($forms:tt),+;)+) => {$(
         pub fn $name(dtype: DType) -> Kernel {
-            match dtype {
-                DType::SFloat => kernel!(f32, $name $arguments, $($single)+),
-                _ => kernel!(f64, $name $arguments, $($double)+),
-            }
+            functions!(@choose dtype, $name $arguments, $($forms),+)
         }
     )+};
+    (@choose $dtype:ident, $name:ident $arguments:tt, [$($single:tt)+], [$($double:tt)+]) => {
+        match $dtype {
+            DType::SFloat => kernel!(f32, $name $arguments, $($single)+),
+            _ => kernel!(f64, $name $arguments, $($double)+),
+        }
+    };
+    // A file that has the function at both precisions. The condition may name what else it defines.
+    (@choose $dtype:ident, $name:ident $arguments:tt, [$file:ident $(unless $outside:expr)?]) => {
+        if $dtype == DType::SFloat {
+            use $file::single::*;
+            kernel!(f32, $name $arguments, own($name) $(unless $outside)?)
+        } else {
+            use $file::double::*;
+            kernel!(f64, $name $arguments, own($name) $(unless $outside)?)
+        }
+    };
 }
 
 functions! {
-    cbrt(a): [sleef(f32x::u10::cbrt)], [sleef(f64x::u10::cbrt)];
+    cbrt(a): [roots];
+    hypot(a, b): [roots unless !squares_safely(a.abs() + b.abs())];
+    ldexp(a, b): [roots unless b.is_nan() | (b.abs() > LARGEST_SHIFT)];
+    mantissa(a): [roots];
+    exponent(a): [roots];
     exp(a): [own(single::exp)], [sleef(f64x::u10::exp)];
     exp2(a): [sleef(f32x::u10::exp2)], [sleef(f64x::u10::exp2)];
     exp10(a): [sleef(f32x::u10::exp10)], [sleef(f64x::u10::exp10)];
-    expm1(a): [sleef(f32x::u10::expm1)], [sleef(f64x::u10::expm1)];
-    log(a): [own(power::single::log)], [own(power::double::log)];
-    log2(a): [sleef(f32x::u10::log2)], [sleef(f64x::u10::log2)];
-    log10(a): [sleef(f32x::u10::log10)], [sleef(f64x::u10::log10)];
-    log1p(a): [sleef(f32x::u10::log1p) unless a > 1e37], [sleef(f64x::u10::log1p) unless a > 1e306];
+    expm1(a): [exponential unless a > LARGEST_EXPONENT];
+    log(a): [exponential];
+    log2(a): [exponential];
+    log10(a): [exponential];
+    log1p(a): [exponential];
     sin(a): [own(single::sin) unless a.abs() > single::LARGEST_ANGLE], [sleef(f64x::u10::sin_deterministic)];
     cos(a): [own(single::cos) unless a.abs() > single::LARGEST_ANGLE], [sleef(f64x::u10::cos_deterministic)];
-    tan(a): [sleef(f32x::u10::tan_deterministic)], [sleef(f64x::u10::tan_deterministic)];
-    asin(a): [sleef(f32x::u10::asin)], [sleef(f64x::u10::asin)];
-    acos(a): [sleef(f32x::u10::acos)], [sleef(f64x::u10::acos)];
-    atan(a): [sleef(f32x::u10::atan)], [sleef(f64x::u10::atan)];
-    sinh(a): [sleef(f32x::u10::sinh) unless a.abs() > 88.0], [sleef(f64x::u10::sinh) unless a.abs() > 709.0];
-    cosh(a): [sleef(f32x::u10::cosh) unless a.abs() > 88.0], [sleef(f64x::u10::cosh) unless a.abs() > 709.0];
+    tan(a): [own(single::tan) unless a.abs() > single::LARGEST_ANGLE], [sleef(f64x::u10::tan_deterministic)];
+    asin(a): [angles];
+    acos(a): [angles];
+    atan(a): [angles];
+    atan2(a, b): [angles unless !(divides_safely(a) & divides_safely(b))];
+    sinh(a): [exponential unless a.abs() > LARGEST_EXPONENT];
+    cosh(a): [exponential unless a.abs() > LARGEST_EXPONENT];
     tanh(a): [own(single::tanh)], [own(double::tanh)];
-    asinh(a): [sleef(f32x::u10::asinh) unless a.abs() > 1e18], [sleef(f64x::u10::asinh) unless a.abs() > 1e153];
-    acosh(a): [sleef(f32x::u10::acosh) unless a.abs() > 1e18], [sleef(f64x::u10::acosh) unless a.abs() > 1e153];
-    atanh(a): [sleef(f32x::u10::atanh)], [sleef(f64x::u10::atanh)];
-    atan2(a, b):
-        [sleef(f32x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()],
-        [sleef(f64x::u10::atan2) unless a.is_subnormal() | b.is_subnormal()];
-    hypot(a, b):
-        [own(single::hypot)],
-        [own(double::hypot) unless !(double::squares_safely(a) & double::squares_safely(b))];
+    asinh(a): [exponential unless a.abs() > 1e18];
+    acosh(a): [exponential unless a > 1e18];
+    atanh(a): [exponential];
     pow(a, b):
         [staged(power::single::pow) unless !(a.is_finite() & b.is_finite())],
         [staged(power::double::pow) unless !(a.is_finite() & b.is_finite())];
     erf(a): [own(single::erf)], [sleef(f64x::u10::erf)];
     erfc(a): [sleef(f32x::u15::erfc)], [sleef(f64x::u15::erfc)];
-}
-
-pub fn ldexp(dtype: DType) -> Kernel {
-    match dtype {
-        DType::SFloat => binary::<NONE, _, _>(|a: f32, b| libm::ldexpf(a, b as i32)).0,
-        _ => binary::<NONE, _, _>(|a: f64, b| libm::ldexp(a, b as i32)).0,
-    }
-}
-
-pub fn mantissa(dtype: DType) -> Kernel {
-    if dtype == DType::SFloat { unary(|a| libm::frexpf(a).0) } else { unary(|a| libm::frexp(a).0) }
-}
-
-pub fn exponent(dtype: DType) -> Kernel {
-    if dtype == DType::SFloat { unary(|a| libm::frexpf(a).1 as f32) } else { unary(|a| f64::from(libm::frexp(a).1)) }
 }

@@ -1,4 +1,4 @@
-//! Logarithms and powers at either precision, without branches or tables so that a loop over them vectorizes.
+//! Powers at either precision, without branches or tables so that a loop over them vectorizes.
 //!
 //! A power magnifies the error of its logarithm up to 700 times, so that is carried as a number and its rounding error,
 //! named `x` and `x_rest`. A power that can be exact then is.
@@ -18,13 +18,19 @@ macro_rules! define {
             pub const BEYOND: $t = ($t::MAX_EXP + FRACTION_BITS as i32) as $t * LN_2;
 
             /// 2/5, 2/7 and so on: the tail of the series for `2 atanh(z)`.
-            const LOG_SERIES: [$t; $log_terms] = series!($t, $log_terms, |k, _previous| 2.0 / (2.0 * k + 5.0));
+            pub const LOG_SERIES: [$t; $log_terms] = series!($t, $log_terms, |k, _previous| 2.0 / (2.0 * k + 5.0));
             /// 1/2!, 1/3! and so on.
-            const EXP_SERIES: [$t; $exp_terms] = series!($t, $exp_terms, |k, previous| previous / (k + 2.0));
+            pub const EXP_SERIES: [$t; $exp_terms] = series!($t, $exp_terms, |k, previous| previous / (k + 2.0));
+
+            /// A constant, given as a double and what that lacks, as a number whose last `spare` bits are 0 and the rest.
+            pub const fn in_parts(value: f64, rest: f64, spare: u32) -> [$t; 2] {
+                let leading = $t::from_bits((value as $t).to_bits() >> spare << spare);
+                [leading, (value - leading as f64 + rest) as $t]
+            }
 
             /// Evaluates the even and the odd terms apart, which halves the chain of dependent steps.
             #[inline(always)]
-            fn sum<const N: usize>(x: $t, terms: [$t; N]) -> $t {
+            pub fn sum<const N: usize>(x: $t, terms: [$t; N]) -> $t {
                 let (square, mut halves) = (x * x, [terms[N - 2], terms[N - 1]]);
                 for pair in (0..N / 2 - 1).rev() {
                     halves[0] = square.mul_add(halves[0], terms[2 * pair]);
@@ -35,7 +41,7 @@ macro_rules! define {
 
             /// Splits a positive finite number into a factor between `sqrt(1/2)` and `sqrt(2)`, and a power of two.
             #[inline(always)]
-            fn split(x: $t) -> ($t, $t) {
+            pub fn split(x: $t) -> ($t, $t) {
                 let subnormal = x < $t::MIN_POSITIVE;
                 let bits = select(subnormal, x / $t::EPSILON, x).to_bits() as $signed;
                 let power = bits.wrapping_sub(FRAC_1_SQRT_2.to_bits() as $signed) >> FRACTION_BITS;
@@ -55,7 +61,7 @@ macro_rules! define {
 
             /// The sum of a number and a smaller one, with its rounding error.
             #[inline(always)]
-            fn add(large: $t, small: $t) -> ($t, $t) {
+            pub fn add(large: $t, small: $t) -> ($t, $t) {
                 (large + small, large - (large + small) + small)
             }
 
@@ -126,18 +132,6 @@ macro_rules! define {
                         to[index] = select((base < 0.0) & !whole, $t::NAN, select(odd, size.copysign(base), size));
                     }
                 }
-            }
-
-            /// With `f = factor - 1`, the leading term `2z` is `f - fz`, which leaves rounding to the small terms.
-            #[inline(always)]
-            pub fn log(x: $t) -> $t {
-                let (factor, power) = split(x);
-                let f = factor - 1.0;
-                let (z, half_square) = (f / (factor + 1.0), 0.5 * f * f);
-                let tail = z * z * (z * z).mul_add(sum(z * z, LOG_SERIES), 2.0 / 3.0);
-                let bend = z.mul_add(half_square + tail, power * LN_2_REST) - half_square;
-                let special = select(x == 0.0, $t::NEG_INFINITY, select(x < 0.0, $t::NAN, x));
-                select((x > 0.0) & (x < $t::INFINITY), power.mul_add(LN_2, f + bend), special)
             }
         }
     };

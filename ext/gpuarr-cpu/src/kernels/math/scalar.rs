@@ -16,3 +16,15 @@ pub fn pow(base: f64, exponent: f64) -> f64 {
 pub fn exp10(x: f64) -> f64 {
     pow(10.0, x)
 }
+
+pub fn ldexp(x: f64, power: f64) -> f64 {
+    libm::ldexp(x, power as i32)
+}
+
+pub fn mantissa(x: f64) -> f64 {
+    libm::frexp(x).0
+}
+
+pub fn exponent(x: f64) -> f64 {
+    libm::frexp(x).1.into()
+}

@@ -9,7 +9,7 @@ use super::power::single::{BEYOND, FRACTION_BITS, LN_2_REST, ROUNDER, scale};
 
 /// What `FRAC_PI_2` lacks, in two parts.
 const FRAC_PI_2_REST: [f32; 2] = [-4.371139e-8, -1.7151245e-15];
-/// The largest angle that [`sin`] and [`cos`] reduce accurately.
+/// The largest angle that [`sin`], [`cos`] and [`tan`] reduce accurately.
 pub const LARGEST_ANGLE: f32 = 1e5;
 
 macro_rules! polynomial {
@@ -84,8 +84,16 @@ pub fn cos(x: f32) -> f32 {
     turned_sin(x, 1)
 }
 
+/// A Padé quotient in double precision.
 #[inline(always)]
-pub fn hypot(a: f32, b: f32) -> f32 {
-    let (x, y) = (f64::from(a), f64::from(b));
-    if a.is_infinite() | b.is_infinite() { f32::INFINITY } else { (x * x + y * y).sqrt() as f32 }
+pub fn tan(x: f32) -> f32 {
+    use super::power::double::ROUNDER;
+    use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
+    let rounded = f64::from(x).mul_add(FRAC_2_PI, ROUNDER);
+    let r = (rounded - ROUNDER).mul_add(-FRAC_PI_2, x.into());
+    let r = (rounded - ROUNDER).mul_add(-6.123233995736766e-17, r);
+    let s = r * r;
+    let (sine, cosine) = (r * polynomial!(s, [945.0, -105.0, 1.0]), polynomial!(s, [945.0, -420.0, 15.0]));
+    let even = rounded.to_bits() & 1 == 0;
+    (select(even, sine, -cosine) / select(even, cosine, sine)) as f32
 }
