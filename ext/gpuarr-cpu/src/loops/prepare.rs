@@ -3,7 +3,7 @@
 //! The result depends on the program alone: sizes, strides and scalar values come in when it runs.
 
 use gpuarr_core::program::Level;
-use gpuarr_core::{Error, Program, Result, Scalar, StepKind, Value};
+use gpuarr_core::{DType, Error, Program, Reduction, Result, Scalar, StepKind, Value};
 use rustc_hash::FxHashMap;
 
 use crate::kernels::reduce::Reducer;
@@ -85,6 +85,8 @@ pub struct Prepared {
     pub registers: usize,
     /// The size of the largest value.
     pub widest: usize,
+    /// The same among the values that are computed for each element.
+    pub widest_element: usize,
     pub several_passes: bool,
     /// An estimate of the time per element.
     pub picos: usize,
@@ -106,7 +108,12 @@ impl Prepared {
         let mut translation = Translation {
             program,
             levels: program.stages().iter().map(|stage| stage.level).collect(),
-            prepared: Prepared { widest, several_passes: program.passes() > 1, ..Prepared::default() },
+            prepared: Prepared {
+                widest,
+                widest_element: 1,
+                several_passes: program.passes() > 1,
+                ..Prepared::default()
+            },
             widened: FxHashMap::default(),
             homes: vec![None; program.steps.len()],
         };
@@ -127,6 +134,13 @@ impl Translation<'_> {
             self.homes[value.index()] = Some(Home::Cell(self.prepared.cells as u32));
             self.prepared.cells += 1;
         }
+        if level == Level::Element && self.is_only_summed_as_bytes(value) {
+            // Nothing reads or writes it.
+            self.homes[value.index()] = Some(Home::Cell(0));
+            return Some(());
+        } else if level == Level::Element {
+            self.prepared.widest_element = self.prepared.widest_element.max(unit);
+        }
         match step.kind {
             StepKind::Scalar(number) => self.prepared.setup.push(Setup::Scalar(number as usize, slot)),
             StepKind::Constant(constant) => self.prepared.setup.push(Setup::Constant(constant, slot)),
@@ -137,16 +151,34 @@ impl Translation<'_> {
                 self.prepared.picos += unit * PICOS_PER_BYTE;
             }
             StepKind::Reduce(reduction, argument) => {
-                let reducer = Reducer::new(reduction, self.program.dtype(argument))?;
+                let (reducer, argument) = match self.widened_bytes(argument).filter(|_| reduction == Reduction::Sum) {
+                    Some(bytes) => (Reducer::byte_sum(), bytes),
+                    None => (Reducer::new(reduction, self.program.dtype(argument))?, argument),
+                };
                 let from = [self.at_level(argument, Level::Element); 3];
                 let action = Action::Reduce(self.prepared.reducers.len());
                 self.prepared.body.push(Instruction { action, to: slot, from });
-                self.prepared.picos += reducer.planes.iter().sum::<usize>() * PICOS_PER_COST;
+                self.prepared.picos += reducer.planes.len() * self.program.dtype(argument).size() * PICOS_PER_COST;
                 self.prepared.reducers.push((reducer, slot));
             }
             _ => self.compute(value)?,
         }
         Some(())
+    }
+
+    /// The unsigned bytes that `value` is a cast of, to a 64-bit integer.
+    fn widened_bytes(&self, value: Value) -> Option<Value> {
+        let step = self.program.steps[value.index()];
+        let StepKind::Cast(from) = step.kind else { return None };
+        let dtypes = (self.program.dtype(from), step.dtype);
+        matches!(dtypes, (DType::Bit | DType::UInt8, DType::Int64 | DType::UInt64)).then_some(from)
+    }
+
+    fn is_only_summed_as_bytes(&self, value: Value) -> bool {
+        let mut readers = self.program.steps.iter().filter(|step| step.kind.arguments().contains(&value));
+        self.widened_bytes(value).is_some()
+            && !self.program.stores.contains(&value)
+            && readers.all(|reader| matches!(reader.kind, StepKind::Reduce(Reduction::Sum, _)))
     }
 
     fn compute(&mut self, value: Value) -> Option<()> {

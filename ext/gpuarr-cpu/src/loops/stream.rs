@@ -3,6 +3,8 @@
 //! Each element of a tile has a running state of its own. Short runs of tiles are absorbed into those, runs are merged
 //! as a binary tree, and the states that belong to one row are then folded together in halves. Rows that are too few
 //! to keep the threads busy are cut into parts, by a rule that looks at the plan alone.
+//!
+//! Where a tile is a stretch of one row, reductions that do not round need only one state.
 
 use std::ops::Range;
 use std::slice;
@@ -97,6 +99,12 @@ impl States<'_> {
         }
     }
 
+    /// Whether the first lane's results are final, as that of `any?` is after one set bit.
+    unsafe fn is_decided(self) -> bool {
+        // SAFETY: the caller vouches for the lane.
+        self.members().all(|(reducer, states, _)| reducer.verdict.is_some_and(|last| last == unsafe { states.read() }))
+    }
+
     fn finish(self, machine: &mut Machine, tile: &Tile) {
         self.members().enumerate().for_each(|(number, (_, results, _))| machine.take_results(number, results));
         machine.run_epilogue(tile);
@@ -166,15 +174,18 @@ fn reduce<'b>(
     block: &Tile,
     tiles: Range<usize>,
 ) -> Option<States<'b>> {
-    let (stack, lanes) = (machine.spare() as usize, block.len());
+    let stretch = |reducer: &Reducer| reducer.absorb_stretch.filter(|_| block.rows == 1);
+    let depth = if bank.members.iter().all(|(reducer, ..)| stretch(reducer).is_some()) { 1 } else { block.depth };
+    let (stack, lanes) = (machine.spare() as usize, depth * block.rows);
+    let may_stop = lanes == 1 && job.prepared.stores.iter().all(|store| store.per_row);
     let level = |height: usize| States(bank, stack + height * bank.bytes);
     let mut tile = job.tiling.tile(tiles.start);
     let mut height = 0;
-    let runs = tiles.len().div_ceil(RUN);
+    let mut runs = tiles.len().div_ceil(RUN);
     // SAFETY: the stack is this machine's. It holds one level for each set bit in the count of runs so far, and one
     // for the run under way. A block's first tile is its largest.
     unsafe {
-        for run in 1..=runs {
+        for run in 1.. {
             if run % RUN == 0 && blocking::interrupted() {
                 return None;
             }
@@ -184,8 +195,13 @@ fn reduce<'b>(
                 let (next, position) = (job.tiling.after(&tile), job.tiling.position(&tile));
                 machine.run_body(&tile, &next, |number, _, elements| {
                     let (reducer, offset, pitch) = &bank.members[number];
-                    (reducer.absorb)(tile.len(), (states.1 + offset) as *mut u8, elements, *pitch, position);
+                    let absorb = stretch(reducer).unwrap_or(reducer.absorb);
+                    absorb(tile.len(), (states.1 + offset) as *mut u8, elements, *pitch, position);
                 });
+                if may_stop && states.is_decided() {
+                    runs = run;
+                    break;
+                }
                 tile = next;
             }
             states.seal(lanes);
@@ -193,10 +209,13 @@ fn reduce<'b>(
                 level(height - 1).merge(level(height), 0, lanes);
                 height -= 1;
             }
+            if run == runs {
+                break;
+            }
             height += 1;
         }
-        level(0).locate(block.depth, block.rows);
-        level(0).collapse(block.depth, block.rows);
+        level(0).locate(depth, block.rows);
+        level(0).collapse(depth, block.rows);
     }
     Some(level(0))
 }

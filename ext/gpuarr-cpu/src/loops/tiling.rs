@@ -21,6 +21,8 @@ const TILE_BYTES: RangeInclusive<usize> = 2048..=4096;
 const WIDE_TILE_BYTES: usize = 16 << 10;
 /// Rows up to this long are reduced within one tile.
 const WHOLE_ROW: usize = 4096;
+/// Beside the elements of rows this long, the values that there is one of for each row take no room to speak of.
+const LONG_ROW: usize = 16;
 /// Fewer elements than this do not pay for clearing and collapsing a stream's states.
 const SHORTEST_STREAM: usize = 256;
 
@@ -68,20 +70,21 @@ impl Tiling {
         let mut largest = *TILE_BYTES.end();
         let row: usize = shape[first_reduced..].iter().product();
         let mut outer = 0;
-        let mut streams = false;
+        let (mut streams, mut is_along_rows) = (false, row >= LONG_ROW);
         if plan.reduced > 0 && !prepared.several_passes && shape.iter().product::<usize>() >= SHORTEST_STREAM {
             let inner = Tiling::kept_axes_inside(plan, prepared);
             let width: usize = shape[first_reduced - inner..first_reduced].iter().product();
             streams = if width > 1 { width * row >= SHORTEST_STREAM } else { row > WHOLE_ROW };
             if streams {
                 largest = if width * prepared.widest > largest { WIDE_TILE_BYTES } else { largest };
-                outer = first_reduced - inner;
+                (outer, is_along_rows) = (first_reduced - inner, width == 1);
                 order[outer..].rotate_left(inner);
             }
         }
         let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();
         let share: usize = 1 << (REGISTER_FILE_BYTES / (prepared.registers + planes)).max(1).ilog2();
-        let tile = share.clamp(*TILE_BYTES.start(), largest) / prepared.widest;
+        let widest = if is_along_rows { prepared.widest_element } else { prepared.widest };
+        let tile = share.clamp(*TILE_BYTES.start(), largest) / widest;
         let (mut extents, mut trips) = ([1; MAX_LOOP_RANK], shape);
         let (mut len, room) = (1, if streams { tile } else { tile.max(row) });
         for &axis in order[outer..].iter().rev() {

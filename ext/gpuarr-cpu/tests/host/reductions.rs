@@ -34,6 +34,11 @@ fn with_nans<const PER_THOUSAND: usize>(random: &mut Random, dtype: DType) -> Sc
     }
 }
 
+/// The worst number for one of the extremes, among NaNs.
+fn infinities<const SIGN: i8>(random: &mut Random, dtype: DType) -> Scalar {
+    Scalar::float(dtype, if random.below(100) == 0 { f64::from(SIGN) * f64::INFINITY } else { f64::NAN })
+}
+
 /// Products of these are exact in any order, and never zero.
 fn units(random: &mut Random, dtype: DType) -> Scalar {
     let (re, im) =
@@ -55,6 +60,10 @@ fn variants(dtype: DType) -> Vec<(Reduction, Values)> {
             variants.push((Reduction::Position { highest, propagate_nan: flag }, values));
         }
         variants.extend(floats.then_some((Reduction::Deviations { skip_nan: flag }, values)));
+    }
+    for propagate_nan in [false, true].into_iter().filter(|_| floats) {
+        variants.push((Reduction::Extreme { highest: true, propagate_nan }, infinities::<-1>));
+        variants.push((Reduction::Position { highest: false, propagate_nan }, infinities::<1>));
     }
     variants
 }
@@ -97,6 +106,38 @@ fn reductions_share_a_pass_with_side_stores_and_an_epilogue_on_any_strides() {
             vec![sum, product, (sum - product.reduce(HIGHEST)) * scale + count, product.reduce(FIRST_LOWEST)]
         });
         case.check(1e-30);
+    }
+}
+
+#[test]
+fn bytes_are_summed_whatever_else_needs_their_cast() {
+    let random = &mut Random(16);
+    for (shape, dtype) in MATRICES.into_iter().flat_map(|shape| [(shape, DType::Bit), (shape, DType::UInt8)]) {
+        for others in 0..3 {
+            let case = Setting { shape: &shape, reduced: 1, awkward: false, values: Random::any }.case(random, |b| {
+                let wide = b.load(0, dtype).cast(DType::Int64);
+                [wide.reduce(Reduction::Sum), wide.reduce(HIGHEST), wide][..=others].to_vec()
+            });
+            case.check(0.0);
+            down_columns(case).check(0.0);
+        }
+    }
+}
+
+#[test]
+fn a_lone_bit_decides_a_long_row_and_side_stores_are_still_whole() {
+    let len = 1 << 20;
+    for (highest, at) in [false, true].into_iter().flat_map(|flag| [0, 4096, 200_000, len - 1].map(|at| (flag, at))) {
+        for others in 0..2 {
+            let setting = Setting { shape: &[1, len], reduced: 1, awkward: false, values: Random::any };
+            let mut case = setting.case(&mut Random(17), |b| {
+                let flipped = b.load(0, DType::Bit).unary(Op::Not);
+                [flipped.reduce(Reduction::Extreme { highest, propagate_nan: false }), flipped][..=others].to_vec()
+            });
+            case.memory[0].fill(highest.into());
+            case.memory[0][case.plan.inputs[0].offset as usize + at] ^= 1;
+            case.check(0.0);
+        }
     }
 }
 

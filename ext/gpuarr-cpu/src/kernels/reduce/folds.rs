@@ -7,7 +7,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use gpuarr_core::num_complex::{Complex32, Complex64};
 
 use super::State;
-use super::row::fold;
+use super::row::{LANES, fold};
 
 pub trait Fold {
     type Element: Copy;
@@ -19,12 +19,18 @@ pub trait Fold {
     const COMMON: bool = false;
     const SEALS: bool = false;
     const LOCATES: bool = false;
+    /// Whether it has `absorb_stretch`, which takes a fold that loses nothing by running in one lane.
+    const TAKES_STRETCHES: bool = false;
 
     fn row(row: &[Self::Element]) -> Self::Result;
     fn absorb(state: Self::State, element: Self::Element, position: i64) -> Self::State;
     fn merge(state: Self::State, other: Self::State) -> Self::State;
     fn seal(state: Self::State) -> Self::State {
         state
+    }
+    /// Absorbs elements that follow each other in a row, and come after all that the state has seen.
+    fn absorb_stretch(_state: Self::State, _elements: &[Self::Element], _position: i64) -> Self::State {
+        unreachable!("this fold takes no stretches")
     }
 }
 
@@ -108,6 +114,7 @@ macro_rules! monoid {
             type State = (T,);
             const EMPTY: (T,) = ($empty,);
             const COMMON: bool = $common;
+            const TAKES_STRETCHES: bool = $exact;
 
             #[inline(always)]
             fn row(row: &[T]) -> T {
@@ -123,6 +130,11 @@ macro_rules! monoid {
             fn merge(state: (T,), other: (T,)) -> (T,) {
                 ($combine(state.0, other.0),)
             }
+
+            #[inline(always)]
+            fn absorb_stretch(state: (T,), elements: &[T], _: i64) -> (T,) {
+                Self::merge(state, (Self::row(elements),))
+            }
         }
     };
 }
@@ -130,14 +142,78 @@ macro_rules! monoid {
 pub struct Sum<T>(PhantomData<T>);
 monoid!([T: Number] Sum<T>, T::ZERO, T::plus, exact: T::EXACT, common: true);
 
+/// The 64-bit sum of unsigned bytes, which spares them a cast to eight times their size.
+pub struct ByteSum;
+
+impl Fold for ByteSum {
+    type Element = u8;
+    type Result = u64;
+    type State = (u64,);
+    const EMPTY: (u64,) = (0,);
+    const COMMON: bool = true;
+    const TAKES_STRETCHES: bool = true;
+
+    /// Rows in a tile are far shorter than 2^24.
+    #[inline(always)]
+    fn row(row: &[u8]) -> u64 {
+        row.iter().map(|&byte| u32::from(byte)).sum::<u32>().into()
+    }
+
+    #[inline(always)]
+    fn absorb(state: (u64,), element: u8, _: i64) -> (u64,) {
+        Self::merge(state, (element.into(),))
+    }
+
+    #[inline(always)]
+    fn merge(state: (u64,), other: (u64,)) -> (u64,) {
+        (state.0 + other.0,)
+    }
+
+    #[inline(always)]
+    fn absorb_stretch(state: (u64,), elements: &[u8], _: i64) -> (u64,) {
+        Self::merge(state, (Self::row(elements),))
+    }
+}
+
 pub struct Product<T>(PhantomData<T>);
 monoid!([T: Number] Product<T>, T::ONE, T::times, exact: T::EXACT, common: false);
 
 pub struct Extreme<T, const HIGHEST: bool, const PROPAGATE: bool>(PhantomData<T>);
-monoid!(
-    [T: Ordered, const HIGHEST: bool, const PROPAGATE: bool] Extreme<T, HIGHEST, PROPAGATE>,
-    Self::WORST, Self::better, exact: T::NAN.is_none(), common: T::NAN.is_some()
-);
+
+impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Extreme<T, HIGHEST, PROPAGATE> {
+    type Element = T;
+    type Result = T;
+    type State = (T,);
+    const EMPTY: (T,) = (Self::WORST,);
+    const COMMON: bool = T::NAN.is_some();
+    const TAKES_STRETCHES: bool = true;
+
+    /// Starting from a number, `better_number` skips NaNs unaided.
+    #[inline(always)]
+    fn row(row: &[T]) -> T {
+        if const { PROPAGATE || T::NAN.is_none() } || row.len() < LANES {
+            return fold(row, const { !PROPAGATE }, Self::WORST, |element| element, Self::better);
+        }
+        let bound = T::BOUNDS[!HIGHEST as usize];
+        let best = fold(row, false, bound, |element| element, Self::better_number);
+        if best == bound && !row.contains(&bound) { Self::WORST } else { best }
+    }
+
+    #[inline(always)]
+    fn absorb(state: (T,), element: T, _: i64) -> (T,) {
+        Self::merge(state, (element,))
+    }
+
+    #[inline(always)]
+    fn merge(state: (T,), other: (T,)) -> (T,) {
+        (Self::better(state.0, other.0),)
+    }
+
+    #[inline(always)]
+    fn absorb_stretch(state: (T,), elements: &[T], _: i64) -> (T,) {
+        Self::merge(state, (Self::row(elements),))
+    }
+}
 
 impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Extreme<T, HIGHEST, PROPAGATE> {
     const WORST: T = match T::NAN {
@@ -151,11 +227,16 @@ impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Extreme<T, HIGHEST,
         (if HIGHEST { challenger > holder } else { challenger < holder }) | (winner.is_nan() & !loser.is_nan())
     }
 
-    /// Two selections, of which the first is the hardware's own minimum or maximum.
+    /// The hardware's own minimum or maximum, which keeps the holder if either is NaN.
+    #[inline(always)]
+    fn better_number(holder: T, challenger: T) -> T {
+        let beyond = if HIGHEST { challenger > holder } else { challenger < holder };
+        if beyond { challenger } else { holder }
+    }
+
     #[inline(always)]
     fn better(holder: T, challenger: T) -> T {
-        let beyond = if HIGHEST { challenger > holder } else { challenger < holder };
-        let of_numbers = if beyond { challenger } else { holder };
+        let of_numbers = Self::better_number(holder, challenger);
         if (if PROPAGATE { challenger } else { holder }).is_nan() { challenger } else { of_numbers }
     }
 }
@@ -169,19 +250,18 @@ impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Position<T
     /// Beyond any position, with room to add one.
     const EMPTY: (i64, T) = (1 << 62, Extreme::<T, HIGHEST, PROPAGATE>::WORST);
     const LOCATES: bool = true;
+    const TAKES_STRETCHES: bool = true;
 
-    /// Rows in a tile are far shorter than 2^32.
     #[inline(always)]
     fn row(row: &[T]) -> i64 {
-        let best = Extreme::<T, HIGHEST, PROPAGATE>::row(row);
-        if best.is_nan() {
-            return row.iter().position(|element| element.is_nan()).unwrap_or(0) as i64;
-        }
-        let mut first = u32::MAX;
-        for (position, &element) in row.iter().enumerate() {
-            first = first.min(position as u32 | u32::from(element == best).wrapping_sub(1));
-        }
-        first.into()
+        find(row, Extreme::<T, HIGHEST, PROPAGATE>::row(row))
+    }
+
+    #[inline(always)]
+    fn absorb_stretch((at, best): (i64, T), elements: &[T], position: i64) -> (i64, T) {
+        let challenger = Extreme::<T, HIGHEST, PROPAGATE>::row(elements);
+        let wins = Extreme::<T, HIGHEST, PROPAGATE>::beats(challenger, best) || at == Self::EMPTY.0;
+        if wins { (position + find(elements, challenger), challenger) } else { (at, best) }
     }
 
     #[inline(always)]
@@ -196,6 +276,27 @@ impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Position<T
         let wins = beats(other, best) | (!beats(best, other) & (other_at < at));
         (select(wins, other_at, at), select(wins, other, best))
     }
+}
+
+/// Where a row first has a value that it is known to have.
+#[inline(always)]
+fn find<T: Ordered>(row: &[T], value: T) -> i64 {
+    const CHUNK: usize = 64;
+    if value.is_nan() {
+        return row.iter().position(|element| element.is_nan()).unwrap_or(0) as i64;
+    }
+    let mut start = 0;
+    for chunk in row.as_chunks::<CHUNK>().0 {
+        if chunk.iter().fold(false, |any, &element| any | (element == value)) {
+            break;
+        }
+        start += CHUNK;
+    }
+    let mut first = u32::MAX;
+    for (position, &element) in row[start..row.len().min(start + CHUNK)].iter().enumerate() {
+        first = first.min(position as u32 | u32::from(element == value).wrapping_sub(1));
+    }
+    start as i64 + i64::from(first)
 }
 
 /// Every element is measured from a pivot, the first one met, so a large mean cancels exactly.

@@ -12,7 +12,7 @@ use gpuarr_core::num_complex::{Complex32, Complex64};
 use gpuarr_core::{DType, Reduction, with_dtype};
 
 use crate::simd::{Routine, routine};
-use folds::{Deviations, Extreme, Fold, Position, Product, Sum};
+use folds::{ByteSum, Deviations, Extreme, Fold, Position, Product, Sum};
 
 /// The caller of each routine passes aligned, disjoint ranges of the stated lengths.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub struct Reducer {
     pub clear: Routine<usize, ()>,
     /// `(lanes, states, elements, pitch, position)` adds an element to each lane.
     pub absorb: Routine<usize, i64>,
+    /// `(elements' count, states, elements, pitch, position)` adds a stretch of one row to the first lane.
+    pub absorb_stretch: Option<Routine<usize, i64>>,
     /// `(lanes, states, unused, pitch, ())` must come between the last `absorb` and any other use.
     pub seal: Option<Routine<usize, ()>>,
     /// `(lanes, states, others, both pitches, the others' first lane)`
@@ -31,6 +33,8 @@ pub struct Reducer {
     pub planes: &'static [usize],
     /// Whether the results are positions, as given to `absorb`.
     pub locates: bool,
+    /// The state, of one byte, that no further element can change.
+    pub verdict: Option<u8>,
 }
 
 impl Reducer {
@@ -61,11 +65,19 @@ impl Reducer {
         match reduction {
             Reduction::Sum => arithmetic!(Sum),
             Reduction::Product => arithmetic!(Product),
-            Reduction::Extreme { highest, propagate_nan } => ordered!(Extreme, highest, propagate_nan),
+            Reduction::Extreme { highest, propagate_nan } => {
+                let verdict = (dtype == DType::Bit).then_some(highest.into());
+                ordered!(Extreme, highest, propagate_nan).map(|reducer| Reducer { verdict, ..reducer })
+            }
             Reduction::Position { highest, propagate_nan } => ordered!(Position, highest, propagate_nan),
             Reduction::Deviations { skip_nan: false } => ordered!(@ Floats, Deviations, false),
             Reduction::Deviations { skip_nan: true } => ordered!(@ Floats, Deviations, true),
         }
+    }
+
+    /// Sums `Bit` or `UInt8` elements into 64 bits.
+    pub fn byte_sum() -> Reducer {
+        Reducer::of::<ByteSum>()
     }
 
     #[inline]
@@ -94,6 +106,18 @@ impl Reducer {
                     update(lanes, states, pitch, |state, lane| F::absorb(state, from.add(lane).read(), position));
                 },
             ),
+            absorb_stretch: if const { F::TAKES_STRETCHES } {
+                Some(routine(
+                    #[inline(always)]
+                    // SAFETY: the caller vouches for a state and the elements.
+                    |len, states, from, pitch, position| unsafe {
+                        let elements = slice::from_raw_parts(from.cast(), len);
+                        F::absorb_stretch(State::load(states, pitch, 0), elements, position).store(states, pitch, 0);
+                    },
+                ))
+            } else {
+                None
+            },
             seal: if const { F::SEALS } {
                 Some(routine(
                     #[inline(always)]
@@ -114,6 +138,7 @@ impl Reducer {
             ),
             planes: F::State::PLANES,
             locates: F::LOCATES,
+            verdict: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::folds::Fold;
 
 /// Independent running values in a short row. The number is fixed, so that results do not depend on the vector width.
-const LANES: usize = 16;
+pub const LANES: usize = 16;
 /// The same for a long row, where one vector of them would wait on its own last step.
 const MANY_LANES: usize = 64;
 /// Elements per round of a long row, which bounds how many go into one running value.
