@@ -109,7 +109,8 @@ fn repeated<T: Copy, const COLUMNS: usize>() -> Mover {
                 return one_by_one::<T>(rows, to, from, columns, sides);
             }
             for row in 0..rows {
-                to.cast::<[T; COLUMNS]>().add(row).write([from.cast::<T>().add(row).read(); COLUMNS]);
+                let element = from.cast::<T>().add(row).read();
+                (0..COLUMNS).for_each(|column| to.cast::<T>().add(row * COLUMNS + column).write(element));
             }
         },
     )

@@ -7,6 +7,9 @@ use fearless_simd::{Simd, SimdBase, u8x16, u16x16, u32x16, u64x8};
 use super::grid::{Mover, Sides, one_by_one};
 use crate::simd::with_token;
 
+/// Rows a multiple of this many bytes apart fall into few sets of the cache, so each is finished before it is evicted.
+const ALIASING_STRIDE: isize = 1024;
+
 /// The mover for a source whose columns are contiguous and a target whose rows are.
 pub fn mover(unit: usize) -> Option<Mover> {
     macro_rules! mover {
@@ -46,8 +49,11 @@ unsafe fn by_blocks<S: Simd, V: SimdBase<S>, const N: usize>(
             return one_by_one::<V::Element>(rows, to, from, columns, sides);
         }
         let (unit, from_stride, to_stride) = (size_of::<V::Element>(), (*sides).from[1], (*sides).to[0]);
-        for column in (0..columns).step_by(N).map(|column| column.min(columns - N)) {
-            for row in (0..rows).step_by(N).map(|row| row.min(rows - N)) {
+        let along_rows = to_stride % ALIASING_STRIDE == 0;
+        let (outer, inner) = if along_rows { (rows, columns) } else { (columns, rows) };
+        for slow in (0..outer).step_by(N).map(|start| start.min(outer - N)) {
+            for fast in (0..inner).step_by(N).map(|start| start.min(inner - N)) {
+                let (row, column) = if along_rows { (slow, fast) } else { (fast, slow) };
                 let from = from.offset(column as isize * from_stride).add(row * unit);
                 let to = to.offset(row as isize * to_stride).add(column * unit);
                 let mut vectors = [V::from_slice(simd, slice::from_raw_parts(from.cast(), N)); N];

@@ -25,6 +25,7 @@ pub fn run(plan: &Sort, buffers: &[&Buffer]) -> Option<Result<()>> {
         (2, None) => narrow_values::<i16>,
         (4, None) => values::<i32>,
         (_, None) => values::<i64>,
+        (1, Some(DType::Int32)) if plan.len >= positions::SHORTEST_COUNTED => positions::of_bytes,
         (1, _) => positions::run::<i8>,
         (2, _) => positions::run::<i16>,
         (4, _) => positions::run::<i32>,

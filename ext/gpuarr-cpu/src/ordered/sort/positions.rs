@@ -8,7 +8,7 @@ use gpuarr_core::{Buffer, DType, Result};
 
 use super::keys::{Bits, Coding};
 use super::{NANOS, by_rows, shared};
-use crate::ordered::jobs::{JOB, each, scratch};
+use crate::ordered::jobs::{JOB, check_interrupt, each, scratch};
 use crate::simd::vectorized;
 
 pub fn run<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
@@ -48,6 +48,35 @@ pub fn run<B: Bits>(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
                 Ok(())
             })
         })
+    })
+}
+
+/// Rows of bytes from this length on pay for a table of counts.
+pub const SHORTEST_COUNTED: usize = 256;
+
+/// A counting sort into `Int32` positions.
+pub fn of_bytes(plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
+    let coding = Coding::<i8>::of(plan.dtype);
+    let sort = |(from, to): (&[i8], &mut [i32])| {
+        let mut starts = [0u32; 256];
+        for stretch in from.chunks(JOB) {
+            stretch.iter().for_each(|&bits| starts[usize::from(bits as u8)] += 1);
+            check_interrupt()?;
+        }
+        (i8::MIN..=i8::MAX)
+            .fold(0, |total, key| total + std::mem::replace(&mut starts[usize::from(coding.decode(key) as u8)], total));
+        from.chunks(JOB).enumerate().try_for_each(|(job, stretch)| {
+            for (position, &bits) in (job * JOB..).zip(stretch) {
+                let start = &mut starts[usize::from(bits as u8)];
+                to[*start as usize] = position as i32;
+                *start += 1;
+            }
+            check_interrupt()
+        })
+    };
+    by_rows(plan, buffers, 1, |from: &[i8], to: &mut [i32]| match from.len() > JOB {
+        true => each(from.chunks(plan.len).zip(to.chunks_mut(plan.len)), from.len(), sort),
+        false => from.chunks(plan.len).zip(to.chunks_mut(plan.len)).try_for_each(sort),
     })
 }
 

@@ -67,7 +67,9 @@ fn check(bench: &mut Bench, dtype: DType, (rows, len): (usize, usize), data: Dat
 #[test]
 fn values_and_stable_positions() {
     let Some(mut bench) = Bench::open() else { return };
-    for (dtype, index) in [(SFloat, Int32), (DFloat, Int64), (Int8, Int32), (UInt16, Int64), (Int64, Int32)] {
+    for (dtype, index) in
+        [(SFloat, Int32), (DFloat, Int64), (Int8, Int32), (UInt8, Int32), (UInt16, Int64), (Int64, Int32)]
+    {
         for &shape in SHAPES {
             for data in [Data::Random, Data::Special, Data::Clustered] {
                 check(&mut bench, dtype, shape, data, index);
