@@ -12,6 +12,8 @@ mod threads;
 
 use gpuarr_core::HostBackend;
 
+pub use memory::prefault;
+
 pub fn backend() -> &'static dyn HostBackend {
     &backend::Host
 }

@@ -2,6 +2,7 @@
 //!
 //! Huge pages make fresh memory several times cheaper to touch, and let the processor prefetch across 4 KiB borders.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
@@ -42,6 +43,24 @@ pub unsafe fn unmap(address: usize, size: usize) {
     if size > 0 {
         // SAFETY: the caller owns the range, and its last page has no other owner.
         unsafe { libc::munmap(address as *mut _, whole_pages(size)) };
+    }
+}
+
+/// Has the kernel supply, in one call, the pages of other memory that is about to be written whole. A fault for each
+/// would take many times longer than the writing.
+pub fn prefault(memory: &mut [MaybeUninit<u8>]) {
+    /// `malloc` gives this much a mapping of its own, so advice goes away with it.
+    const OWN_MAPPING: usize = 32 << 20;
+    const WORTH_A_CALL: usize = 256 << 10;
+    #[cfg(target_os = "linux")]
+    if memory.len() >= WORTH_A_CALL {
+        let start = whole_pages(memory.as_ptr() as usize);
+        let size = whole_pages(memory.as_ptr_range().end as usize + 1) - whole_pages(1) - start;
+        if size >= OWN_MAPPING {
+            advise_huge_pages(start, size);
+        }
+        // SAFETY: the pages lie within `memory` and keep their contents. Linux before 5.14 just declines.
+        unsafe { libc::madvise(start as *mut _, size, libc::MADV_POPULATE_WRITE) };
     }
 }
 

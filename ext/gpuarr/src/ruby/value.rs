@@ -190,6 +190,7 @@ pub fn new_string(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Res
     // SAFETY: the String owns `len` bytes. It is used below, so it stays on the stack, alive and unmoved.
     fill(unsafe {
         let start = rb_sys::RSTRING_PTR(string).cast_mut().cast::<u8>();
+        gpuarr_cpu::prefault(std::slice::from_raw_parts_mut(start.cast(), len));
         start.write_bytes(0, len);
         std::slice::from_raw_parts_mut(start, len)
     })?;
