@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 from time import perf_counter
 
 sys.dont_write_bytecode = True
@@ -13,6 +14,8 @@ import workloads  # noqa: E402
 
 SHORTEST_BATCH = 0.001
 SLOW_CALL = 1.0
+SETTLING_CALL = 0.05
+SETTLING_ROUNDS = 10
 
 
 class Worker:
@@ -30,9 +33,17 @@ class Worker:
             self.setup = setup
         self.call, self.batch = eval(f"lambda: ({work})", self.scope), 1
         first = self.timed(1)
-        windows = 1 if self.mean_over(self.warm_up) > SLOW_CALL else 3
+        windows = 1 if self.settle() > SLOW_CALL else 3
         typical = sorted(self.mean_over(self.seconds / 3) for _ in range(windows))[windows // 2]
         return {"microseconds": typical * 1e6, "first_ms": first * 1e3}
+
+    def settle(self):
+        for _ in range(SETTLING_ROUNDS):
+            faults = getrusage(RUSAGE_SELF).ru_minflt
+            mean = self.mean_over(self.warm_up)
+            if getrusage(RUSAGE_SELF).ru_minflt == faults or mean > SETTLING_CALL:
+                break
+        return mean
 
     def mean_over(self, seconds):
         spent = calls = 0
