@@ -62,6 +62,15 @@ fn compactions_and_bincounts_compile() {
 }
 
 #[test]
+fn singular_vectors_compile() {
+    use gpuarr_core::plan::linalg::{Linalg, Routine, Vectors};
+    for dtype in [SFloat, DFloat, SComplex, DComplex] {
+        let (routine, inputs) = (Routine::Svd(Vectors::Thin), [ANYWHERE].into_iter().collect());
+        compile(Plan::Linalg(Linalg { routine, dtype, batch: 2, m: 3, n: 2, inputs }));
+    }
+}
+
+#[test]
 fn searches_and_correlations_compile() {
     let [sorted, values, from, weights, to] = [ANYWHERE; 5];
     for dtype in [Int32, Int64, SFloat, DFloat] {
