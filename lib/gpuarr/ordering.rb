@@ -32,10 +32,10 @@ module Gpuarr
       # @return [NArray, Numeric]
       def median(*axes, axis: nil, keepdims: false, nan: false)
         along = reduced_axes(axes, axis)
-        middles = middle_of(sorted_rows(along), nan)
-        return middles[0] if along.size == ndim && !(keepdims && ndim.positive?)
+        rows = sorted_rows(along)
+        return middle_number(rows, nan) if along.size == ndim && !(keepdims && ndim.positive?)
 
-        middles.reshape!(*Traits.reduced_shape(shape, along, keepdims))
+        middle_of(rows, nan).reshape!(*Traits.reduced_shape(shape, along, keepdims))
       end
 
       private
@@ -64,6 +64,18 @@ module Gpuarr
         propagate_nan ? Gpuarr.where(with_nan, Float::NAN, middles) : middles
       end
 
+      # For a single row. A few element reads cost less than as many array operations.
+      def middle_number(row, propagate_nan)
+        return middle_of(row, propagate_nan)[0] if row[-1].nan?
+
+        low = row[(size - 1) / 2]
+        high = row[size / 2]
+        return low if low == high
+
+        row[0] = low / 2 + high / 2 # rounds to the class
+        row[0]
+      end
+
       # Halving first cannot overflow.
       def midpoint(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
     end
@@ -81,6 +93,11 @@ module Gpuarr
       end
 
       private
+
+      def middle_number(row, _propagate_nan)
+        total = row[(size - 1) / 2] + row[size / 2]
+        total.negative? ? -(-total / 2) : total / 2
+      end
 
       # The bits give the mean rounded down, without overflow; a negative one is then rounded towards zero.
       def middle_of(rows, _propagate_nan)

@@ -1,11 +1,13 @@
 //! Arrays made from scalars alone. They take no memory until they are needed by themselves.
 
+use gpuarr_core::layout::checked_size;
 use gpuarr_core::{DType, Number, Result, Scalar, Term};
 use smallvec::smallvec;
 
 use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::{Operand, Recipe};
+use crate::node::{Node, Operand, Recipe};
+use crate::placement::Work;
 use crate::record::Draft;
 
 fn arithmetic_sequence<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
@@ -28,6 +30,20 @@ impl Engine {
         }
     }
 
+    /// Memory for an array that is about to be assembled from parts of `source`, where a copy of that would run. Its
+    /// elements are arbitrary, which saves a pass: the caller writes every one before it shows the array to anyone.
+    pub fn blank(&mut self, source: &Array, shape: &[usize]) -> Result<Array> {
+        let (dtype, size) = (source.dtype(), checked_size(shape)?);
+        if size == 0 || source.size() == 0 {
+            return self.full(Scalar::integer(dtype, 0), shape);
+        }
+        let placed = self.place(Work::of(size, dtype, 1), std::iter::once(&source.cell.node()?))?;
+        let node = Node::holding(dtype, size, self.allocate(placed.device, size * dtype.size())?);
+        placed.bequeath(&node);
+        self.watch_residence(&node);
+        Ok(Array::of(node, shape))
+    }
+
     /// `start + step * position` in row-major order. It is exact, and wraps, for integers throughout; otherwise it is
     /// computed in double precision, from a start and step that are first rounded to `dtype` if that is inexact.
     pub fn sequence(&mut self, dtype: DType, shape: &[usize], start: Number, step: Number) -> Result<Array> {
@@ -37,9 +53,12 @@ impl Engine {
             _ if dtype.is_complex() => DType::DComplex,
             _ => DType::DFloat,
         };
-        let scalar =
-            |number| Operand::Scalar(Scalar::new(if is_integral { wide } else { dtype.computed() }, number).cast(wide));
-        let operands = smallvec![Operand::Position, scalar(start), scalar(step)];
+        let scalar = |number| Scalar::new(if is_integral { wide } else { dtype.computed() }, number).cast(wide);
+        let (start, step) = (scalar(start), scalar(step));
+        if let Some(small) = self.sequence_small(dtype, shape, start, step) {
+            return Ok(small);
+        }
+        let operands = smallvec![Operand::Position, Operand::Scalar(start), Operand::Scalar(step)];
         self.record_array(Draft::new(Recipe::Formula(arithmetic_sequence), dtype, shape, operands, 2).exact())
     }
 

@@ -46,7 +46,7 @@ impl Engine {
         let Selection { array, mask } = selection;
         if array.is_typed() && array.is_filled() && !array.view.repeats {
             let blend = self.select(array.dtype(), mask.into(), value.into(), array.into())?;
-            self.store(array, (&blend).into())
+            self.store_temporary(array, &blend)
         } else {
             let selected = self.resolve(selection)?;
             self.store(&selected, value.into())

@@ -65,7 +65,7 @@ fn write_in_place(result: &Array, operands: &[Value]) -> Result<Option<Value>> {
         let to = target.array();
         if to.dtype() == result.dtype() && to.shape() == result.shape() {
             check_writable(target)?;
-            with_engine(|engine| engine.store(&to, result.into()))?;
+            with_engine(|engine| engine.store_temporary(&to, result))?;
             return Ok(Some(operand));
         }
     }

@@ -2,6 +2,7 @@
 
 use gpuarr_core::DType;
 use gpuarr_core::layout::checked_size;
+use gpuarr_graph::Array;
 use magnus::Value;
 
 use crate::arguments::{self, axis, exactly, narray, settled};
@@ -51,6 +52,9 @@ fn bincount(_: Value, arguments: &[Value]) -> Result<Value> {
     if let Some(weights) = weights.as_ref().filter(|weights| weights.shape().last() != array.shape().last()) {
         refuse!(Shape, "bincount: weights of shape {:?} do not match {:?}", weights.shape(), array.shape());
     }
+    // The elements are read several times, but an indexed view should be gathered only once.
+    let array =
+        with_engine(|engine| if array.layout().is_some() { Ok(Array::clone(&array)) } else { engine.copy(&array) })?;
     let (lowest, highest) = with_engine(|engine| engine.integer_range(&array))?;
     if lowest < 0 {
         refuse!(Argument, "bincount needs values that are not negative, but got {lowest}");

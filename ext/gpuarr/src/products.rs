@@ -1,6 +1,6 @@
 //! `mulsum` and `dot`. Each gives `nil` for operands that the Ruby side has to prepare.
 
-use gpuarr_core::DType;
+use gpuarr_core::{DType, Device};
 use gpuarr_graph::{Arg, Array};
 use magnus::Value;
 
@@ -27,11 +27,33 @@ fn mulsum(_: Value, arguments: &[Value]) -> Result<Value> {
     }
 }
 
+/// The product of a complex matrix on the host and a vector, in either order. As a reduction it would take the numbers
+/// apart, and be bound by that.
+fn complex_by_vector(dtype: DType, left: &Array, right: &Array) -> Result<Option<Array>> {
+    let (matrix, axis) = match (left.shape(), right.shape()) {
+        ([_, columns], [len]) if dtype.is_complex() && columns == len && left.size() > 0 => (left, 1),
+        ([len], [rows, _]) if dtype.is_complex() && rows == len && right.size() > 0 => (right, 0),
+        _ => return Ok(None),
+    };
+    let mut factors = [left.clone(), right.clone()];
+    factors[axis].insert_axis(axis).or_raise()?;
+    with_engine(|engine| {
+        if engine.device_of(matrix) != Device::Cpu {
+            return Ok(None);
+        }
+        let product = engine.matmul(dtype, &factors[0], &factors[1])?;
+        engine.reshape(&product, &[product.size()]).map(Some)
+    })
+}
+
 fn dot(_: Value, arguments: &[Value]) -> Result<Value> {
     let [left, right] = exactly(arguments)?;
     let (Some(left), Some(right)) = (settled(left)?, settled(right)?) else { return Ok(nil()) };
     let (left, right) = (left.array(), right.array());
     let dtype = left.dtype().promote(right.dtype());
+    if let Some(product) = complex_by_vector(dtype, &left, &right)? {
+        return Ok(wrap(product));
+    }
     // A product with a vector is bound by memory, so it is a reduction, which fuses with what is around it.
     let along = |left: &Array, axis: usize| {
         with_engine(|engine| engine.mulsum(dtype, [left.into(), Arg::Array(&right)], 1 << axis, false, false)).map(wrap)

@@ -13,7 +13,9 @@ module Gpuarr
       return with_rank(1).flatten.delete(positions, 0) unless axis
 
       axis = check_axis(axis)
-      along(axis, positions_except(positions, shape[axis])).dup
+      length = shape[axis]
+      is_single = positions.is_a?(Integer) && positions.between?(-length, length - 1) && !empty?
+      is_single ? delete_slice(positions % length, axis) : along(axis, positions_except(positions, length)).dup
     end
 
     # Copies the array with values put in before some positions of an axis, or with no axis of the flattened array.
@@ -38,6 +40,11 @@ module Gpuarr
     end
 
     private
+
+    # Two block copies, which are far quicker than a gather.
+    def delete_slice(position, axis)
+      stretch(axis, 0, position).concatenate(stretch(axis, position + 1, shape[axis]), axis:)
+    end
 
     def positions_except(positions, length)
       wanted = Bit.ones(length)

@@ -109,7 +109,12 @@ module Gpuarr
       parts.map! { |part| part.with_rank(rank) }
       axis = parts.first.check_axis(axis)
       joined = type.new(joined_shape(parts.map(&:shape), axis))
-      subscripts = Array.new(rank, true)
+      native = joined.is_a?(Traits::Elements) && parts.all?(Traits::Elements)
+      native ? Native.join(joined, parts, axis) : store_end_to_end(joined, parts, axis)
+    end
+
+    def store_end_to_end(joined, parts, axis)
+      subscripts = Array.new(joined.ndim, true)
       parts.reject(&:empty?).reduce(0) do |start, part|
         subscripts[axis] = start...(start + part.shape[axis])
         joined[*subscripts] = part

@@ -123,6 +123,32 @@ impl Engine {
         })
     }
 
+    /// `start` and `step` have the dtype that the elements are computed in.
+    pub(crate) fn sequence_small(
+        &mut self,
+        dtype: DType,
+        shape: &[usize],
+        start: Scalar,
+        step: Scalar,
+    ) -> Option<Array> {
+        let is_plain = start.dtype() == DType::Int64 || matches!(dtype, DType::SFloat | DType::DFloat);
+        if !self.takes_shortcuts() || !is_plain || checked_size(shape).ok()? > TINY {
+            return None;
+        }
+        let element = |at: i64| match start.dtype() {
+            DType::Int64 => Scalar::of(DType::Int64, step.get::<i64>().wrapping_mul(at).wrapping_add(start.get())),
+            wide => Scalar::of(wide, start.get::<f64>() + step.get::<f64>() * at as f64),
+        };
+        self.small_array(dtype, shape, |to| {
+            to.with_bytes_mut(0, to.len(), |bytes| {
+                (0..)
+                    .zip(bytes.chunks_exact_mut(dtype.size()))
+                    .for_each(|(at, to)| element(at).cast(dtype).write_to(to));
+            });
+            true
+        })
+    }
+
     /// A contiguous copy as `dtype`, in a shape of the array's size.
     pub(crate) fn cast_small(&mut self, array: &Array, dtype: DType, shape: &[usize]) -> Option<Array> {
         if !self.takes_shortcuts() || (dtype == array.dtype() && array.is_whole()) {

@@ -1,0 +1,92 @@
+# frozen_string_literal: true
+
+RSpec.describe "Work that is skipped", fusion: :on do
+  def grid(type = Gpuarr::Int32) = type.new(300, 200).seq.evaluate
+
+  describe "a write whose source is a temporary that reads the target" do
+    { "transposed" => :transpose.to_proc, "stepped" => -> { _1[true, (0..) % 2] }, "sliced" => -> { _1[1.., true] } }
+      .each do |layout, view_of|
+      it "allocates nothing for an in-place op on a #{layout} view" do
+        view = view_of[grid]
+        expected = view.to_a.map { |row| row.map { _1 * 3 } }
+
+        expect(stats_of { view.inplace * 3 }).to include(launches: 1, bytes_allocated: 0)
+        expect(view.to_a).to eq(expected)
+      end
+
+      it "leaves earlier results as they were, on a #{layout} view" do
+        view = view_of[grid]
+        before = view.to_a
+        earlier = view + 0
+        view.inplace * 3
+        view[view > 100] = -1
+
+        expect(earlier.to_a).to eq(before)
+        expect(view.to_a).to eq(before.map { |row| row.map { _1 > 33 ? -1 : _1 * 3 } })
+      end
+    end
+
+    it "reads a view that overlaps the target before it writes" do
+      line = Gpuarr::Int32.new(5000).seq.evaluate
+      line[1..].inplace + line[..-2]
+
+      expect(line.to_a).to eq([0, *(1...5000).map { 2 * _1 - 1 }])
+    end
+  end
+
+  describe "joining" do
+    it "is one launch for each part, with no pass that clears the result" do
+      parts = [grid, grid(Gpuarr::Int16), Gpuarr::Int32.new(300, 0)]
+      joined = nil
+
+      expect(stats_of { joined = Gpuarr::Int32.concatenate(parts, axis: 1).evaluate }).to include(launches: 2)
+      expect(joined.to_a).to eq(parts[0].to_a.zip(parts[1].to_a).map(&:flatten))
+    end
+
+    it "deletes any one slice" do
+      array = Gpuarr::Int32.new(3, 400).seq
+      [0, 1, 398, 399, -1, -400].each do |position|
+        expect(array.delete(position, 1).to_a).to eq(array.to_a.each { _1.delete_at(position) })
+      end
+    end
+  end
+
+  it "gives a short sequence the elements that a long one starts with" do
+    types = [Gpuarr::Int8, Gpuarr::UInt64, Gpuarr::SFloat, Gpuarr::DFloat]
+    types.product([[3, 7], [0.1, 0.7], [5, 2**40]]) do |type, by|
+      expect(type.new(256).seq(*by).to_a).to eq(type.new(5000).seq(*by).to_a.first(256))
+    end
+  end
+
+  it "gives the median of everything as that of one row" do
+    values = [[-7, 2], [-128, -127], [127, 126, 127, 0], [5], [0.1, 0.7], [1, 2, Float::NAN, 4]]
+    [Gpuarr::Int8, Gpuarr::HFloat, Gpuarr::SFloat, Gpuarr::DFloat].product(values) do |type, row|
+      next if type == Gpuarr::Int8 && row.any?(Float)
+
+      expect(type[*row].median).to eq(type[row].median(axis: 1)[0])
+    end
+  end
+
+  it "transposes into rows that lie a power of two apart" do
+    [Gpuarr::UInt8, Gpuarr::Int16, Gpuarr::SFloat, Gpuarr::DFloat].each do |type|
+      array = type.new(1024, 37).seq.evaluate
+
+      expect(array.transpose.dup.to_a).to eq(array.to_a.transpose)
+    end
+  end
+
+  it "multiplies a complex matrix and a vector, in either order, as mulsum does" do
+    matrix = grid(Gpuarr::DComplex) * Complex(1, -2)
+    row = matrix[3, true] + 1i
+    column = Gpuarr::Int32.new(300).seq
+
+    expect(matrix.dot(row)).to eq(matrix.mulsum(row, axis: 1))
+    expect(column.dot(matrix)).to eq(matrix.mulsum(column[true, :new], axis: 0))
+  end
+
+  it "fills large Strings to their ends" do
+    [(1 << 18) + 1, (33 << 20) + 5].each do |size|
+      expect(Gpuarr::UInt8.new(size).fill(97).to_binary.count("a")).to eq(size)
+    end
+  end
+end
