@@ -24,7 +24,8 @@ module Package
     def initialize(folder)
       @folder = folder
       @home = File.join(folder, "gems")
-      @env = ENV.keys.grep(/\A(BUNDLER?_|RUBYLIB|RUBYOPT)/).to_h { [_1, nil] }
+      # Building a gem sets SOURCE_DATE_EPOCH, for which cargo would compile the C dependencies again.
+      @env = ENV.keys.grep(/\A(BUNDLER?_|RUBYLIB|RUBYOPT|SOURCE_DATE_EPOCH)/).to_h { [_1, nil] }
       @env.update("GEM_HOME" => @home, "GEM_PATH" => [@home, *Gem.path].join(":"),
                   "CARGO_TARGET_DIR" => ENV["CARGO_TARGET_DIR"]&.then { File.expand_path(_1) })
       @launcher = []
