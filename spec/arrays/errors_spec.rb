@@ -33,7 +33,7 @@ RSpec.describe Gpuarr::NArray, "given bad input" do
 
   it "lets a jump through while it words or makes an exception" do
     a = Gpuarr::Int32[1]
-    jumper = Class.new { def inspect = throw(:out, :worded) }.new
+    jumper = Class.new(Numeric) { def inspect = throw(:out, :worded) }.new
     expect(catch(:out) { a.to_device(jumper) }).to eq :worded
 
     trace = TracePoint.new(:c_call) { |call| throw :out, :made if call.self.is_a?(IndexError) }
