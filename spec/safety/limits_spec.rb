@@ -81,7 +81,7 @@ RSpec.describe Gpuarr, "at its limits" do
       "a sum of many arrays" => ->(n) { Array.new(n) { ramp[2000] }.sum.sum },
       "many readers of a written array" => ->(n) { ramp[2000].then { |a| Array.new(n) { a + (a[0] = _1) } } },
       "writing each row" => ->(n) { ramp[n, 2000].then { |a| n.times { a[_1, true] = a[_1 - 1, true] * 2 } } },
-      "writing each element" => ->(n) { ramp[n * 100].then { |a| a.size.times { a[_1] = a[_1 - 1] } } },
+      "writing each element" => ->(n) { ramp[n * 500].then { |a| a.size.times { a[_1] = a[_1 - 1] } } },
       "joining many parts" => ->(n) { Gpuarr::NArray.vstack(Array.new(n) { ramp[2000] }).sum },
       "splitting into many" => ->(n) { ramp[n, 2000].split(n).sum(&:sum) },
       "sorting, scanning and selecting" => ->(n) { ramp[n * 1000].then { _1.sort.cumsum[_1 > 5].to_a } },
