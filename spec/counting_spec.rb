@@ -13,6 +13,15 @@ RSpec.describe "The cost of deferral", fusion: :on do
     end
   end
 
+  it "normalises each of a few rows in one launch" do
+    x = Gpuarr::SFloat.new(100, 500).seq.evaluate
+    mean, variance = %i[mean var].map { x.public_send(_1, axis: 1, keepdims: true) }
+    scores = nil
+
+    expect(stats_of { scores = ((x - mean) / Gpuarr::NMath.sqrt(variance + 1e-5)).evaluate }).to include(launches: 1)
+    expect(scores[99, 499]).to be_within(1e-4).of(249.5 / Math.sqrt(500 * 501 / 12.0))
+  end
+
   array_bytes = CountedLoops::SIZE * 8
 
   # The most launches that a turn may take.

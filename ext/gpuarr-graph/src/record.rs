@@ -54,9 +54,11 @@ impl Engine {
             return Ok(Node::holding(draft.dtype, 0, self.allocate(Device::Cpu, 0)?));
         }
         let reads_pinned = draft.operands.iter().filter_map(Operand::node).any(|operand| operand.is_pinned());
+        // Small work on a pending value may yet fuse with the large work around it, as in layer norm.
+        let is_small = work <= SMALL && !draft.operands.iter().filter_map(Operand::node).any(|node| node.is_pending());
         let node = self.pending_node(draft, None)?;
         let runs_now = match self.fusion {
-            Fusion::On => work <= SMALL && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
+            Fusion::On => is_small && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
             Fusion::Off => true,
             Fusion::Always => false,
         };
