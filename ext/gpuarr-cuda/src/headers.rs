@@ -13,6 +13,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "index.cuh",
     "nest.cuh",
     "map.cuh",
+    "square.cuh",
+    "tiled.cuh",
     "reducers.cuh",
     "team.cuh",
     "stream.cuh",
@@ -38,6 +40,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "ordered/search.cuh",
     "ordered/correlate.cuh",
     "ordered/singular_vectors.cuh",
+    "ordered/small_lu.cuh",
+    "ordered/short_fft.cuh",
     "ordered/matmul.cuh",
     "ordered/matmul_tiles.cuh"
 ];

@@ -121,7 +121,7 @@ impl Lowered {
     fn schedule(self, slots: usize, loans: &[Option<Dense>]) -> (Vec<Plan>, Vec<usize>) {
         let Lowered { nest, code, addresses, .. } = self;
         let addresses = addresses.into_iter().filter_map(|(scalar, loan)| Some((scalar, (*loans.get(loan)?)?)));
-        let (schedule, mut own) = (plan_nest(nest, slots), Some((code, addresses.collect())));
+        let (schedule, mut own) = (plan_nest(nest, slots, Device::Cuda), Some((code, addresses.collect())));
         let plans = schedule.plans.into_iter().map(|plan| match plan {
             Plan::Loop(nest) => {
                 let (code, addresses) = own.take().expect("a schedule has one loop");

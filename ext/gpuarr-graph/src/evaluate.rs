@@ -152,7 +152,7 @@ impl Engine {
             }
         }
         let Kernel { nest, visits, sources, results, fused, .. } = kernel;
-        let schedule = plan_nest(nest, sources.len() + fresh.len());
+        let schedule = plan_nest(nest, sources.len() + fresh.len(), device);
         for &bytes in &schedule.temporaries {
             fresh.push(self.allocate(device, bytes)?);
         }

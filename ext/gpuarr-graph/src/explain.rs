@@ -15,8 +15,8 @@ use crate::small::SMALL;
 use crate::view::rescaled;
 
 impl Engine {
-    /// The plans that would compute a contiguous copy of the array, each with the CUDA source that `source` gives for
-    /// it. Nothing runs.
+    /// The plans with which a GPU would compute a contiguous copy of the array, each with the CUDA source that `source`
+    /// gives for it. Nothing runs.
     pub fn explain(&mut self, array: &Array, source: fn(&Plan) -> String) -> Result<String> {
         let device = self.device_of(array);
         let mut text = format!("{}{:?} on {device}: ", array.dtype(), array.shape());
@@ -27,7 +27,10 @@ impl Engine {
         }
         let _ = match plans.len() {
             0 if array.size() <= SMALL => {
-                writeln!(text, "stored. Host work on up to {SMALL} elements is not deferred.")
+                writeln!(
+                    text,
+                    "stored. Host work on up to {SMALL} elements is not deferred unless Gpuarr.fusion = :always."
+                )
             }
             0 => writeln!(text, "stored, with nothing left to compute."),
             1 => writeln!(text, "1 launch"),
@@ -66,7 +69,8 @@ impl Engine {
             Task::Gather(_, plan, _) => plans.push(*plan),
             Task::Loop(_, kernel) => {
                 done.extend(kernel.nodes(&kernel.results).cloned());
-                plans.extend(plan_nest(kernel.nest, kernel.sources.len() + kernel.results.len()).plans);
+                let slots = kernel.sources.len() + kernel.results.len();
+                plans.extend(plan_nest(kernel.nest, slots, Device::Cuda).plans);
             }
         }
         Ok(())

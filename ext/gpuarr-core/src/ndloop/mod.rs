@@ -1,10 +1,10 @@
 //! The loop planner: turns a program over arbitrary views into plans that back ends run well.
 //!
-//! Planning is a pure function of shapes, strides and dtypes.
+//! Planning is a pure function of shapes, strides, dtypes and the kind of device.
 
 mod axes;
 mod copy;
 mod nest;
 
 pub use copy::{plan_copy, plan_swap};
-pub use nest::{Nest, Schedule, plan_nest};
+pub use nest::{Nest, Schedule, plan_nest, tiled_axis};

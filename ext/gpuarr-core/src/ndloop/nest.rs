@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::axes::{self, Operands};
 use super::plan_copy;
 use crate::plan::{Loop, MAX_LOOP_RANK, Slot, Strided};
-use crate::{Dims, Plan, Program, Scalar, StepKind, Value};
+use crate::{Device, Dims, Plan, Program, Scalar, StepKind, Value};
 
 /// A step this long along the inner axis uses one element of every cache line or memory sector that it fetches.
 const WASTEFUL_STRIDE: usize = 64;
@@ -13,6 +13,8 @@ const WASTEFUL_STRIDE: usize = 64;
 const FEW_STREAMS: usize = 16;
 /// An operand smaller than this stays in cache however it is read.
 const CACHED_BYTES: usize = 32 << 10;
+/// Along a shorter axis a map's tiles would be mostly empty. The staging copy joins such axes into one tile.
+const SHORTEST_TILED: usize = 32;
 
 /// A loop as an expression states it. The fields mean what they do in a [`Loop`], but the axes are any number, in any
 /// order. `Offset` steps need at most [`MAX_LOOP_RANK`] axes, or a contiguous input in a map.
@@ -36,7 +38,7 @@ pub struct Schedule {
 }
 
 /// Plans a nest whose operands use the slots below `slots`.
-pub fn plan_nest(mut nest: Nest, slots: Slot) -> Schedule {
+pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     let sizes = drop_unused_inputs(&mut nest);
     let Nest { program, shape, reduced, mut inputs, mut outputs, scalars } = nest;
     if let ([step], [Value(0)]) = (&program.steps[..], &program.stores[..])
@@ -59,12 +61,25 @@ pub fn plan_nest(mut nest: Nest, slots: Slot) -> Schedule {
     if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
         planner.stage_everything();
     } else if planner.plan.shape.len() > 1 {
-        planner.stage_crosswise_inputs(several_passes);
+        planner.stage_crosswise_inputs(several_passes, device == Device::Cuda && reduced.is_none());
     }
     let Planner { plan, mut schedule, scatters, .. } = planner;
     schedule.plans.push(Plan::Loop(plan));
     schedule.plans.extend(scatters);
     schedule
+}
+
+/// The axis along which an operand's memory runs, if the GPU reaches it best through tiles of that axis and the last.
+pub fn tiled_axis(shape: &[usize], strides: &[isize]) -> Option<usize> {
+    let last = shape.len() - 1;
+    let axis = (0..last).filter(|&axis| strides[axis] != 0).min_by_key(|&axis| strides[axis].unsigned_abs())?;
+    (is_crosswise(strides, last) && shape[axis].min(shape[last]) >= SHORTEST_TILED).then_some(axis)
+}
+
+/// Whether an operand's memory runs along another axis than `inner`, as a transposed view's does.
+fn is_crosswise(strides: &[isize], inner: usize) -> bool {
+    strides[inner].unsigned_abs() >= WASTEFUL_STRIDE
+        && strides.iter().any(|stride| (1..WASTEFUL_STRIDE / 2).contains(&stride.unsigned_abs()))
 }
 
 /// Returns the element size of each input that remains, or 0 for one that has no buffer.
@@ -139,18 +154,20 @@ impl Planner {
         if step(last) == 0 || (1..step(last)).contains(&step(last_kept)) { last_kept } else { last }
     }
 
-    /// Stages the inputs whose memory runs along another axis than the loop's, as a transposed view's does.
-    fn stage_crosswise_inputs(&mut self, several_passes: bool) {
+    /// A loop that `has_tiles` reads crosswise inputs in place, as long as they all run along one axis.
+    fn stage_crosswise_inputs(&mut self, several_passes: bool, has_tiles: bool) {
         let inner = if several_passes { self.plan.shape.len() - 1 } else { self.inner_axis() };
         if self.plan.shape[inner] < FEW_STREAMS {
             return;
         }
-        let staged_before = self.schedule.plans.len();
+        let (staged_before, mut tiled) = (self.schedule.plans.len(), None);
         for (input, size) in self.sizes.clone().into_iter().enumerate() {
             let strides = &self.plan.inputs[input].strides;
-            let crosswise = strides[inner].unsigned_abs() >= WASTEFUL_STRIDE
-                && strides.iter().any(|stride| (1..WASTEFUL_STRIDE / 2).contains(&stride.unsigned_abs()));
-            if crosswise && footprint(&self.plan.shape, strides) * size >= CACHED_BYTES {
+            if !is_crosswise(strides, inner) || footprint(&self.plan.shape, strides) * size < CACHED_BYTES {
+                continue;
+            }
+            let axis = tiled_axis(&self.plan.shape, strides).filter(|_| has_tiles);
+            if axis.is_none_or(|axis| *tiled.get_or_insert(axis) != axis) {
                 let moving: Dims<bool> = strides.iter().map(|&stride| stride != 0).collect();
                 self.stage_input(input, &moving, inner);
             }

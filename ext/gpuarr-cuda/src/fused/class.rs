@@ -20,6 +20,8 @@ pub struct Class {
     pub threads: u16,
     /// The axes along which each operand moves.
     pub moving: SmallVec<[u8; 16]>,
+    /// Which operands a tiled map turns. Empty for other skeletons.
+    crosswise: SmallVec<[bool; 16]>,
 }
 
 impl Class {
@@ -40,6 +42,12 @@ impl Class {
             batch: batch as u8,
             threads: threads as u16,
             moving: nest.operands.iter().map(|operand| moving(operand) as u8).collect(),
+            crosswise: match skeleton {
+                Skeleton::Tiled { cross, .. } => {
+                    nest.operands.iter().map(|operand| operand.is_crosswise(cross.into(), axis)).collect()
+                }
+                _ => SmallVec::new(),
+            },
         }
     }
 
@@ -50,6 +58,10 @@ impl Class {
     /// Whether memory runs across the rows.
     pub fn is_across(&self) -> bool {
         self.axis < self.kept
+    }
+
+    pub fn is_crosswise(&self, position: usize) -> bool {
+        self.crosswise.get(position) == Some(&true)
     }
 
     /// The elements that an item has of the operand at this position.

@@ -33,6 +33,13 @@ pub fn map(nest: &Nest, class: &Class) -> Result<Grid> {
     Ok(Grid::linear(blocks(class.items(nest).0, threads * usize::from(class.batch), nest.shape())?, threads))
 }
 
+/// The grid, with the kernel's `squares`.
+pub fn tiled(nest: &Nest, class: &Class, cross: usize, side: usize) -> Result<(Grid, Dims)> {
+    let mut squares = Dims::from_slice(nest.shape());
+    [cross, class.axis()].into_iter().for_each(|axis| squares[axis] = squares[axis].div_ceil(side));
+    Ok((Grid::linear(blocks(squares.iter().product(), 1, nest.shape())?, class.threads.into()), squares))
+}
+
 pub fn stream(nest: &Nest, class: &Class, multiprocessors: usize, blocks_each: usize) -> Result<Grid> {
     let (threads, (kept, reduced)) = (usize::from(class.threads), class.items(nest));
     let batches = reduced.div_ceil(class.batch.into());

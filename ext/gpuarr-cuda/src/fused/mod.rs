@@ -1,4 +1,4 @@
-//! Fused maps and reductions: a plan is sorted into a class, whose kernel is its program inside one of three skeletons.
+//! Fused maps and reductions: a plan is sorted into a class, whose kernel is its program inside one of four skeletons.
 
 mod class;
 mod expression;
@@ -72,6 +72,11 @@ fn launch(
     let multiprocessors = gpu.driver.multiprocessors;
     match class.skeleton {
         Skeleton::Map => module.kernel(0).launch(geometry::map(nest, class)?, &arguments),
+        Skeleton::Tiled { cross, side } => {
+            let (grid, squares) = geometry::tiled(nest, class, cross.into(), side.into())?;
+            class.indexing.push_shape(&mut arguments, squares);
+            module.kernel(0).launch(grid, &arguments)
+        }
         Skeleton::Stream { blocks } => {
             let grid = geometry::stream(nest, class, multiprocessors, blocks.into())?;
             let tallies = geometry::shared_tallies(class, grid) * nest.reductions;

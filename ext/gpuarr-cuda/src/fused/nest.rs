@@ -1,5 +1,6 @@
 //! A loop as the choice of its kernel needs to see it: axes, operands and the weight of its program.
 
+use gpuarr_core::ndloop::tiled_axis;
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
 use gpuarr_core::program::Level;
 use gpuarr_core::{DType, Reduction, Step, StepKind};
@@ -45,6 +46,11 @@ impl Operand {
     /// Whether the loop reaches memory through it at every element.
     pub fn is_streamed(&self) -> bool {
         matches!(self.role, Role::Load | Role::Store)
+    }
+
+    /// Whether its elements lie closer together along `cross` than along `axis`.
+    pub fn is_crosswise(&self, cross: usize, axis: usize) -> bool {
+        self.is_streamed() && (1..self.strides[axis].unsigned_abs()).contains(&self.strides[cross].unsigned_abs())
     }
 }
 
@@ -101,6 +107,12 @@ impl Nest {
 
     pub fn size(&self) -> usize {
         self.shape().iter().product()
+    }
+
+    /// The axis along which a map's crosswise operands run, if they call for tiles.
+    pub fn cross_axis(&self) -> Option<usize> {
+        let mut streamed = self.operands.iter().filter(|operand| operand.is_streamed());
+        streamed.find_map(|operand| tiled_axis(self.shape(), &operand.strides[..self.rank]))
     }
 
     /// The last kept axis or the last of all: the one along which more of the memory runs.

@@ -89,6 +89,11 @@ impl<'a> Writer<'a> {
             && self.class.moving[position] & 1 == 0
     }
 
+    /// Whether the skeleton loads an operand by another function than its pass's.
+    fn is_loaded_apart(&self, position: usize) -> bool {
+        self.is_shared(position) || self.class.is_crosswise(position)
+    }
+
     fn is_carried(&self, index: usize) -> bool {
         self.stages[index].level == Level::Element && self.spans[index].0 < self.spans[index].1
     }
@@ -101,6 +106,12 @@ impl<'a> Writer<'a> {
         emit!(text, "constexpr bool RAGGED = {ragged};");
         match self.class.skeleton {
             Skeleton::Map => "map.cuh",
+            Skeleton::Tiled { cross, side } => {
+                let turned = self.operands.iter().enumerate().filter(|&(at, _)| self.class.is_crosswise(at));
+                let widest = turned.map(|(_, operand)| operand.dtype.size()).fold(1, usize::max);
+                emit!(text, "constexpr int CROSS = {cross}, SIDE = {side}, TURNED_BYTES = {widest};");
+                "tiled.cuh"
+            }
             Skeleton::Stream { blocks } => {
                 emit!(text, "constexpr int BLOCKS = {blocks};");
                 "stream.cuh"
@@ -164,7 +175,7 @@ impl<'a> Writer<'a> {
             let Stage { level, passes_before } = self.stages[index];
             if level == Level::Element && self.spans[index].0 == pass {
                 element.push(index);
-                loaded.extend(self.operand_of(step).filter(|at| !self.is_shared(*at) && !loaded.contains(at)));
+                loaded.extend(self.operand_of(step).filter(|at| !self.is_loaded_apart(*at) && !loaded.contains(at)));
             } else if level == Level::Row && passes_before == pass + 1 {
                 concluded.push(index);
                 let StepKind::Reduce(reduction, value) = step.kind else { continue };
@@ -198,7 +209,7 @@ impl<'a> Writer<'a> {
             "        const Arguments& args, const Row& row, Item& item, int j, bool counts, Index position) {{"
         );
         emit!(text, "{}{adds}    }}", self.statements(&element, pass));
-        if self.class.skeleton != Skeleton::Map {
+        if self.class.skeleton.reduces() {
             emit!(
                 text,
                 "    struct Partials {{\n{fields}        void merge(const Partials& other) {{\n{merges}        }}"
@@ -223,6 +234,9 @@ impl<'a> Writer<'a> {
 
     /// The functions that move items and rows, apart from each pass's loads.
     fn transfers(&self, text: &mut String) {
+        if matches!(self.class.skeleton, Skeleton::Tiled { .. }) {
+            emit!(text, "\n#include \"square.cuh\"");
+        }
         let mut function = |head: &str, role: Role, line: &dyn Fn(usize, &Operand) -> Option<String>| {
             emit!(text, "\ninline void {head} {{");
             self.operands(role)
@@ -231,8 +245,22 @@ impl<'a> Writer<'a> {
             emit!(text, "}}");
         };
         let write = |position, _: &Operand| Some(format!("write(args.m{position}[at], item.m{position}, count);"));
-        function("store(const Arguments& args, const Item& item, const At& at, int count)", Role::Store, &write);
-        if self.class.skeleton != Skeleton::Map {
+        let is_crosswise = |position| self.class.is_crosswise(position);
+        let store = |at, operand: &Operand| write(at, operand).filter(|_| !is_crosswise(at));
+        function("store(const Arguments& args, const Item& item, const At& at, int count)", Role::Store, &store);
+        if matches!(self.class.skeleton, Skeleton::Tiled { .. }) {
+            let load = |at, _: &Operand| is_crosswise(at).then(|| self.load(at));
+            function("load_crosswise(const Arguments& args, Item& item, const At& at, int count)", Role::Load, &load);
+            let store = |at, operand: &Operand| write(at, operand).filter(|_| is_crosswise(at));
+            let head = "store_crosswise(const Arguments& args, const Item& item, const At& at, int count)";
+            function(head, Role::Store, &store);
+            let turn = |at, _: &Operand| {
+                is_crosswise(at).then(|| format!("turn(square, items, [](Item& item) {{ return &item.m{at}; }});"))
+            };
+            function("turn_inputs(Square& square, Item (&items)[BATCH])", Role::Load, &turn);
+            function("turn_outputs(Square& square, Item (&items)[BATCH])", Role::Store, &turn);
+        }
+        if self.class.skeleton.reduces() {
             let gather = |position, operand: &Operand| {
                 Some(format!("{} = row.v{};", self.element_of(position), self.program.stores[operand.number].0))
             };

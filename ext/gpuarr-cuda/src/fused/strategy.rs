@@ -27,6 +27,14 @@ const STREAM_BYTES: usize = 64;
 const MAP_BATCH: usize = 4;
 const STREAM_BATCH: usize = 16;
 
+/// A tiled map moves single elements, and waits for all of a square's before it goes on.
+const TILED_BYTES: usize = 64;
+const TILED_BATCH: usize = 8;
+const TILED_THREADS: usize = 512;
+/// Long lines waste fewer sectors where rows are not aligned. Wider elements would not fit in shared memory.
+const WIDEST_SQUARE: usize = 64;
+const WIDEST_SQUARE_ELEMENT: usize = 8;
+
 /// The threads that a reduction keeps on a multiprocessor, which leaves each 64 registers.
 const STREAM_OCCUPANCY: usize = 1024;
 /// How many of those its tallies may take, and how many are worth spending on wider loads across rows.
@@ -45,12 +53,19 @@ const MANY_ROWS: usize = 4;
 /// The registers that a thread may fill with what its turns share.
 const SHARED_BYTES: usize = 256;
 
-/// The fields are explained in `kernels/stream.cuh` and `resident.cuh`.
+/// The fields are explained in `kernels/tiled.cuh`, `stream.cuh` and `resident.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Skeleton {
     Map,
+    Tiled { cross: u8, side: u8 },
     Stream { blocks: u8 },
     Resident { rows: u8, pairs: bool, unrolled: bool },
+}
+
+impl Skeleton {
+    pub fn reduces(self) -> bool {
+        matches!(self, Skeleton::Stream { .. } | Skeleton::Resident { .. })
+    }
 }
 
 pub struct Strategy {
@@ -69,7 +84,8 @@ pub fn choose(nest: &Nest, axis: usize) -> Strategy {
     let chooser =
         Chooser { nest, axis, len: nest.shape()[axis], copies: floor_power_of_two(COMPILE_BUDGET / nest.cost) };
     if nest.reductions == 0 {
-        chooser.map()
+        let cross = (nest.size() >= LARGE_SIZE).then(|| nest.cross_axis()).flatten();
+        cross.map_or_else(|| chooser.map(), |cross| chooser.tiled(cross))
     } else if nest.has_several_passes || chooser.has_many_short_rows() && chooser.copies >= HELD_ELEMENTS / 2 {
         chooser.resident()
     } else {
@@ -90,6 +106,16 @@ impl Chooser<'_> {
         let width = self.packed_width(self.copies);
         let batch = self.batch(MAP_BYTES, width, MAP_BATCH);
         Strategy { skeleton: Skeleton::Map, width, batch, threads: MAP_THREADS }
+    }
+
+    fn tiled(&self, cross: usize) -> Strategy {
+        let (nest, batch) = (self.nest, self.batch(TILED_BYTES, 1, TILED_BATCH));
+        let is_roomy = self.len.min(nest.shape()[cross]) >= 4 * WIDEST_SQUARE
+            && nest.operands.iter().all(|operand| operand.dtype.size() <= WIDEST_SQUARE_ELEMENT);
+        let widest = if is_roomy { WIDEST_SQUARE } else { WIDEST_SQUARE / 2 };
+        let side = widest.min(floor_power_of_two((batch * TILED_THREADS).isqrt()));
+        let skeleton = Skeleton::Tiled { cross: cross as u8, side: side as u8 };
+        Strategy { skeleton, width: 1, batch, threads: side * side / batch }
     }
 
     fn stream(&self) -> Strategy {

@@ -12,6 +12,8 @@ mod linalg;
 mod matmul;
 mod scan;
 mod search;
+mod short_fft;
+mod small_lu;
 mod sort;
 
 use std::ffi::CStr;
@@ -32,11 +34,13 @@ pub fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
         Plan::Sort(plan) => sort::run(gpu, plan, buffers),
         Plan::Compact(plan) => compact::run(gpu, plan, buffers),
         Plan::Bincount(plan) => bincount::run(gpu, plan, buffers),
+        Plan::Linalg(plan) if small_lu::suits(plan) => small_lu::run(gpu, plan, buffers),
         Plan::Linalg(plan) => linalg::run(gpu, plan, buffers),
         Plan::Matmul(plan) if matmul::suits(plan) => matmul::run(gpu, plan, buffers),
         Plan::Matmul(plan) => cublas::run(gpu, plan, buffers),
         Plan::Search(plan) => search::run(gpu, plan, buffers),
         Plan::Correlate(plan) => correlate::run(gpu, plan, buffers),
+        Plan::Fft(plan) if short_fft::suits(plan) => short_fft::run(gpu, plan, buffers),
         Plan::Fft(plan) => fft::run(gpu, plan, buffers),
         _ => Err(Error::Internal(format!("no ordered kernel runs {plan:?}"))),
     }
@@ -48,10 +52,12 @@ pub fn source(plan: &Plan) -> String {
         Plan::Sort(plan) => sort::Kind::of(plan).source(),
         Plan::Compact(plan) => compact::Kind::of(plan).source(),
         Plan::Bincount(plan) => bincount::Kind::of(plan).source(),
+        Plan::Linalg(plan) if small_lu::suits(plan) => small_lu::Kind::of(plan).source(),
         Plan::Linalg(plan) => linalg::SingularVectors(plan.dtype).source(),
         Plan::Matmul(plan) if matmul::suits(plan) => matmul::Kind::of(plan).source(),
         Plan::Search(plan) => search::Kind::of(plan).source(),
         Plan::Correlate(plan) => correlate::Kind::of(plan).source(),
+        Plan::Fft(plan) if short_fft::suits(plan) => short_fft::Kind::of(plan).source(),
         Plan::Fft(plan) => fft::source(plan),
         _ => "// cuBLAS runs this plan.\n".into(),
     }

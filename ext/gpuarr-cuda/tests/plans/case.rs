@@ -45,6 +45,8 @@ pub enum View {
     Reversed,
     /// With these axes, as bits, repeated.
     Broadcast(u8),
+    /// With memory running along this axis.
+    Crosswise(usize),
 }
 
 /// Memory whose contents are compared as this type.
@@ -64,6 +66,8 @@ pub struct Case {
 pub fn lay_out(shape: &[usize], order: &[usize], view: View, unit: usize, slot: usize) -> (Strided, usize) {
     let mut strides = Dims::from_elem(0, shape.len());
     let (mut span, mut offset) = (if view == View::Stepped { 2 } else { 1 }, usize::from(view == View::Shifted));
+    let mut order = Dims::from_slice(order);
+    order.sort_by_key(|&axis| view == View::Crosswise(axis));
     for &axis in order.iter().rev().filter(|&&axis| !matches!(view, View::Broadcast(axes) if axes >> axis & 1 == 1)) {
         strides[axis] = (span * unit) as isize;
         if view == View::Reversed {

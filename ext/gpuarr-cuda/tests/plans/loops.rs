@@ -23,6 +23,11 @@ const MAPS: &[Nest] = &[
     (&[5, 70, 3, 32], &[0, 1, 2, 3], 0),
 ];
 
+const MAPPED: &[DType] = {
+    use DType::*;
+    &[SFloat, DFloat, UInt8, Int16, SComplex, HFloat, DComplex]
+};
+
 pub const ROWS: &[Nest] = &[
     (&[1], &[0], 1),
     (&[1000], &[0], 1),
@@ -78,18 +83,47 @@ fn inner_product(dtype: DType) -> Program {
 }
 
 pub fn maps() -> impl Iterator<Item = Case> {
-    use DType::*;
-    sweep(MAPS, &[SFloat, DFloat, UInt8, Int16, SComplex, HFloat, DComplex]).flat_map(|(setting, dtype)| {
-        let mixed = program(|builder| {
-            let value = builder.load(0, dtype);
-            vec![builder.offset(1).cast(Int32), value.binary(Op::Equal, 1.0), builder.scalar(0, Int16)]
+    sweep(MAPS, MAPPED).flat_map(map_cases)
+}
+
+/// Crosswise inputs and outputs beside every other view, with and without batch axes and partly filled tiles.
+pub fn tiled() -> impl Iterator<Item = Case> {
+    const SHAPES: &[&[usize]] = &[&[257, 320], &[1031, 33], &[67, 515], &[70, 5, 97], &[65, 3, 2, 100]];
+    const VIEWS: &[&[View]] = &[
+        &[Dense, Crosswise(0)],
+        &[Crosswise(0), Reversed],
+        &[Crosswise(0), Broadcast(1)],
+        &[Crosswise(0), Broadcast(14)],
+        &[Crosswise(0)],
+        &[Stepped, Crosswise(0)],
+    ];
+    let batched = Setting { shape: &[3, 130, 90], order: &[0, 1, 2], reduced: 0, views: &[Crosswise(1), Shifted] };
+    let settings = SHAPES.iter().flat_map(|&shape| {
+        VIEWS.iter().map(move |&views| Setting { shape, order: &[0, 1, 2, 3][..shape.len()], reduced: 0, views })
+    });
+    settings.chain([batched]).zip(MAPPED.iter().copied().cycle()).enumerate().flat_map(|(turn, (setting, dtype))| {
+        let [in_place, mixed] = map_cases((setting, dtype));
+        // The costlier a program, the less of a tile a thread takes.
+        let costly = program(|builder| {
+            let sum = builder.load(0, DType::DFloat) + builder.load(1, DType::Int8).cast(DType::DFloat);
+            vec![(0..=turn % 5).fold(sum, |value, _| value.unary(Op::Cos))]
         });
-        let mut in_place = setting.case(scaled_sum(dtype), whole, 0.0);
-        if let (Plan::Loop(plan), true) = (&mut in_place.plan, dtype.is_float()) {
-            plan.outputs[0] = plan.inputs[0].clone();
-        }
-        [in_place, setting.case(mixed, whole, 0.0)]
+        let turns_outputs = matches!(setting.views[0], Crosswise(_));
+        [in_place, setting.case(costly, whole, 64.0)].into_iter().chain(turns_outputs.then_some(mixed))
     })
+}
+
+fn map_cases((setting, dtype): (Setting, DType)) -> [Case; 2] {
+    use DType::*;
+    let mixed = program(|builder| {
+        let value = builder.load(0, dtype);
+        vec![builder.offset(1).cast(Int32), value.binary(Op::Equal, 1.0), builder.scalar(0, Int16)]
+    });
+    let mut in_place = setting.case(scaled_sum(dtype), whole, 0.0);
+    if let (Plan::Loop(plan), true) = (&mut in_place.plan, dtype.is_float()) {
+        plan.outputs[0] = plan.inputs[0].clone();
+    }
+    [in_place, setting.case(mixed, whole, 0.0)]
 }
 
 /// Inner products of all pairs of rows from two sets, enough for a thread to take several turns.

@@ -5,6 +5,7 @@ mod loops;
 mod ops;
 mod runtime;
 mod staging;
+mod tiny;
 
 use std::collections::HashSet;
 use std::io::{Write, stderr};
@@ -72,6 +73,7 @@ suites! {
     every_reduction: ops::reductions(), 1;
     largest_programs: ops::largest(), 1;
     maps: loops::maps(), 7;
+    tiled_maps: loops::tiled(), 5;
     pairs_of_rows: loops::pairs(), 1;
     row_sums: loops::sums(loops::ROWS), 7;
     column_sums: loops::sums(loops::COLUMNS), 7;
@@ -81,6 +83,8 @@ suites! {
     copies: staging::copies(), 7;
     scatters: staging::scatters(), 3;
     swaps: staging::swaps(), 3;
+    tiny_eliminations: tiny::eliminations(), 5;
+    short_transforms: tiny::transforms(), 5;
 }
 
 #[test]
@@ -98,6 +102,13 @@ fn reports_a_compile_error_with_numbered_source() {
 fn names_the_fix_when_no_compiler_suits_the_gpu() {
     let error = Compiler::find(999, 13).err().unwrap().to_string();
     assert!(error.contains("sm_999") && error.contains("set CUDA_PATH"), "{error}");
+}
+
+#[test]
+fn works_in_tiles_where_an_operand_is_crosswise() {
+    let is_tiled = |case: Case| gpuarr_cuda::source(&case.plan).contains("load_crosswise");
+    assert!(loops::tiled().all(is_tiled));
+    assert!(!loops::maps().any(is_tiled));
 }
 
 #[test]

@@ -16,7 +16,9 @@ pub fn generate(program: &Program, code: &Code, operands: &[Operand], class: &Cl
     emit!(text, "\ntemplate <> struct Pass<0> {{");
     emit!(text, "    static void load(const Arguments& args, Item& item, const At& at, int count) {{");
     let loaded = writer.operands(Role::Offset).chain(writer.operands(Role::Load));
-    loaded.filter(|&(at, _)| !writer.is_shared(at)).for_each(|(at, _)| emit!(text, "        {}", writer.load(at)));
+    loaded
+        .filter(|&(at, _)| !writer.is_loaded_apart(at))
+        .for_each(|(at, _)| emit!(text, "        {}", writer.load(at)));
     emit!(text, "    }}\n    __forceinline__ void element(");
     emit!(text, "        const Arguments& args, const Row&, Item& item, int j, bool counts, Index position) {{");
     if program.reductions().next().is_some() {

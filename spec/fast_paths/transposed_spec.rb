@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require_relative "../support/fused_and_unfused"
+
+RSpec.describe "Elementwise work on transposed arrays" do
+  include FusedAndUnfused
+
+  %w[UInt8 HFloat SFloat DFloat DComplex].each do |type|
+    it "gives the bits of unfused work in #{type}" do
+      expect_same_bits do
+        [[257, 321], [33, 1100], [1100, 31]].map do |shape|
+          a, b, c = %i[transposed transposed windowed].map { laid_out(_1, type, *shape) }
+          [a * b + c, a.eq(b.reverse), a - c[0, true] + b[true, 0..0], a[(1..) % 2, (0..) % 2] * 2, a.inplace + c]
+        end
+      end
+    end
+  end
+
+  it "gives the bits of unfused work for every order of three axes" do
+    expect_same_bits do
+      cube = noise("SFloat", 37, 37, 37)
+      [0, 1, 2].permutation.map { cube.transpose(*_1) * 2 + cube.transpose(*_1.rotate) }
+    end
+  end
+
+  it "reads an array before it overwrites it with its own transpose" do
+    expect_same_bits do
+      a, b = Array.new(2) { noise("SFloat", 301, 301) }
+      b[1.., 1..] = b[1.., 1..].transpose * 2
+      [a.inplace + a.transpose, b]
+    end
+  end
+
+  describe "on the GPU", fusion: :always do
+    def launches(array) = array.explain[/(\d+) launch/, 1].to_i
+
+    def turned(*shape) = Gpuarr::SFloat.new(*shape.reverse).seq.evaluate.transpose
+
+    it "takes one launch" do
+      expect(launches(turned(300, 200) * turned(300, 200) + 1)).to eq 1
+      expect(launches(turned(40, 5, 200) + 1)).to eq 1
+    end
+
+    it "stages an operand that would leave its tiles mostly empty" do
+      expect(launches(turned(20, 3000) + 1)).to eq 2
+    end
+  end
+end
