@@ -15,6 +15,21 @@ RSpec.describe "Gpuarr::Random" do
     expect(random.normal(2, 3, shape: 3)).to eq(Gpuarr::DFloat.new(3).rand_norm(2, 3))
   end
 
+  it "turns the same uniforms into normals as Box and Muller's formula does" do
+    uniforms = generator.uniform(shape: 2000, type: Gpuarr::DComplex).to_a
+    wanted = uniforms.map { Complex.polar(Math.sqrt(-2 * Math.log(1 - _1.real)), (_1.imag - 0.5) * 2 * Math::PI) }
+
+    expect((generator.normal(shape: 2000, type: Gpuarr::DComplex) - wanted).abs.max).to be < 1e-14
+    expect((generator.normal(shape: 2000) - wanted.map(&:real)).abs.max).to be < 1e-14
+  end
+
+  it "gives both parts of a single-precision normal one deviation, and no correlation" do
+    draws = Gpuarr::DComplex.cast(generator.normal(shape: 200_000, type: Gpuarr::SComplex))
+
+    expect([draws.real.var, draws.imag.var]).to all(be_within(0.015).of(1))
+    expect([draws.mean.abs, (draws.real * draws.imag).mean]).to all(be_within(0.015).of(0))
+  end
+
   it "neither disturbs the global numbers nor is disturbed by them" do
     Gpuarr::NArray.srand(1)
     alone = [draws(generator), Gpuarr::NArray.srand(1), Gpuarr::DFloat.new(4).rand.to_a]

@@ -89,6 +89,15 @@ fn uniform_integer<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     (low + scaled).cast(dtype)
 }
 
+/// The sine of up to a quarter of a turn, by its Taylor series. `Op::Sin` spends most of its time on the range.
+fn sine(turns: Term, dtype: DType) -> Term {
+    let count = if dtype == DType::SFloat { 6 } else { 11 };
+    let coefficient = |k: i32| (1..=2 * k).fold(TAU * (-1f64).powi(k), |term, n| term * TAU / f64::from(n + 1));
+    let square = turns * turns;
+    let rest = (1..count - 1).rev().fold(square * coefficient(count - 1), |sum, k| (sum + coefficient(k)) * square);
+    (rest + coefficient(0)) * turns
+}
+
 /// Box and Muller's transform. A complex number takes both of its results.
 fn normal<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     let (draw, real) = (Draw(terms), dtype.real().computed());
@@ -98,8 +107,10 @@ fn normal<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
         DType::SFloat => (((word >> 24.0) + 1.0).cast(DType::Int64).cast(real) * 0.5f64.powi(40), word << 40.0),
         _ => (-fraction(word, real) + 1.0, draw.word(1)),
     };
-    let (radius, angle) = ((open.unary(Op::Log) * -2.0).unary(Op::Sqrt), (fraction(turn, real) - 0.5) * TAU);
-    draw.spread(dtype, |part| radius * angle.unary(if part == 0 { Op::Cos } else { Op::Sin }))
+    let (radius, turns) = ((open.unary(Op::Log) * -2.0).unary(Op::Sqrt), fraction(turn, real) - 0.5);
+    let cosine = |turns: Term<'b>| sine(-turns.unary(Op::Abs) + 0.25, real);
+    let side = |part| if part == 0 { cosine(turns) } else { sine(turns * 0.5, real) * cosine(turns * 0.5) * 2.0 };
+    draw.spread(dtype, |part| radius * side(part))
 }
 
 impl Engine {
