@@ -14,10 +14,12 @@ module Bench
     SLOW_CALL = 1.0
     SETTLING_CALL = 0.05
     SETTLING_ROUNDS = 10
+    FILLING_TIME = 0.25
 
     def initialize(seconds:, warm_up:, live_objects:)
       @seconds = seconds
       @warm_up = warm_up
+      @most_gpu_bytes = 0
       @ballast = Array.new(live_objects, &:to_s)
     end
 
@@ -51,10 +53,20 @@ module Bench
 
     # Goes on for a few rounds while the process still takes fresh pages, as it does until its allocator has settled.
     def warm_up
+      fill_gpu_pool
       (1..).each do |round|
         faults = page_faults
         mean = mean_over(@warm_up)
         break mean if page_faults == faults || mean > SETTLING_CALL || round == SETTLING_ROUNDS
+      end
+    end
+
+    # Until the first collection each result takes new memory from the driver, which costs as much as computing it.
+    def fill_gpu_pool
+      spent = 0
+      while spent < FILLING_TIME && (bytes = Bench.gpu_bytes) > @most_gpu_bytes
+        @most_gpu_bytes = bytes
+        spent += timed(1)
       end
     end
 
@@ -84,9 +96,13 @@ module Bench
     XM = Numo
 
     def self.finish(result) = result
+
+    def self.gpu_bytes = 0
   else
     require "gpuarr"
     XM = Gpuarr
+
+    def self.gpu_bytes = Gpuarr.stats[:gpu_bytes]
 
     # Stores every array of the result, and waits for the device.
     def self.finish(result)
