@@ -33,6 +33,7 @@ module Bench
         a, b, w, twin = Array.new(4) { lay[XM::#{dtype}.cast(XM::DFloat.new(*#{base_shape}).#{values})] }
         mask, other = Array.new(2) { lay[XM::SFloat.new(*#{base_shape}).rand > 0.5] }
         index = Bench.finish(XM::Int32.new(a.size).rand(a.size))
+        picks = (index % #{shape.min}).reshape(*a.shape)
       RUBY
     end
 
@@ -44,6 +45,7 @@ module Bench
         a, b, w = [lay(lib.cast(lib.uniform(*#{base_shape}) #{values}, '#{NUMPY_DTYPES.fetch(dtype, dtype.downcase)}')) for _ in range(3)]
         mask, other = [lay(lib.uniform(*#{base_shape}) > 0.5) for _ in range(2)]
         index = lib.cast(lib.cast(lib.uniform(#{size}), 'float64') * #{size - 1}, 'int64')
+        picks = (index % #{shape.min}).reshape(a.shape)
       PYTHON
     end
 
@@ -55,10 +57,6 @@ module Bench
       "(lambda #{names.join(", ")}: (#{work}))(#{names.map { "#{_1}[rows]" }.join(", ")})" unless names.include?("w")
     end
 
-    private
-
-    def size = shape.reduce(:*)
-
     def shape
       side = 2**(@log2 / 2)
       lengths = { "square" => [side, 2**@log2 / side], "short_rows" => [2**@log2 / 4, 4],
@@ -66,6 +64,10 @@ module Bench
                   "middle" => [2**(@log2 / 3), 2**(@log2 - @log2 / 3 * 2), 2**(@log2 / 3)] }.fetch(@form)
       @layout == "unaligned" ? lengths.map(&:succ) : lengths
     end
+
+    private
+
+    def size = shape.reduce(:*)
 
     def base_shape
       first, *rest = shape
