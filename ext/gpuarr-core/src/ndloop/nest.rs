@@ -61,6 +61,9 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
         planner.stage_everything();
     } else if planner.plan.shape.len() > 1 {
+        if device == Device::Cpu && reduced.is_none() {
+            planner.follow_inputs();
+        }
         planner.stage_crosswise_inputs(several_passes, device == Device::Cuda && reduced.is_none());
     }
     let Planner { plan, mut schedule, scatters, .. } = planner;
@@ -154,6 +157,23 @@ impl Planner {
         if step(last) == 0 || (1..step(last)).contains(&step(last_kept)) { last_kept } else { last }
     }
 
+    /// Turns a map to run along its inputs' axis, and stages its outputs instead, if that moves fewer bytes.
+    fn follow_inputs(&mut self) {
+        let Loop { program, shape, inputs, .. } = &self.plan;
+        let Some(axis) = inputs.iter().find_map(|input| tiled_axis(shape, &input.strides)) else { return };
+        let staged_bytes = |inner: usize| -> usize {
+            let crosswise = inputs.iter().zip(&self.sizes).filter(|(input, _)| is_crosswise(&input.strides, inner));
+            crosswise.map(|(input, size)| footprint(shape, &input.strides) * size).sum()
+        };
+        let stored: usize = program.stores.iter().map(|&value| program.dtype(value).size()).sum();
+        if stored * shape.iter().product::<usize>() + staged_bytes(axis) + CACHED_BYTES < staged_bytes(shape.len() - 1)
+        {
+            let moving: Dims<bool> = smallvec![true; shape.len()];
+            (0..self.plan.outputs.len()).for_each(|output| self.stage_output(output, &moving, axis));
+            self.arrange(None, false);
+        }
+    }
+
     /// A loop that `has_tiles` reads crosswise inputs in place, as long as they all run along one axis.
     fn stage_crosswise_inputs(&mut self, several_passes: bool, has_tiles: bool) {
         let inner = if several_passes { self.plan.shape.len() - 1 } else { self.inner_axis() };
@@ -197,10 +217,7 @@ impl Planner {
         }
         for output in 0..self.plan.outputs.len() {
             if !merges(&self.plan, &self.plan.outputs[output]) {
-                let size = self.plan.program.dtype(self.plan.program.stores[output]).size();
-                let (shape, staged) = self.temporary(size, &moving(&self.plan.outputs[output]), rank - 1);
-                let view = std::mem::replace(&mut self.plan.outputs[output], staged.clone());
-                self.scatters.push(Plan::Copy(plan_copy(size, &shape, staged.into(), view.into(), false)));
+                self.stage_output(output, &moving(&self.plan.outputs[output]), rank - 1);
             }
         }
         self.merge_again();
@@ -211,6 +228,13 @@ impl Planner {
         let (shape, staged) = self.temporary(size, moving, inner);
         let view = std::mem::replace(&mut self.plan.inputs[input], staged.clone());
         self.schedule.plans.push(Plan::Copy(plan_copy(size, &shape, view.into(), staged.into(), false)));
+    }
+
+    fn stage_output(&mut self, output: usize, moving: &[bool], inner: usize) {
+        let size = self.plan.program.dtype(self.plan.program.stores[output]).size();
+        let (shape, staged) = self.temporary(size, moving, inner);
+        let view = std::mem::replace(&mut self.plan.outputs[output], staged.clone());
+        self.scatters.push(Plan::Copy(plan_copy(size, &shape, staged.into(), view.into(), false)));
     }
 
     /// A new buffer that spans the `moving` axes, with memory running along `inner`; and the shape that it has.

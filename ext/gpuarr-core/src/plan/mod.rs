@@ -6,8 +6,8 @@
 mod check;
 mod custom;
 mod fft;
-mod tables;
 pub mod linalg;
+mod tables;
 
 pub use custom::{Code, Custom, Raw};
 pub use fft::{Fft, Transform};
