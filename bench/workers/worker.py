@@ -1,10 +1,16 @@
 """The twin of worker.rb for Python peers: `python3 worker.py LIBRARY DEVICE`."""
 
+import ctypes
 import json
 import sys
 from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 from time import perf_counter
+
+# Ruby turns huge pages off for itself and its children. A Python started from a shell has them, and NumPy is several
+# times faster for it.
+PR_SET_THP_DISABLE = 41
+ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *[ctypes.c_ulong(0)] * 4)
 
 sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).parent.parent / "workloads"))
