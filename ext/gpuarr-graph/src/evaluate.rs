@@ -173,7 +173,7 @@ impl Engine {
         Ok(())
     }
 
-    fn settle(&mut self, node: &Rc<Node>, buffer: Buffer) {
+    pub(crate) fn settle(&mut self, node: &Rc<Node>, buffer: Buffer) {
         node.store(buffer);
         self.watch_input(node);
         self.watch_residence(node);

@@ -42,12 +42,15 @@ pub fn with_argument<T>(
     }
 }
 
-/// Calls `read` with an operand of `dtype` that is a scalar, or all of a node that is stored on the host.
+/// Calls `read` with an operand of `dtype` that is a scalar, or contiguous in a node that is stored on the host.
 #[inline]
 pub fn with_operand<T>(operand: &Operand, dtype: DType, read: impl FnOnce(Flat) -> Option<T>) -> Option<T> {
     match operand {
         Operand::Scalar(scalar) => read(Flat::Scalar(scalar.cast(dtype))),
-        Operand::Elements(node, None) if node.dtype == dtype => read(Flat::Elements(&*node.buffer(Device::Cpu)?, 0)),
+        Operand::Elements(node, layout) if node.dtype == dtype => {
+            let start = layout.as_ref().map_or(Some(0), |layout| layout.is_contiguous(1).then_some(layout.offset))?;
+            read(Flat::Elements(&*node.buffer(Device::Cpu)?, start as usize * dtype.size()))
+        }
         _ => None,
     }
 }

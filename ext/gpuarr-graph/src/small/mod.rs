@@ -23,6 +23,8 @@ pub const SMALL: usize = 1024;
 const MODEST: usize = 8192;
 /// A reduction with more rows than this is quicker as one loop.
 const FEW_ROWS: usize = 16;
+/// More readers than this are quicker as extra outputs of the write's own loop.
+const FEW_READERS: usize = 2;
 
 /// The statistic of `len` elements, before it is cast to the dtype of the result.
 #[inline]
@@ -199,12 +201,33 @@ impl Engine {
         with_argument(host, left, shape, dtype, dot).inspect(|_| self.launches += 1)
     }
 
+    /// Evaluates the pending readers of an array's cell, oldest first, if they are a few lone ops: the temporaries of
+    /// `m[i, true] -= m[0, true] * 2`, which a write has to store anyway.
+    fn settle_readers(&mut self, array: &Array) -> Option<()> {
+        let readers = array.cell.peek()?.readers.borrow_mut().survivors(Node::is_pending);
+        if array.is_whole() || readers.len() > FEW_READERS {
+            return None;
+        }
+        for reader in readers.iter().rev().filter(|reader| reader.is_pending()) {
+            let buffer = self.evaluate_small(reader)?;
+            self.settle(reader, buffer);
+        }
+        Some(())
+    }
+
     /// Writes into a strided view of a host buffer that nothing else depends on.
     pub(crate) fn store_small(&mut self, to: &Array, source: Arg) -> Option<()> {
-        let is_small = (1..=if to.is_contiguous() { SMALL } else { TINY }).contains(&to.size());
+        let limit = match to.is_contiguous() {
+            true if to.is_whole() => SMALL,
+            true => MODEST,
+            false => TINY,
+        };
+        let is_small = (1..=limit).contains(&to.size());
         let is_apart = !matches!(source, Arg::Array(from) if from.shares_storage(to));
-        if !(self.takes_shortcuts() && is_small && is_apart && to.is_typed() && to.cell.claim_on_host()) {
+        if !(self.takes_shortcuts() && is_small && is_apart && to.is_typed()) {
             return None;
+        } else if !to.cell.claim_on_host() {
+            self.settle_readers(to).filter(|()| to.cell.claim_on_host())?;
         }
         let node = to.cell.peek()?;
         let target = node.buffer(Device::Cpu)?;
