@@ -13,11 +13,14 @@ pub const MAX_RANK: usize = 62;
 /// The most elements an array can have, so that byte offsets, and sums of two of them, fit in an `isize`.
 pub const MAX_SIZE: usize = 1 << 56;
 
+/// An empty array reaches no memory, so its other axes may be as long as Numo lets them be. Its strides may wrap.
+const MAX_EMPTY_SIZE: usize = 1 << 62;
+
 /// Maps an index to `offset + Σ index[axis] * strides[axis]`, in bytes.
 ///
 /// Invariants:
 /// 1. There is one stride per axis, and at most [`MAX_RANK`] axes.
-/// 2. The product of the lengths that are not 0 is at most [`MAX_SIZE`].
+/// 2. The size is at most [`MAX_SIZE`], and the product of the lengths that are not 0 fits in an `isize`.
 /// 3. A layout derived by the methods here reaches only offsets that the original reaches.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
@@ -41,7 +44,8 @@ pub fn checked_size(shape: &[usize]) -> Result<usize> {
         return Err(Error::TooManyAxes { rank: shape.len() });
     }
     match shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len.max(1))) {
-        Some(size) if size <= MAX_SIZE => Ok(if shape.contains(&0) { 0 } else { size }),
+        Some(size) if size <= MAX_EMPTY_SIZE && shape.contains(&0) => Ok(0),
+        Some(size) if size <= MAX_SIZE => Ok(size),
         _ => Err(Error::TooLarge { shape: shape.to_vec() }),
     }
 }
@@ -74,7 +78,7 @@ pub fn row_major_strides(shape: &[usize], unit: usize) -> Dims<isize> {
     let mut stride = unit as isize;
     for (slot, &len) in strides.iter_mut().zip(shape).rev() {
         *slot = stride;
-        stride *= len.max(1) as isize;
+        stride = stride.wrapping_mul(len.max(1) as isize);
     }
     strides
 }

@@ -112,5 +112,5 @@ fn absurd_shapes_are_refused() {
     assert!(layout::checked_size(&[1 << 40, 1 << 40]).is_err());
     assert!(layout::checked_size(&[0, 1 << 40, 1 << 40]).is_err());
     assert!(layout::checked_size(&[1; 63]).is_err());
-    assert_eq!(layout::checked_size(&[1 << 33, 0]).unwrap(), 0);
+    assert_eq!(layout::checked_size(&[1 << 62, 0]).unwrap(), 0);
 }
