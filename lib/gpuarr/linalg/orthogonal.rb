@@ -50,7 +50,7 @@ module Gpuarr
       # @param driver [String] as for {svd}
       # @return [NArray]
       # @example
-      #   Linalg.svdvals([[0, 2], [3, 0]]).to_a # => [3.0, 2.0]
+      #   Linalg.svdvals([[0, 2], [3, 0]]).round.to_a # => [3.0, 2.0]
       def svdvals(a, driver: "svd")
         check_driver(:svdvals, driver, SVD_DRIVERS)
         decomposed(:svdvals, :svdvals, matrix(:svdvals, a)).first
