@@ -17,13 +17,25 @@ RSpec.describe "The benchmarks" do
   it "check all 29 workloads, and draw saved results" do
     Dir.mktmpdir do |folder|
       ours, peer, chart = %w[ours.tsv peer.tsv chart.svg].map { File.join(folder, _1) }
-      rake("bench", LOG2_N: 18, TSV: ours)
+      rake("bench", LOG2_N: 18, JOBS: 2, TSV: ours)
       rows = File.readlines(ours).grep(/\tgpuarr\t/).map(&:split)
       File.write(peer, rows.map { |name, _, time| "#{name}\tnumpy\t#{Float(time) * 4}\t\t\t\n" }.join)
 
       expect(rows.size).to eq(29)
       expect(rake("bench", FROM: "#{ours},#{peer}", CHART: chart)).to match(/^\| numpy +\| +29 \| +4.00 \| +4.00 \|/)
       expect(File.read(chart).scan("<circle").size).to eq(30)
+    end
+  end
+
+  it "keep the rows of a run that is cut off" do
+    Dir.mktmpdir do |folder|
+      options = %W[PEERS=none SIZES=6 DURATION=0.01 TSV=#{folder}/sweep.tsv]
+      Open3.popen2e("rake", "bench:sweep", *options, chdir: File.dirname(__dir__)) do |_, progress, process|
+        progress.find { _1.include?(" 51/") }
+        Process.kill(:KILL, process.pid)
+      end
+
+      expect(File.readlines("#{folder}/sweep.tsv").grep(/\tgpuarr\t/).size).to be >= 50
     end
   end
 

@@ -30,17 +30,26 @@ module Bench
       system(python, "-c", "import importlib.util as u; exit(not u.find_spec('#{PYTHON_MODULES[name]}'))")
     end
 
-    # Times +cases+, each a Hash of its :name and its forms, keyed by library or language (:torch, :python, :ruby).
-    # A form is source text: :setup, which following cases may share, the timed :work and, in Ruby, :bytes and :check.
+    # Times +cases+, and yields each Row as it comes. A case is a Hash of its :name and its forms, keyed by library or
+    # language (:torch, :python, :ruby). A form is source text: :setup, which following cases may share, the timed :work
+    # and, in Ruby, :bytes and :check.
     def measure(cases, timing:, device:)
-      forms = cases.filter_map { |entry| form_of(entry)&.merge(name: entry[:name]) }
-      Open3.popen2(environment, *command(device)) do |input, output, process|
-        input.write(JSON.generate(timing:, cases: forms))
-        input.close
-        rows = output.each_line.with_index.map { row(_1, _2, forms.size) }
-        rows << Row.new(name: "worker", library: name, problem: process.value.to_s) unless process.value.success?
-        rows.select { _1.microseconds || _1.problem }
+      forms = forms_of(cases)
+      status = work_through(forms, timing, device) do |line, done|
+        row = row(line, done, forms.size)
+        yield row if row.microseconds || row.problem
       end
+      yield Row.new(name: "worker", library: name, problem: status.to_s) unless status.success?
+    end
+
+    # Calls each case once, in +jobs+ processes side by side, which leaves its kernels in the library's cache on disk.
+    # Cases with the same work share a process, since they share kernels.
+    def compile(cases, jobs:, device:)
+      forms = forms_of(cases)
+      turns = forms.map { _1[:work] }.uniq.each_with_index.to_h
+      warn "[#{name}] compiling #{forms.size} cases"
+      forms.group_by { turns[_1[:work]] % jobs }.values
+           .map { |share| Thread.new { work_through(share, {}, device) { nil } } }.each(&:join)
     end
 
     # What +script+ prints in a new Ruby process that has not loaded the library yet.
@@ -60,6 +69,17 @@ module Bench
     def command(device)
       python? ? [python, "#{WORKERS}/worker.py", name, device] : [*RUBY, "#{WORKERS}/worker.rb", name]
     end
+
+    def work_through(forms, timing, device, &)
+      Open3.popen2(environment, *command(device)) do |input, output, process|
+        input.write(JSON.generate(timing:, cases: forms))
+        input.close
+        output.each_line.with_index(&)
+        process.value
+      end
+    end
+
+    def forms_of(cases) = cases.filter_map { |entry| form_of(entry)&.merge(name: entry[:name]) }
 
     def form_of(entry)
       form = entry.fetch(name.to_sym) { entry[python? ? :python : :ruby] }

@@ -18,7 +18,7 @@ module Bench
 
     attr_reader :facts
 
-    def initialize(facts, rows)
+    def initialize(facts, rows = [])
       @facts = facts
       @rows = rows.to_h { [[_1.name, _1.library], _1] }
     end
@@ -40,9 +40,19 @@ module Bench
 
     def mean_speedup(others, among = names) = Results.geometric_mean(among.filter_map { speedup(_1, others) })
 
+    # Rows that are added later go to the file at once, so a run that is cut off keeps what it has measured.
     def save(path)
-      lines = rows.map { |row| row.to_a.map { _1.is_a?(Float) ? _1.round(4) : _1 }.join("\t") }
-      File.write(path, [*facts.map { "# #{_1}: #{_2}" }, Row.members.join("\t"), *lines, ""].join("\n"))
+      @path = path
+      File.write(path, [*facts.map { "# #{_1}: #{_2}\n" }, line(Row.members), *rows.map { line(_1) }].join)
     end
+
+    def add(row)
+      @rows[[row.name, row.library]] = row
+      File.write(@path, line(row), mode: "a") if @path
+    end
+
+    private
+
+    def line(cells) = "#{cells.map { _1.is_a?(Float) ? _1.round(4) : _1 }.join("\t")}\n"
   end
 end

@@ -13,8 +13,9 @@ module Bench
 
     # Whether gpuarr ran every case, with the right result.
     def run
-      results = @options["FROM"] ? Results.load(*list("FROM")) : Results.new(facts, measure)
+      @results = @options["FROM"] ? Results.load(*list("FROM")) : Results.new(facts)
       results.save(@options["TSV"]) if @options["TSV"]
+      measure unless @options["FROM"]
       puts "", results.facts.map { "#{_1}: #{_2}" }.join(", "), ""
       report(results)
       problems = results.rows.select(&:problem).each { puts "FAILED on #{_1.library}: #{_1.name}: #{_1.problem}" }
@@ -22,6 +23,10 @@ module Bench
     end
 
     private
+
+    attr_reader :results
+
+    def record(row) = results.add(row)
 
     def facts
       { "device" => device, "gpu" => (hardware.last if cuda?), "cores" => Etc.nprocessors,
@@ -50,7 +55,8 @@ module Bench
       timing = { seconds: Float(@options.fetch("DURATION", seconds)),
                  warm_up: Float(@options.fetch("WARM_UP", warm_up)),
                  live_objects: Integer(@options.fetch("LIVE_OBJECTS", 0)) }
-      libraries.flat_map { _1.measure(cases, timing:, device:) }
+      libraries.each { _1.compile(cases, jobs: Integer(@options["JOBS"]), device:) } if @options["JOBS"]
+      libraries.each { |library| library.measure(cases, timing:, device:) { record(_1) } }
     end
 
     def list(option) = @options[option]&.split(",")

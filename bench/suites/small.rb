@@ -28,7 +28,9 @@ module Bench
 
     private
 
-    def measure = choose("ONLY", PARTS).flat_map { |part| send(part).each { _1.name = "#{part}: #{_1.name}" } }
+    def measure = choose("ONLY", PARTS).each { send(@part = _1) }
+
+    def record(row) = super(row.tap { _1.name = "#{@part}: #{_1.name}" })
 
     def numo = peers(%w[numo]).select { _1.name == "numo" }
 
@@ -43,8 +45,8 @@ module Bench
         ["a + b", "(a * b + c).sum"].map { { name: "#{_1} on 2^#{log2}", ruby: { setup:, work: _1 } } }
       end
       forced = cuda? ? %w[gpuarr-cpu gpuarr-cuda].map { Library.new(_1) } : []
-      time_on([ours], cases, seconds: 0.06, warm_up: cuda? ? 0.3 : 0.02) +
-        time_on(forced + numo, cases, seconds: 0.06, warm_up: 0.02)
+      time_on([ours], cases, seconds: 0.06, warm_up: cuda? ? 0.3 : 0.02)
+      time_on(forced + numo, cases, seconds: 0.06, warm_up: 0.02)
     end
 
     def startup
@@ -54,7 +56,7 @@ module Bench
          fresh(library, "one-off (a * a + 1).sum on 2^20",
                "#{load}; timed { a = XM::DFloat.new(2**20).rand; (a * a + 1).sum }")]
       end
-      cuda? ? rows + compiles : rows
+      (cuda? ? rows + compiles : rows).each { record(_1) }
     end
 
     def compiles

@@ -22,8 +22,9 @@ module Bench
       others = peers(cuda? ? %w[cupy torch] : %w[numo numpy])
       # Placement needs many repeats of each case to settle, so the sweep names the device.
       time_on([Library.new("gpuarr-#{device}"), *others], cases, seconds: 0.015, warm_up: 0.005)
-        .each { _1.library = "gpuarr" if _1.library.start_with?("gpuarr") }
     end
+
+    def record(row) = super(row.tap { _1.library = "gpuarr" if _1.library.start_with?("gpuarr") })
 
     def inputs
       sizes = (list("SIZES") || DEFAULT_SIZES).map { Integer(_1) }

@@ -25,7 +25,8 @@ SETTLING_ROUNDS = 10
 
 
 class Worker:
-    def __init__(self, library, seconds, warm_up, **_):
+    def __init__(self, library, seconds=None, warm_up=None, **_):
+        """Without `seconds`, each case is only called once."""
         self.library, self.seconds, self.warm_up = library, seconds, warm_up
         self.setup = self.scope = self.call = None
         self.batch = 1
@@ -39,6 +40,8 @@ class Worker:
             self.setup = setup
         self.call, self.batch = eval(f"lambda: ({work})", self.scope), 1
         first = self.timed(1)
+        if self.seconds is None:
+            return {}
         windows = 1 if self.settle() > SLOW_CALL else 3
         typical = sorted(self.mean_over(self.seconds / 3) for _ in range(windows))[windows // 2]
         return {"microseconds": typical * 1e6, "first_ms": first * 1e3}

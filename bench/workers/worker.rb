@@ -16,7 +16,8 @@ module Bench
     SETTLING_ROUNDS = 10
     FILLING_TIME = 0.25
 
-    def initialize(seconds:, warm_up:, live_objects:)
+    # Without +seconds+, each case is only called once.
+    def initialize(seconds: nil, warm_up: nil, live_objects: 0)
       @seconds = seconds
       @warm_up = warm_up
       @most_gpu_bytes = 0
@@ -29,6 +30,8 @@ module Bench
       @repeat = run("->(count) { (#{call}) while (count -= 1) >= 0 }")
       @batch = 1
       first = timed(1)
+      return {} unless @seconds
+
       windows = warm_up > SLOW_CALL ? 1 : 3
       typical = Array.new(windows) { mean_over(@seconds / 3) }.sort[windows / 2]
       { microseconds: typical * 1e6, first_ms: first * 1e3, bytes: bytes && run(bytes),
