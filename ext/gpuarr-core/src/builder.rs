@@ -86,7 +86,8 @@ impl Builder {
         Program { steps, stores }
     }
 
-    fn push(&self, kind: StepKind, dtype: DType) -> Term<'_> {
+    /// Adds a step as it is.
+    pub fn push(&self, kind: StepKind, dtype: DType) -> Term<'_> {
         let mut steps = self.steps.borrow_mut();
         steps.push(Step { kind, dtype });
         Term { builder: self, value: Value(steps.len() as u32 - 1), dtype }

@@ -81,7 +81,7 @@ impl StepKind {
     }
 
     /// Every value held, unused slots too, for renumbering.
-    pub(crate) fn values_mut(&mut self) -> &mut [Value] {
+    pub fn values_mut(&mut self) -> &mut [Value] {
         use StepKind::*;
         match self {
             Load(_) | Offset(_) | Scalar(_) | Constant(_) => &mut [],

@@ -22,13 +22,11 @@ impl Backend for Host {
     }
 
     fn upload(&'static self, bytes: &[u8], to: &Buffer, offset: usize) -> Result<()> {
-        to.with_bytes_mut(offset, bytes.len(), |to| to.copy_from_slice(bytes));
-        Ok(())
+        to.with_bytes_mut(offset, bytes.len(), |to| moves::copy_slice(bytes, to))
     }
 
     fn download(&'static self, from: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        from.with_bytes(offset, bytes.len(), |from| bytes.copy_from_slice(from));
-        Ok(())
+        from.with_bytes(offset, bytes.len(), |from| moves::copy_slice(from, bytes))
     }
 
     fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {

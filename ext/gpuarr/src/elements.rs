@@ -26,6 +26,7 @@ fn to_a(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let (dtype, shape) = (array.dtype(), if array.rank() == 0 { &[1] } else { array.shape() });
     // An empty array can still have more rows than fit in memory.
     bytes::check_fits(shape.iter().take_while(|&&len| len > 0).product::<usize>() * size_of::<Value>())?;
+    gpuarr_cpu::expect_large_objects();
     bytes::snapshot(&array)?.with_bytes(|bytes| {
         let element = |at: usize, size: usize| &bytes[at * size..][..size];
         macro_rules! typed {

@@ -16,6 +16,9 @@ const CACHED_BYTES: usize = 32 << 10;
 /// Along a shorter axis a map's tiles would be mostly empty. The staging copy joins such axes into one tile.
 const SHORTEST_TILED: usize = 32;
 
+/// Staging a byte on the CPU costs about this many times what turning it in a tile does.
+const STAGED_COST: usize = 2;
+
 /// A loop as an expression states it. The fields mean what they do in a [`Loop`], but the axes are any number, in any
 /// order. `Offset` steps need at most [`MAX_LOOP_RANK`] axes, or a contiguous input in a map.
 #[derive(Clone, Debug)]
@@ -64,7 +67,7 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
         if device == Device::Cpu && reduced.is_none() {
             planner.follow_inputs();
         }
-        planner.stage_crosswise_inputs(several_passes, device == Device::Cuda && reduced.is_none());
+        planner.stage_crosswise_inputs(several_passes, reduced.is_none());
     }
     let Planner { plan, mut schedule, scatters, .. } = planner;
     schedule.plans.push(Plan::Loop(plan));
@@ -72,7 +75,7 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     schedule
 }
 
-/// The axis along which an operand's memory runs, if the GPU reaches it best through tiles of that axis and the last.
+/// The axis along which an operand's memory runs, if a map reaches it best through tiles of that axis and the last.
 pub fn tiled_axis(shape: &[usize], strides: &[isize]) -> Option<usize> {
     let last = shape.len() - 1;
     let axis = (0..last).filter(|&axis| strides[axis] != 0).min_by_key(|&axis| strides[axis].unsigned_abs())?;
@@ -157,7 +160,7 @@ impl Planner {
         if step(last) == 0 || (1..step(last)).contains(&step(last_kept)) { last_kept } else { last }
     }
 
-    /// Turns a map to run along its inputs' axis, and stages its outputs instead, if that moves fewer bytes.
+    /// Turns a map to run along its inputs' axis, and stages its outputs instead, if they are much the smaller.
     fn follow_inputs(&mut self) {
         let Loop { program, shape, inputs, .. } = &self.plan;
         let Some(axis) = inputs.iter().find_map(|input| tiled_axis(shape, &input.strides)) else { return };
@@ -166,7 +169,8 @@ impl Planner {
             crosswise.map(|(input, size)| footprint(shape, &input.strides) * size).sum()
         };
         let stored: usize = program.stores.iter().map(|&value| program.dtype(value).size()).sum();
-        if stored * shape.iter().product::<usize>() + staged_bytes(axis) + CACHED_BYTES < staged_bytes(shape.len() - 1)
+        if STAGED_COST * stored * shape.iter().product::<usize>() + staged_bytes(axis) + CACHED_BYTES
+            < staged_bytes(shape.len() - 1)
         {
             let moving: Dims<bool> = smallvec![true; shape.len()];
             (0..self.plan.outputs.len()).for_each(|output| self.stage_output(output, &moving, axis));

@@ -1,6 +1,7 @@
 //! Typed loops over one tile, behind untyped function pointers.
 #![allow(unsafe_code)]
 
+mod complex;
 pub mod convert;
 mod integer;
 mod math;

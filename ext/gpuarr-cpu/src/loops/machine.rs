@@ -143,7 +143,7 @@ impl<'a> Machine<'a> {
             // can be the output itself, and then nothing streams.
             unsafe {
                 match (&output.walk, &self.streaming) {
-                    (Some(walk), _) => walk.scatter(start, len, output.unit, from),
+                    (Some(walk), streaming) => walk.scatter(start, len, output.unit, from, streaming.as_ref()),
                     (None, Some(streaming)) if bytes >= 4 * LINE => streaming.copy(from, start as *mut u8, bytes),
                     (None, _) => ptr::copy(from, start as *mut u8, bytes),
                 }

@@ -8,6 +8,7 @@ mod cache;
 mod machine;
 mod operand;
 mod prepare;
+mod rejoin;
 mod stream;
 mod tiling;
 
@@ -60,6 +61,9 @@ pub fn run(plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
     let prepared = Cache::shared().get(&plan.program)?;
     if plan.shape.len() > MAX_LOOP_RANK || (plan.reduced == 0) != prepared.reducers.is_empty() {
         return Err(Error::Internal(format!("{plan:?} is no loop")));
+    }
+    if let Some(parts) = tiling::split_ragged(plan, &prepared) {
+        return parts.iter().try_for_each(|part| run(part, buffers));
     }
     let mut job = Job {
         prepared: &prepared,

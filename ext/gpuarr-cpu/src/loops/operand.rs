@@ -3,7 +3,7 @@
 use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
 
 use super::tiling::{Axes, Tile, Tiling, padded};
-use crate::moves::cache::LINE;
+use crate::moves::cache::{LINE, Streaming};
 use crate::moves::grid::{Grid, Sides};
 use crate::simd::vectorized;
 
@@ -88,10 +88,24 @@ impl Walk {
     /// # Safety
     /// As for `gather`, and no other thread is at this tile.
     #[inline]
-    pub unsafe fn scatter(&self, start: isize, len: usize, unit: usize, register: *const u8) {
+    pub unsafe fn scatter(
+        &self,
+        start: isize,
+        len: usize,
+        unit: usize,
+        register: *const u8,
+        streaming: Option<&Streaming>,
+    ) {
+        let [.., down, across] = self.strides;
         // SAFETY: as in `gather`.
         self.matrices(start, len, |rows, columns, at, done| unsafe {
-            self.grid.copy(rows, columns, register.add(done * unit), at as *mut u8);
+            let (from, bytes) = (register.add(done * unit), columns * unit);
+            match streaming.filter(|_| across == unit as isize && bytes >= 4 * LINE) {
+                Some(streaming) => (0..rows).for_each(|row| {
+                    streaming.copy(from.add(row * bytes), (at + row as isize * down) as *mut u8, bytes)
+                }),
+                None => self.grid.copy(rows, columns, from, at as *mut u8),
+            }
         });
     }
 

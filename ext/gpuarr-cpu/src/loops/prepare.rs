@@ -6,6 +6,7 @@ use gpuarr_core::program::Level;
 use gpuarr_core::{DType, Error, Program, Reduction, Result, Scalar, StepKind, Value};
 use rustc_hash::FxHashMap;
 
+use super::rejoin::rejoined;
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Arguments, Choice, Kernel, NONE, convert, ops};
 use crate::moves::PICOS_PER_BYTE;
@@ -104,6 +105,8 @@ struct Translation<'a> {
 
 impl Prepared {
     pub fn new(program: &Program) -> Result<Prepared> {
+        let rejoined = rejoined(program);
+        let program = rejoined.as_ref().unwrap_or(program);
         let widest = program.steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
         let mut translation = Translation {
             program,

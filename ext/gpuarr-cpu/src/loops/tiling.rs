@@ -3,12 +3,16 @@
 //! A tile is a box: whole along the innermost axes, a stretch of the next, and one step of all others. So it spans
 //! rows when they are short, and whether an operand is contiguous over it is the same for every tile. Tiles are
 //! numbered in row-major order, which puts those that feed the same reductions next to each other.
+//!
+//! A map with a transposed input has *turned* tiles instead: a stretch of that input's own axis by a stretch of the last.
 
 use std::ops::RangeInclusive;
 
+use gpuarr_core::ndloop::tiled_axis;
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK};
 
 use super::prepare::Prepared;
+use crate::moves::cache::STREAMED_BYTES;
 
 /// One number per axis. A loop of lower rank is padded in front.
 pub type Axes<T = usize> = [T; MAX_LOOP_RANK];
@@ -17,7 +21,8 @@ pub type Axes<T = usize> = [T; MAX_LOOP_RANK];
 const REGISTER_FILE_BYTES: usize = 32 << 10;
 /// The bytes in a register. Larger tiles leave the memory bus idle for longer, and smaller ones pay more for calls.
 const TILE_BYTES: RangeInclusive<usize> = 2048..=4096;
-/// A stream down wide columns jumps after every tile, so it takes longer ones.
+/// A stream down wide columns jumps after every tile, so it takes longer ones. So do turned tiles, and
+/// bytes, whose steps are over so soon.
 const WIDE_TILE_BYTES: usize = 16 << 10;
 /// Rows up to this long are reduced within one tile.
 const WHOLE_ROW: usize = 4096;
@@ -25,6 +30,9 @@ const WHOLE_ROW: usize = 4096;
 const LONG_ROW: usize = 16;
 /// Fewer elements than this do not pay for clearing and collapsing a stream's states.
 const SHORTEST_STREAM: usize = 256;
+
+/// The side of the squares that are transposed in vector registers.
+const SQUARE: usize = 16;
 
 pub fn padded<T: Copy>(values: &[T], filler: T) -> Axes<T> {
     std::array::from_fn(|axis| (axis + values.len()).checked_sub(MAX_LOOP_RANK).map_or(filler, |axis| values[axis]))
@@ -67,6 +75,12 @@ impl Tiling {
         let shape = padded(&plan.shape, 1);
         let first_reduced = MAX_LOOP_RANK - plan.reduced;
         let mut order: Axes = std::array::from_fn(|axis| axis);
+        if let Some((axis, [height, width])) = turned(plan, prepared) {
+            let mut extents = [1; MAX_LOOP_RANK];
+            (extents[axis + MAX_LOOP_RANK - plan.shape.len()], extents[MAX_LOOP_RANK - 1]) = (height, width);
+            let trips = std::array::from_fn(|axis| shape[axis].div_ceil(extents[axis]));
+            return Tiling { shape, first_reduced, extents, order, trips, streams: false };
+        }
         let mut largest = *TILE_BYTES.end();
         let row: usize = shape[first_reduced..].iter().product();
         let mut outer = 0;
@@ -84,7 +98,7 @@ impl Tiling {
         let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();
         let share: usize = 1 << (REGISTER_FILE_BYTES / (prepared.registers + planes)).max(1).ilog2();
         let widest = if is_along_rows { prepared.widest_element } else { prepared.widest };
-        let tile = share.clamp(*TILE_BYTES.start(), largest) / widest;
+        let tile = share.clamp(*TILE_BYTES.start(), if widest == 1 { WIDE_TILE_BYTES } else { largest }) / widest;
         let (mut extents, mut trips) = ([1; MAX_LOOP_RANK], shape);
         let (mut len, room) = (1, if streams { tile } else { tile.max(row) });
         for &axis in order[outer..].iter().rev() {
@@ -166,6 +180,33 @@ impl Tiling {
         (self.first_reduced..MAX_LOOP_RANK).fold(0, |position, axis| position * self.shape[axis] + tile.index[axis])
             as i64
     }
+}
+
+/// The axis along which a map's transposed inputs run, and the height and width of its tiles.
+fn turned(plan: &Loop, prepared: &Prepared) -> Option<(usize, [usize; 2])> {
+    let (&columns, _) = plan.shape.split_last().filter(|(_, outer)| plan.reduced == 0 && !outer.is_empty())?;
+    let mut inputs = prepared.loads.iter().filter(|load| !load.counts).map(|load| &plan.inputs[load.input]);
+    let axis = inputs.find_map(|input| tiled_axis(&plan.shape, &input.strides))?;
+    let len = (WIDE_TILE_BYTES >> (prepared.registers.max(1).ilog2() / 2).min(2)) / prepared.widest;
+    // Main memory is slow to start on each column.
+    let taller = if plan.shape.iter().product::<usize>() * prepared.widest > STREAMED_BYTES { 2 } else { 1 };
+    // Rows are written one by one, so they gain more from their length than the columns do.
+    let usual = (len / SQUARE).min((256 / prepared.widest).max(128));
+    let width = if columns < usual + SQUARE { columns } else { usual };
+    Some((axis, [(taller * len / width).next_multiple_of(SQUARE).min(plan.shape[axis]), width]))
+}
+
+/// Turned tiles all have one width, so the columns that they leave over become a loop of their own.
+pub fn split_ragged(plan: &Loop, prepared: &Prepared) -> Option<[Loop; 2]> {
+    let (width, last) = (turned(plan, prepared)?.1[1], plan.shape.len() - 1);
+    let columns = Some(plan.shape[last]).filter(|columns| columns % width != 0)?;
+    let even = (columns - SQUARE) / width * width;
+    let [mut left, mut right] = [plan.clone(), plan.clone()];
+    (left.shape[last], right.shape[last]) = (even, columns - even);
+    for operand in right.inputs.iter_mut().chain(&mut right.outputs) {
+        operand.offset = operand.offset.wrapping_add(operand.strides[last].wrapping_mul(even as isize));
+    }
+    Some([left, right])
 }
 
 /// How many runs of `len` elements go in a tile: about `room` elements, in whole vectors where that is near.

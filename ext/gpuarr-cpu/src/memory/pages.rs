@@ -2,9 +2,13 @@
 //!
 //! Huge pages make fresh memory several times cheaper to touch, and let the processor prefetch across 4 KiB borders.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
+
+use gpuarr_core::Result;
+
+#[cfg(target_os = "linux")]
+use crate::threads;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// Blocks smaller than a huge page are cut from a mapping of this size, so that they can share one.
@@ -46,22 +50,47 @@ pub unsafe fn unmap(address: usize, size: usize) {
     }
 }
 
-/// Has the kernel supply, in one call, the pages of other memory that is about to be written whole. A fault for each
-/// would take many times longer than the writing.
-pub fn prefault(memory: &mut [MaybeUninit<u8>]) {
-    /// `malloc` gives this much a mapping of its own, so advice goes away with it.
-    const OWN_MAPPING: usize = 32 << 20;
+/// `malloc` gives this much a mapping of its own, and returns it to the kernel when it is freed.
+const OWN_MAPPING: usize = 32 << 20;
+
+/// Has the kernel supply, on every thread, the pages of memory from `malloc` that is about to be written whole. A fault
+/// for each would take many times longer than the writing.
+#[cfg(target_os = "linux")]
+pub fn prefault(memory: &mut [u8]) -> Result<()> {
     const WORTH_A_CALL: usize = 256 << 10;
-    #[cfg(target_os = "linux")]
-    if memory.len() >= WORTH_A_CALL {
-        let start = whole_pages(memory.as_ptr() as usize);
-        let size = whole_pages(memory.as_ptr_range().end as usize + 1) - whole_pages(1) - start;
-        if size >= OWN_MAPPING {
-            advise_huge_pages(start, size);
-        }
-        // SAFETY: the pages lie within `memory` and keep their contents. Linux before 5.14 just declines.
-        unsafe { libc::madvise(start as *mut _, size, libc::MADV_POPULATE_WRITE) };
+    if memory.len() < WORTH_A_CALL {
+        return Ok(());
     }
+    let (start, end) =
+        (whole_pages(memory.as_ptr() as usize), memory.as_ptr_range().end as usize / whole_pages(1) * whole_pages(1));
+    if memory.len() >= OWN_MAPPING {
+        advise_huge_pages(start, end - start);
+    }
+    let first = start / HUGE_PAGE;
+    threads::for_each(end.div_ceil(HUGE_PAGE) - first, memory.len() / 8, |task| {
+        let piece = start.max((first + task) * HUGE_PAGE)..end.min((first + task + 1) * HUGE_PAGE);
+        let mut is_present = 0;
+        // SAFETY: the pages lie within `memory` and keep their contents. Linux before 5.14 just declines.
+        unsafe {
+            libc::mincore((piece.end - whole_pages(1)) as *mut _, 1, &mut is_present);
+            if is_present & 1 == 0 {
+                libc::madvise(piece.start as *mut _, piece.len(), libc::MADV_POPULATE_WRITE);
+            }
+        }
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn prefault(_: &mut [u8]) -> Result<()> {
+    Ok(())
+}
+
+/// Lets `malloc` reuse the memory of the Strings and Arrays that one collection frees, rather than give it back to the
+/// kernel and fault it in again. glibc keeps up to twice the largest mapped block that it has seen freed, unless the
+/// user has set its thresholds.
+pub fn expect_large_objects() {
+    static SHOWN: std::sync::Once = std::sync::Once::new();
+    SHOWN.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(OWN_MAPPING - HUGE_PAGE / 16))));
 }
 
 fn whole_pages(size: usize) -> usize {

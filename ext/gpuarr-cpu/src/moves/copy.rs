@@ -1,7 +1,7 @@
 //! Copies between strided views, a tile of two axes at a time.
 
 use gpuarr_core::plan::Copy;
-use gpuarr_core::{Buffer, Dims, Result};
+use gpuarr_core::{Buffer, Dims, Result, blocking};
 
 use super::cache::{LINE, STREAMED_BYTES, Streaming};
 use super::grid::{Grid, Sides};
@@ -12,9 +12,12 @@ use crate::threads;
 const TILE_BYTES: usize = 32 << 10;
 /// Finding a tile of fewer elements takes longer than copying it.
 const TINY_TILE: usize = 64;
-/// How much of a row a transposed tile writes at a time, around the caches and through them.
-const STREAMED_ROW_BYTES: usize = 512;
-const CACHED_ROW_BYTES: usize = 128;
+/// How much of a row a transposed tile writes at a time.
+const ROW_BYTES: usize = 512;
+/// A transposed tile that stays in the L1 cache beside the lines that it is read from.
+const TURNED_TILE_BYTES: usize = 16 << 10;
+/// A transposition of more than this writes to lines that are not in cache, which goes best a whole row at a time.
+const CACHED_BYTES: usize = 128 << 10;
 
 /// An axis, with the bytes that one step along it moves in the source and the target.
 #[derive(Clone, Copy)]
@@ -26,6 +29,30 @@ struct Axis {
 
 impl Axis {
     const SINGLE: Axis = Axis { len: 1, from: 0, to: 0 };
+}
+
+/// `memcpy` on every thread. It is never interrupted.
+pub fn copy_slice(from: &[u8], to: &mut [u8]) -> Result<()> {
+    const PIECE: usize = 256 << 10;
+    if from.len() <= 2 * PIECE {
+        to.copy_from_slice(from);
+        return Ok(());
+    }
+    assert_eq!(from.len(), to.len());
+    let (start, nanos) = (to.as_mut_ptr() as usize, 2 * from.len() * PICOS_PER_BYTE / 1000);
+    blocking::shielded(|| {
+        threads::for_each(from.len().div_ceil(PIECE), nanos, |task| {
+            let (piece, to) =
+                (&from[task * PIECE..from.len().min((task + 1) * PIECE)], (start + task * PIECE) as *mut u8);
+            // SAFETY: the target is as long as the source, and each task has a piece of it to itself.
+            unsafe {
+                match Streaming::when(2 * from.len() > STREAMED_BYTES) {
+                    Some(streaming) => streaming.copy(piece.as_ptr(), to, piece.len()),
+                    None => std::ptr::copy_nonoverlapping(piece.as_ptr(), to, piece.len()),
+                }
+            }
+        })
+    })
 }
 
 pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
@@ -53,17 +80,19 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
         (layers, rows) = (rows, longer);
         outer.pop();
     }
-    let row_bytes = if streams { STREAMED_ROW_BYTES } else { CACHED_ROW_BYTES };
-    let widest = if transposed.is_some() { row_bytes.max(TILE_BYTES / rows.len) } else { TILE_BYTES };
+    let tile_bytes = if transposed.is_some() && !streams { TURNED_TILE_BYTES } else { TILE_BYTES };
+    let widest = if transposed.is_some() { ROW_BYTES.min(256 * unit).max(tile_bytes / rows.len) } else { tile_bytes };
     let width = columns.len.min(1 << (widest / unit).ilog2());
-    let height = rows.len.min(1 << (TILE_BYTES / unit / width / layers.len).max(1).ilog2());
+    let height = rows.len.min(1 << (tile_bytes / unit / width / layers.len).max(1).ilog2());
     let (across, down) = (columns.len.div_ceil(width), rows.len.div_ceil(height));
     let tiles = size / (rows.len * columns.len) * across * down;
     let tiles_per_task = (TILE_BYTES / (width * height * unit)).max(1);
 
     let contiguous = columns.from == unit as isize;
     let packed = width == columns.len && rows.to == (width * unit) as isize;
-    let streams = streams && (packed || width * unit >= 4 * LINE);
+    let streams = streams && cfg!(target_arch = "x86_64") && (packed || width * unit >= 4 * LINE);
+    let has_long_rows = !packed && columns.to == unit as isize && width * unit >= 4 * LINE;
+    let stages = streams || (transposed.is_some() && has_long_rows && rows.len >= 16 && size * unit > CACHED_BYTES);
     let sides = |to| Sides { from: [rows.from, columns.from], to };
     let direct = Grid::new(unit, width, sides([rows.to, columns.to]));
     let picos = 2 * unit * PICOS_PER_BYTE + if contiguous { 0 } else { PICOS_PER_ELEMENT / 2 };
@@ -89,11 +118,11 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
 
     threads::share(tiles.div_ceil(tiles_per_task), size.saturating_mul(picos) / 1000, &|tasks| {
         let tiles = tasks.flat_map(|task| task * tiles_per_task..tiles.min((task + 1) * tiles_per_task));
-        let Some(streaming) = Streaming::when(streams) else {
+        if !stages {
             // SAFETY: `Plan::check` kept both views within their buffers, and the plan says that they are disjoint.
             return tiles.map(locate).for_each(|(from, to, high, wide)| unsafe { direct.copy(high, wide, from, to) });
-        };
-        let scratch = Scratch::new(TILE_BYTES);
+        }
+        let (scratch, streaming) = (Scratch::new(TILE_BYTES), Streaming::when(streams));
         let pitch = (width * unit) as isize;
         let staged = Grid::new(unit, width, sides([pitch, unit as isize]));
         for tile in tiles {
@@ -107,7 +136,11 @@ pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
                 }
                 let (lines, bytes) = if packed { (1, high * wide * unit) } else { (high as isize, wide * unit) };
                 for line in 0..lines {
-                    streaming.copy(from.offset(line * from_pitch), to.offset(line * rows.to), bytes);
+                    let (from, to) = (from.offset(line * from_pitch), to.offset(line * rows.to));
+                    match &streaming {
+                        Some(streaming) => streaming.copy(from, to, bytes),
+                        None => std::ptr::copy_nonoverlapping(from, to, bytes),
+                    }
                 }
             }
         }

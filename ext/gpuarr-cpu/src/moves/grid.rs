@@ -54,20 +54,21 @@ fn choose<T: Copy>(columns: usize, Sides { from, to }: Sides) -> Mover {
             // SAFETY: `by_rows` passes one contiguous row of each matrix.
             |columns, from: *const T, to| unsafe { copy_bytes(from.cast(), to.cast(), columns * size_of::<T>()) },
         ),
-        0 if columns == 2 && packed(to) && from[0] == unit => repeated::<T, 2>(),
-        0 if columns == 3 && packed(to) && from[0] == unit => repeated::<T, 3>(),
-        0 if columns == 4 && packed(to) && from[0] == unit => repeated::<T, 4>(),
+        _ if columns == 2 && packed(to) && from[0] == unit => woven::<T, 2>(),
+        _ if columns == 3 && packed(to) && from[0] == unit => woven::<T, 3>(),
+        _ if columns == 4 && packed(to) && from[0] == unit => woven::<T, 4>(),
         0 => by_rows(
             #[inline(always)]
             // SAFETY: `by_rows` passes a row's one element, and the contiguous row that it fills.
             |columns, from: *const T, to| unsafe { fill(from.read(), to, columns) },
         ),
+        _ if from[0] == 0 && columns >= SHORT && from[1].abs() > 4 * unit => first_row_repeated::<T>,
         _ if columns < SHORT => elements::<T>(),
         -1 => stepped::<T, -1>(),
         2 => stepped::<T, 2>(),
         3 => stepped::<T, 3>(),
         4 => stepped::<T, 4>(),
-        _ if from[0] == unit => transpose::mover(size_of::<T>()).unwrap_or_else(elements::<T>),
+        _ if from[0] == unit => transpose::mover(size_of::<T>()),
         _ => elements::<T>(),
     }
 }
@@ -99,21 +100,34 @@ fn stepped<T: Copy, const STEP: isize>() -> Mover {
     )
 }
 
-/// Spreads contiguous elements over packed rows of `COLUMNS`, or of fewer at the edge of a matrix.
-fn repeated<T: Copy, const COLUMNS: usize>() -> Mover {
+/// Weaves contiguous columns, which may be one and the same, into packed rows of `COLUMNS`, or of fewer at an edge.
+fn woven<T: Copy, const COLUMNS: usize>() -> Mover {
     routine(
         #[inline(always)]
-        // SAFETY: `choose` saw these strides, so the source has an element and the target an array for each row.
-        |rows, to, from, columns, sides| unsafe {
+        // SAFETY: `choose` saw these strides, so each column has an element and the target an array for each row.
+        |rows, to, from, columns, sides: *const Sides| unsafe {
             if columns != COLUMNS {
                 return one_by_one::<T>(rows, to, from, columns, sides);
             }
+            let lines: [*const T; COLUMNS] =
+                std::array::from_fn(|at| from.offset(at as isize * (*sides).from[1]).cast());
             for row in 0..rows {
-                let element = from.cast::<T>().add(row).read();
-                (0..COLUMNS).for_each(|column| to.cast::<T>().add(row * COLUMNS + column).write(element));
+                (0..COLUMNS).for_each(|at| to.cast::<T>().add(row * COLUMNS + at).write(lines[at].add(row).read()));
             }
         },
     )
+}
+
+/// For a row of scattered elements that is broadcast: it is gathered only once.
+///
+/// # Safety
+/// As for [`Grid::copy`], with contiguous rows in the target.
+unsafe fn first_row_repeated<T>(rows: usize, to: *mut u8, from: *const u8, columns: usize, sides: *const Sides) {
+    // SAFETY: the source's rows are all the first, and the target's are disjoint.
+    unsafe {
+        one_by_one::<T>(rows.min(1), to, from, columns, sides);
+        (1..rows as isize).for_each(|row| copy_bytes(to, to.offset(row * (*sides).to[0]), columns * size_of::<T>()));
+    }
 }
 
 fn elements<T: Copy>() -> Mover {
@@ -181,6 +195,9 @@ unsafe fn fill<T: Copy>(value: T, to: *mut T, len: usize) {
                 };
             }
         )+};
+    }
+    if size_of::<T>() == 1 {
+        by_chunks!(64);
     }
     by_chunks!(16 4 1);
 }

@@ -8,7 +8,7 @@ mod indexed;
 mod offsets;
 mod transpose;
 
-pub use copy::copy;
+pub use copy::{copy, copy_slice};
 pub use indexed::swap;
 
 /// What moving a byte within the caches takes, in picoseconds.

@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::AddAssign;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use gpuarr_core::plan::Bincount;
 use gpuarr_core::{Buffer, DType, Result};
 
@@ -87,6 +87,10 @@ fn histograms<I: Pod + Into<u64> + Sync, W: Weight>(
     if pieces <= 1 {
         let per_job = JOB.div_ceil(len + bins);
         return each(to.chunks_mut(per_job * bins).enumerate(), nanos, |(job, to)| {
+            if size_of::<W>() == size_of::<W::Tally>() {
+                let mut rows = (job * per_job..).zip(to.chunks_mut(bins));
+                return rows.try_for_each(|(row, to)| tally(row * len, (row + 1) * len, cast_slice_mut(to)));
+            }
             scratch(bins, |tallies| {
                 for (row, to) in (job * per_job..).zip(to.chunks_mut(bins)) {
                     tally(row * len, (row + 1) * len, tallies)?;

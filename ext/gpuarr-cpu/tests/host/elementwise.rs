@@ -74,6 +74,39 @@ fn maps_read_and_write_any_strides() {
 }
 
 #[test]
+fn maps_turn_transposed_inputs_at_every_edge() {
+    let random = &mut Random(8);
+    let shapes = [[32, 32], [70, 143], [65, 144], [33, 257], [130, 271], [47, 600]];
+    let dtypes = [DType::UInt8, DType::Int16, DType::SFloat, DType::DFloat, DType::DComplex];
+    let small = shapes.into_iter().flat_map(|shape| dtypes.map(|dtype| (shape, dtype)));
+    for (shape, dtype) in small.chain([([1100, 1001], DType::DFloat)]) {
+        for counts in [false, true] {
+            let mut case = Setting { shape: &shape, ..ODD_LENGTH }.case(random, |b| {
+                [b.load(0, dtype) - b.load(1, dtype)].into_iter().chain(counts.then(|| b.offset(2))).collect()
+            });
+            case.plan.inputs[0].strides = [dtype.size(), dtype.size() * shape[0]].map(|by| by as isize)[..].into();
+            case.check(0.0);
+        }
+    }
+}
+
+#[test]
+fn arithmetic_on_whole_complex_numbers_has_the_bits_of_the_formulas() {
+    let random = &mut Random(9);
+    let ops = [Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op::Negate, Op::Conjugate, Op::TimesI];
+    for (dtype, other) in [(DType::SComplex, DType::DComplex), (DType::DComplex, DType::SComplex)] {
+        for (op, uniform) in ops.into_iter().flat_map(|op| [0, 1, 2].map(|uniform| (op, uniform))) {
+            ODD_LENGTH.case(random, |b| vec![b.apply(op, &arguments(b, op.arity(), dtype, uniform))]).check(0.0);
+        }
+        let case = ODD_LENGTH.case(random, |b| {
+            let (x, y, real) = (b.load(0, dtype), b.load(1, other).cast(dtype), b.load(2, dtype.real()).cast(dtype));
+            vec![(x * y - x.unary(Op::Conjugate)) * real + x * x, -y]
+        });
+        case.check(0.0);
+    }
+}
+
+#[test]
 fn outputs_may_be_the_inputs() {
     let random = &mut Random(5);
     let mut case = Setting { shape: &[100_003], ..ODD_LENGTH }.case(random, |b| {
@@ -108,7 +141,10 @@ fn philox_gives_the_published_answers() {
 #[test]
 fn shortcuts_give_a_plans_bits_at_any_length() {
     let random = &mut Random(7);
-    for ((op, dtype), uniform) in primitives().flat_map(|pair| [0, 1, 2].map(|uniform| (pair, uniform))) {
+    let complex = [Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op::Negate, Op::Conjugate, Op::TimesI];
+    let complex = complex.into_iter().flat_map(|op| [(op, DType::SComplex), (op, DType::DComplex)]);
+    for ((op, dtype), uniform) in primitives().chain(complex).flat_map(|pair| [0, 1, 2].map(|uniform| (pair, uniform)))
+    {
         let case = ODD_LENGTH.case(random, |b| vec![b.apply(op, &arguments(b, op.arity(), dtype, uniform))]);
         let (planned, result) = (case.run().pop().unwrap(), op.result(dtype).unwrap());
         let buffers: Vec<_> = case.memory.iter().map(|bytes| buffer(bytes)).collect();

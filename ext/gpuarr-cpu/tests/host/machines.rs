@@ -79,7 +79,7 @@ fn alone_with_the_back_end() {
     let before = large.run();
     host.after_fork();
     assert!(large.run() == before);
-    assert_eq!(RELEASES.load(Relaxed), 2);
+    assert_eq!(RELEASES.load(Relaxed), 4, "once for each large upload and each loop");
 
     let buffers: Vec<_> = large.memory.iter().map(|bytes| buffer(bytes)).collect();
     let mut endless = large.plan;

@@ -132,6 +132,13 @@ pub fn element(array: RArray, index: usize) -> Option<Value> {
     unsafe { array.as_slice() }.get(index).copied()
 }
 
+/// How many elements an Array starts with that pass a test, which must run no Ruby code and make no objects.
+#[inline(always)]
+pub fn leading(array: RArray, mut test: impl FnMut(Value) -> bool) -> usize {
+    // SAFETY: the callers' tests only read numbers, so nothing changes or moves the Array while the slice lives.
+    unsafe { array.as_slice() }.iter().take_while(|&&item| test(item)).count()
+}
+
 /// The parts of a Range or an arithmetic sequence.
 #[derive(Clone, Copy)]
 pub struct Steps {
@@ -183,17 +190,16 @@ pub fn nested_arrays(shape: &[usize], number: impl Fn(usize) -> Number) -> Resul
     protect(|| build(shape, 0, &number)).map(from_raw)
 }
 
-/// A binary String of `len` bytes, which `fill` writes. Nothing else can reach the String meanwhile.
+/// A binary String of `len` bytes, all of which `fill` writes. Nothing else can reach the String meanwhile.
 pub fn new_string(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Value> {
-    // SAFETY: a null pointer asks for bytes of any value, and `protect` catches `NoMemoryError`.
-    let string = protect(|| unsafe { rb_sys::rb_str_new(std::ptr::null(), len as i64) })?;
-    // SAFETY: the String owns `len` bytes. It is used below, so it stays on the stack, alive and unmoved.
-    fill(unsafe {
-        let start = rb_sys::RSTRING_PTR(string).cast_mut().cast::<u8>();
-        gpuarr_cpu::prefault(std::slice::from_raw_parts_mut(start.cast(), len));
-        start.write_bytes(0, len);
-        std::slice::from_raw_parts_mut(start, len)
-    })?;
+    // SAFETY: `protect` catches `NoMemoryError`.
+    let string = protect(|| unsafe { rb_sys::rb_str_buf_new(len as i64) })?;
+    // SAFETY: the String has room for `len` bytes, of whatever values C left there. It is used below, so it stays on the
+    // stack, alive and unmoved.
+    unsafe {
+        fill(std::slice::from_raw_parts_mut(rb_sys::RSTRING_PTR(string).cast_mut().cast(), len))?;
+        rb_sys::rb_str_set_len(string, len as i64);
+    }
     Ok(from_raw(string))
 }
 
