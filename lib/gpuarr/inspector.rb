@@ -17,31 +17,6 @@ module Gpuarr
 
         value.to_int if value.to_int.positive?
       end
-
-      # A number as C's +%d+ or +%g+ prints it.
-      def number(value)
-        case value
-        when Float then float(value)
-        when Complex then "#{float(value.real)}#{float(value.imag).sub(/\A(?!-)/, "+")}i"
-        else value.to_s
-        end
-      end
-
-      private
-
-      def float(value)
-        return format("%g", to_six_digits(value)) if value.finite?
-
-        sign_bit = [value].pack("G").getbyte(0)[7]
-        "#{"-" * sign_bit}#{value.nan? ? "nan" : "inf"}"
-      end
-
-      # Ruby's own +%g+ treats what is nearly a tie as one, and so prints 83550.95 as 83551 where C has 83550.9.
-      def to_six_digits(value)
-        return value unless format("%.7e", value).include?("50e")
-
-        value.to_r.round(5 - ::Math.log10(value.abs).floor, half: :even).to_f
-      end
     end
 
     def initialize(shape)

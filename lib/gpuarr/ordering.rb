@@ -42,6 +42,7 @@ module Gpuarr
 
       def sorted_rows(along)
         return reshape(1, true).sort(1) if along.size == ndim
+        return operand.sort(1) if ndim == 2 && along == [1]
 
         transpose(*(0...ndim).to_a - along, *along).reshape(true, shape.values_at(*along).reduce(:*)).sort(1)
       end

@@ -19,6 +19,7 @@ mod files;
 mod guard;
 mod index;
 mod instance;
+mod join;
 mod linalg;
 mod literal;
 mod memory_view;
@@ -29,6 +30,7 @@ mod reduce;
 mod ruby;
 mod span;
 mod store;
+mod text;
 mod view;
 
 /// A small array is a few small allocations, on which `malloc` would spend a third of the time of `a + b`.
@@ -55,10 +57,12 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         linalg::define,
         literal::define,
         memory_view::define,
+        join::define,
         ordered::define,
         products::define,
         reduce::define,
         store::define,
+        text::define,
         view::define,
     ];
     families.into_iter().try_for_each(|define| define(&registry))

@@ -4,20 +4,20 @@
 //! drops what does not fit, and leaves 0 where an element is missing.
 
 use gpuarr_core::layout::{MAX_RANK, checked_size};
-use gpuarr_core::{DType, Dims, Scalar};
+use gpuarr_core::{DType, Dims, Scalar, with_dtype};
 use gpuarr_graph::Array;
 use magnus::prelude::*;
 use magnus::{RArray, RClass, RComplex, Value};
 use smallvec::SmallVec;
 
-use crate::arguments::{self, elements, exactly, settled};
+use crate::arguments::{self, exactly, settled};
 use crate::classes::{Registry, known};
 use crate::error::{OrRaise, Result, refuse};
 use crate::number::{read_plain, to_element, to_scalar};
 use crate::ruby::entry::method;
 use crate::ruby::gvl::check_interrupts;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{boolean, class_name, class_of, fixnum, float, nil, ruby, same, steps};
+use crate::ruby::value::{boolean, class_name, class_of, element, fixnum, float, leading, nil, ruby, same, steps};
 use crate::span::Sequence;
 use crate::{bytes, cast};
 
@@ -62,8 +62,8 @@ impl Survey {
         self.open.push(list);
         // Arrays that share rows can name far more elements than they hold, so do not wait until they are walked.
         bytes::check_fits(self.open.iter().fold(1, |size, open| size.saturating_mul(open.len().max(1))))?;
-        let (mut len, mut previous) = (0usize, list.as_value());
-        for item in elements(list) {
+        let (mut len, mut previous) = (self.leading_numbers(list), nil());
+        for item in (len..list.len()).map_while(|index| element(list, index)) {
             len = len.saturating_add(match RArray::from_value(item) {
                 Some(_) if len > 0 && same(item, previous) => 1,
                 Some(inner) => self.list(inner).map(|()| 1)?,
@@ -78,6 +78,19 @@ impl Survey {
             check_interrupts()?;
         }
         self.reach(depth, len)
+    }
+
+    /// Takes account of the Floats, or the small Integers, that a list starts with, and counts them.
+    fn leading_numbers(&mut self, list: RArray) -> usize {
+        let is_small = |item| fixnum(item).is_some_and(|whole| i32::try_from(whole).is_ok());
+        let (dtype, count) = match leading(list, |item| float(item).is_some()) {
+            0 => (DType::Int32, leading(list, is_small)),
+            floats => (DType::DFloat, floats),
+        };
+        if count > 0 {
+            self.include(dtype);
+        }
+        count
     }
 
     /// How many places along its axis an item takes.
@@ -161,8 +174,9 @@ fn copy_list(list: RArray, dtype: DType, shape: &[usize], to: &mut [u8]) -> Resu
     if to.len() > BETWEEN_INTERRUPTS {
         check_interrupts()?;
     }
-    let mut places = to.chunks_exact_mut(to.len() / len);
-    for item in elements(list) {
+    let (done, step) = (if inner.is_empty() { copy_leading(list, dtype, to) } else { 0 }, to.len() / len);
+    let mut places = to[done * step..].chunks_exact_mut(step);
+    for item in (done..list.len()).map_while(|index| element(list, index)) {
         if let Some(number) = read_plain(item) {
             let Some(place) = places.next() else { break };
             to_scalar(dtype, number)?.write_to(place);
@@ -179,6 +193,22 @@ fn copy_list(list: RArray, dtype: DType, shape: &[usize], to: &mut [u8]) -> Resu
         }
     }
     Ok(())
+}
+
+/// Copies the numbers that a list starts with, as far as they need no check and a plain conversion, and counts them.
+#[allow(clippy::unnecessary_cast)]
+fn copy_leading(list: RArray, dtype: DType, to: &mut [u8]) -> usize {
+    macro_rules! copy {
+        ($convert:expr) => {{
+            let mut places = to.as_chunks_mut().0.iter_mut();
+            leading(list, |item| {
+                $convert(item).zip(places.next()).map(|(value, place)| *place = T::to_ne_bytes(value)).is_some()
+            })
+        }};
+    }
+    let whole = |item| fixnum(item).filter(|&whole| i32::try_from(whole).is_ok());
+    with_dtype!(Floats, dtype, T => copy!(|item| fixnum(item).map(|whole| whole as T).or_else(|| float(item).map(|real| real as T))),
+        else with_dtype!(Integers, dtype, T => copy!(|item| whole(item).map(|whole| whole as T)), else 0))
 }
 
 fn copy_item(item: Value, dtype: DType, shape: &[usize], to: &mut [u8]) -> Result<()> {

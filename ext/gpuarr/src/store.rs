@@ -5,7 +5,7 @@ use gpuarr_graph::{Array, Engine, Selection, Stream};
 use magnus::{RArray, Value};
 use smallvec::smallvec;
 
-use crate::arguments::{axis, elements, exactly, narray, size};
+use crate::arguments::{exactly, narray, size};
 use crate::cast::{self, check_castable};
 use crate::classes::Registry;
 use crate::error::{OrRaise, Result, refuse};
@@ -84,7 +84,7 @@ pub fn into_selection(selection: &Selection, value: Value) -> Result<()> {
     }
 }
 
-fn writable(value: Value) -> Result<NArray> {
+pub fn writable(value: Value) -> Result<NArray> {
     let target = narray(value)?;
     check_writable(target).map(|()| target)
 }
@@ -116,46 +116,8 @@ fn swap(receiver: Value, arguments: &[Value]) -> Result<Value> {
     with_engine(|engine| engine.swap(&first, &second)).map(|()| receiver)
 }
 
-/// Fills an array with parts that lie end to end along an axis.
-fn join(_: Value, arguments: &[Value]) -> Result<Value> {
-    let [target, parts, along] = exactly(arguments)?;
-    let Some(parts) = RArray::from_value(parts) else { refuse!(Type, "the parts must be in an Array") };
-    let to = writable(target)?.array();
-    let (along, dtype) = (axis(along, to.rank())?, to.dtype());
-    let (mut pieces, mut shape, mut start) = (Vec::new(), Dims::from_slice(to.shape()), 0usize);
-    for part in elements(parts) {
-        let part = Array::clone(&narray(part)?.array());
-        shape[along] = part.shape().get(along).copied().unwrap_or(0);
-        if part.shape() != &shape[..] {
-            refuse!(Shape, "cannot join the shape {:?} into {:?} along axis {along}", part.shape(), to.shape());
-        } else if part.size() > 0 {
-            check_castable(part.dtype(), dtype)?;
-            pieces.push((start, part));
-        }
-        start = start.saturating_add(shape[along]);
-    }
-    // The parts must cover the blank, or it would show what its memory held before.
-    if start != to.shape()[along] {
-        refuse!(Shape, "parts of total length {start} do not fill axis {along} of {:?}", to.shape());
-    }
-    generate(&to, |engine, _, shape| {
-        let Some((_, largest)) = pieces.iter().max_by_key(|(_, part)| part.size()) else {
-            return engine.full(Scalar::integer(dtype, 0), shape);
-        };
-        let model = if largest.dtype() == dtype { largest } else { &engine.cast(largest, dtype)? };
-        let joined = engine.blank(model, shape)?;
-        for (start, part) in &pieces {
-            let mut place = joined.clone();
-            place.slice(along, *start, part.shape()[along], 1)?;
-            engine.store(&place, part.into())?;
-        }
-        Ok(joined)
-    })
-    .map(|()| target)
-}
-
 /// Fills an array with what `make` gives for its dtype and shape.
-fn generate(to: &Array, make: impl Fn(&mut Engine, DType, &[usize]) -> gpuarr_core::Result<Array>) -> Result<()> {
+pub fn generate(to: &Array, make: impl Fn(&mut Engine, DType, &[usize]) -> gpuarr_core::Result<Array>) -> Result<()> {
     let source = with_engine(|engine| make(engine, to.dtype(), to.shape()))?;
     with_engine(|engine| engine.store(to, (&source).into()))
 }
@@ -218,10 +180,5 @@ fn normal(_: Value, arguments: &[Value]) -> Result<Value> {
 
 pub fn define(registry: &Registry) -> Result<()> {
     registry.methods([("store", method(store)), ("fill", method(fill)), ("swap!", method(swap))])?;
-    registry.primitives([
-        ("join", method(join)),
-        ("sequence", method(sequence)),
-        ("uniform", method(uniform)),
-        ("normal", method(normal)),
-    ])
+    registry.primitives([("sequence", method(sequence)), ("uniform", method(uniform)), ("normal", method(normal))])
 }

@@ -12,6 +12,9 @@ module Gpuarr
       # @example
       #   NArray.concatenate([Int32[1, 2], [3], 4.5]).to_a # => [1.0, 2.0, 3.0, 4.5]
       def concatenate(parts, axis: 0)
+        alike = Native.concatenate(self, parts, axis)
+        return alike if alike
+
         parts = list_of(parts).map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
         type = equal?(NArray) ? array_type(parts) : self
         parts.map! { |part| joinable(part, type) }

@@ -88,6 +88,6 @@ module Gpuarr
 
     def formatted_elements(template) = elements.map { |element| template ? template % element : element_text(element) }
 
-    def element_text(element) = Inspector.number(element)
+    def element_text(element) = Native.number_text(element)
   end
 end

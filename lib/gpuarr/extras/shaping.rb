@@ -39,6 +39,8 @@ module Gpuarr
           moves = total_shifts(array, Options.list(shifts), Options.list(axes))
           return array.dup if array.empty? || moves.empty?
 
+          return rotated(array, *moves.first) if moves.size == 1
+
           rolled = Native.blank(array, array.shape)
           first, *others = moves.map { |axis, shift| halves(axis, shift, array.shape[axis]) }
           first.product(*others) do |block|
@@ -51,6 +53,11 @@ module Gpuarr
         private
 
         # By axis, without those that come full circle.
+        def rotated(array, axis, shift)
+          parts = [-shift.., 0...-shift].map { array.__send__(:along, axis, _1) }
+          type_of(array).concatenate(parts, axis:)
+        end
+
         def total_shifts(array, shifts, axes)
           count = [shifts.size, axes.size].max
           unless shifts.all?(Integer) && [shifts, axes].all? { [1, count].include?(_1.size) }
