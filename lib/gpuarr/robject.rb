@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "indirect"
+require_relative "robject/loops"
 require_relative "robject/elementwise"
 require_relative "robject/filling"
 require_relative "robject/literal"

@@ -46,8 +46,11 @@ module Gpuarr
     #   See {#+}.
     # @!method >>(other)
     #   See {#+}.
-    %i[+ - * / % ** & | ^ << >>].each do |operator|
-      define_method(operator) { |other| combine(other) { |left, right| left.public_send(operator, right) } }
+    Loops::ARITHMETIC.each do |operator|
+      define_method(operator) do |other|
+        operands = [self, RObject.cast(other)]
+        deliver(*operate(operator, operands), operands)
+      end
     end
     alias pow **
 
@@ -68,7 +71,7 @@ module Gpuarr
     # @!method le(other)
     #   See {#eq}.
     { eq: :==, ne: :!=, gt: :>, ge: :>=, lt: :<, le: :<= }.each do |name, operator|
-      define_method(name) { |other| test_each(other) { |left, right| left.public_send(operator, right) } }
+      define_method(name) { |other| bits(*operate(operator, [self, RObject.cast(other)])) }
     end
     alias > gt
     alias >= ge
@@ -154,7 +157,9 @@ module Gpuarr
     #   See {#isnan}.
     { isnan: [:nan?, true], isfinite: [:finite?, true], isinf: [:infinite?, 1, -1],
       isposinf: [:infinite?, 1], isneginf: [:infinite?, -1] }.each do |name, (question, *answers)|
-      define_method(name) { test_each { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) } }
+      define_method(name) do
+        bits(shape, elements.map! { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) ? 1 : 0 })
+      end
     end
 
     # Limits each object to an interval.
@@ -194,9 +199,12 @@ module Gpuarr
 
     private
 
-    def test_each(*others)
-      lengths, bits = broadcast([self, *others.map { |other| RObject.cast(other) }]) { |*row| yield(*row) ? 1 : 0 }
-      lengths.empty? ? Bit.cast(bits.first) : Bit.cast(bits).reshape!(*lengths)
+    def bits(lengths, values) = lengths.empty? ? Bit.cast(values.first) : Bit.cast(values).reshape!(*lengths)
+
+    # As {#broadcast}, with an operator of the objects for the block.
+    def operate(operator, operands)
+      lengths = common_shape(operands)
+      [lengths, Loops.pairs!(operator, spread(lengths), operands.last.spread(lengths))]
     end
 
     # The shape that the operands broadcast to, and the block's result for each of its elements.
@@ -210,8 +218,11 @@ module Gpuarr
     end
 
     def common_shape(operands)
-      shapes = operands.map(&:shape).reject(&:empty?).uniq
-      shapes.size > 1 ? shapes.map { |lengths| Bit.zeros(lengths) }.reduce(:&).shape : shapes.first || []
+      operands.map(&:shape).reduce do |common, lengths|
+        next common if lengths == common || lengths.empty?
+
+        common.empty? ? lengths : (Bit.zeros(common) & Bit.zeros(lengths)).shape
+      end
     end
 
     def pick(other, comparison, nan)

@@ -51,7 +51,7 @@ module Gpuarr
       end
 
       define_method(:"#{name}_index") do |*axes, axis: nil, keepdims: false, nan: false|
-        as_indices(reduce_lanes(axes, axis, keepdims) { |lane, flat| flat[extreme(lane, comparison, nan)] })
+        as_indices(reduce_lanes(axes, axis, keepdims) { |lane, flat| flat.to_a[extreme(lane, comparison, nan)] })
       end
     end
 
@@ -78,7 +78,10 @@ module Gpuarr
     { cumsum: :+, cumprod: :* }.each do |name, operator|
       define_method(name) do |*axes, axis: nil, nan: false|
         totals = elements
-        lanes(reduced_axes(axes, axis)).each do |flat|
+        reduced = reduced_axes(axes, axis)
+        next deliver(shape, Loops.running!(operator, totals), [self]) if reduced.size == ndim && !nan
+
+        lanes(reduced).each do |flat|
           flat.each_cons(2) { |before, here| totals[here] = accumulate(totals[before], operator, totals[here], nan) }
         end
         deliver(shape, totals, [self])
@@ -119,7 +122,7 @@ module Gpuarr
 
     def lanes(reduced)
       return [] if empty?
-      return [(0...size).to_a] if reduced.size == ndim
+      return [0...size] if reduced.size == ndim
 
       order = Int64.new(*shape).seq.transpose(*((0...ndim).to_a - reduced), *reduced)
       order.elements.each_slice(shape.values_at(*reduced).reduce(1, :*))
@@ -131,6 +134,8 @@ module Gpuarr
 
     # The position of the first object that no other beats.
     def extreme(lane, comparison, nan)
+      return Loops.extreme(comparison, lane) if lane.all?(Integer) || (lane.all?(Float) && lane.none?(&:nan?))
+
       best = nil
       lane.each_with_index do |object, index|
         if nan?(object)
