@@ -28,8 +28,8 @@ module Gpuarr
 
         arrays = named_arrays(data, format)
         format, arrays[UNNAMED] = Picture.encoded(data, range) if format == :png
-        writing(destination) do |io, fresh_file|
-          Native.save(io, fresh_file, compress ? :compressed_npz : format, arrays.keys, arrays.values)
+        writing(destination) do |io, kind|
+          Native.save(io, kind, compress ? :compressed_npz : format, arrays.keys, arrays.values)
         end
       end
 
@@ -58,16 +58,16 @@ module Gpuarr
         loaded
       end
 
-      # Yields an IO, and whether it is an empty regular file that nothing else uses.
-      def writing(destination)
+      # Yields an IO and its kind: a +:stream+, or one of the empty files of {Replacement}.
+      def writing(destination, &)
         if stream?(destination, :write)
           destination.binmode if destination.respond_to?(:binmode)
-          yield destination, false
+          yield destination, :stream
           destination.flush if destination.respond_to?(:flush)
         elsif File.exist?(path = File.path(destination)) && !File.file?(path)
-          File.open(path, "wb") { |pipe| yield pipe, false }
+          File.open(path, "wb") { |pipe| yield pipe, :stream }
         else
-          Replacement.of(path) { |file| yield file, true }
+          Replacement.of(path, &)
         end
       end
 

@@ -5,6 +5,7 @@
 //! little-endian, and a `Bit` is a byte that holds 0 or 1.
 
 mod contents;
+mod disk;
 mod error;
 mod image;
 mod npy;

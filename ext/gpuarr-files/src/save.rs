@@ -8,7 +8,8 @@ use zip::ZipWriter;
 
 use crate::error::refuse;
 use crate::sink::{Sink, Target};
-use crate::{Result, image, npy, npz, tensors};
+use crate::source::CHUNK;
+use crate::{Result, disk, image, npy, npz, tensors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -35,6 +36,12 @@ pub struct Item<'a> {
 /// Writes nothing if the format cannot hold the items, and fails soon after `cancelled` is set.
 pub fn save<'a>(format: Format, items: &[Item], target: Target<'a>, cancelled: &'a AtomicBool) -> Result<()> {
     let is_stream = matches!(target, Target::Stream(_));
+    let bytes = items.iter().map(|item| item.bytes.len()).sum();
+    if let (Target::File { file, .. }, Format::Npy | Format::Npz | Format::Safetensors) = (&target, format)
+        && bytes >= CHUNK
+    {
+        disk::reserve(file, bytes);
+    }
     let mut sink = Sink::new(target, cancelled);
     let outcome = encode(format, items, &mut sink, is_stream);
     sink.finish(outcome)

@@ -6,11 +6,14 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicBool;
 
 use crate::source::{CHUNK, check, sought};
-use crate::{Error, Result};
+use crate::{Error, Result, disk};
 
 pub enum Target<'a> {
-    /// An empty regular file.
-    File(&'a File),
+    /// An empty regular file. If the caller `will_sync` it, the disk is kept busy from the start.
+    File {
+        file: &'a File,
+        will_sync: bool,
+    },
     Stream(&'a mut dyn Write),
 }
 
@@ -37,7 +40,12 @@ impl<'a> Sink<'a> {
     fn pass_on(&mut self, bytes: &[u8]) -> io::Result<()> {
         check(self.cancelled)?;
         match &mut self.target {
-            Target::File(file) => file.write_all_at(bytes, self.position),
+            Target::File { file, will_sync } => file.write_all_at(bytes, self.position).inspect(|()| {
+                let end = self.position + bytes.len() as u64;
+                if *will_sync && end > 0 && end.is_multiple_of(CHUNK as u64) {
+                    disk::send(file, end - CHUNK as u64, CHUNK);
+                }
+            }),
             Target::Stream(stream) => stream.write_all(bytes),
         }
     }
@@ -45,7 +53,8 @@ impl<'a> Sink<'a> {
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(CHUNK)];
+        // Writes that end on a chunk's border fill the kernel's largest pages whole.
+        let bytes = &bytes[..bytes.len().min(CHUNK - (self.position % CHUNK as u64) as usize)];
         if self.failure.is_none()
             && let Err(failure) = self.pass_on(bytes)
         {

@@ -168,9 +168,9 @@ fn load(_: Value, arguments: &[Value]) -> Result<Value> {
     Ok(list(&[loaded, from_size(contents.extent() as usize)]).as_value())
 }
 
-/// Writes to an empty regular file, or else to a stream.
+/// Writes to a `:stream`, or to an empty regular file that is `:new` or a `:replacement`, which the caller will sync.
 fn save(_: Value, arguments: &[Value]) -> Result<Value> {
-    let [io, is_file, format, names, arrays] = exactly(arguments)?;
+    let [io, kind, format, names, arrays] = exactly(arguments)?;
     let format = with_name(format, |name| match name {
         "npy" => Ok(Format::Npy),
         "npz" => Ok(Format::Npz),
@@ -188,9 +188,12 @@ fn save(_: Value, arguments: &[Value]) -> Result<Value> {
         .map(|((name, array), values)| Item { name, dtype: array.dtype(), shape: array.shape(), bytes: values.bytes() })
         .collect();
     let cancelled = AtomicBool::new(false);
-    if is_file.to_bool() {
+    let (is_file, will_sync) = with_name(kind, |kind| (kind != "stream", kind == "replacement"));
+    if is_file {
         let (file, bytes) = (open(io)?, items.iter().map(|item| item.bytes.len()).sum());
-        aside(bytes, &cancelled, || gpuarr_files::save(format, &items, Target::File(&file), &cancelled))?;
+        aside(bytes, &cancelled, || {
+            gpuarr_files::save(format, &items, Target::File { file: &file, will_sync }, &cancelled)
+        })?;
     } else {
         Stream::using(io, |stream| gpuarr_files::save(format, &items, Target::Stream(stream), &cancelled))?;
     }
