@@ -60,6 +60,16 @@ RSpec.describe Gpuarr::FFT do
     end
   end
 
+  it "transforms many short real lines as it does complex ones" do
+    (1..9).each do |length|
+      lines = signal([300, length], complex: false)
+      half = fft.rfft(lines)
+
+      expect(error(half, fft.fft(lines)[true, 0..(length / 2)])).to be < 1e-12
+      expect(error(fft.irfft(half, n: length), lines)).to be < 1e-12
+    end
+  end
+
   it "transforms several axes as it does one after another, even a spectrum that no real signal has" do
     spectrum = signal([2, 32, 16, 33])
     partly = fft.ifft(fft.ifft(spectrum, axis: 1), axis: 2)

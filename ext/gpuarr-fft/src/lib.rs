@@ -1,6 +1,8 @@
 //! Fourier transforms of contiguous rows on the CPU. rustfft's generic code is instantiated here, so that it compiles
 //! once.
 
+mod short;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -51,6 +53,7 @@ enum Planned<T> {
     Complex(Arc<dyn Fft<T>>),
     FromReal(Arc<dyn RealToComplex<T>>),
     ToReal(Arc<dyn ComplexToReal<T>>),
+    ShortReal(Arc<dyn Fft<T>>),
 }
 
 impl<T: FftNum> Planned<T> {
@@ -59,6 +62,7 @@ impl<T: FftNum> Planned<T> {
         let direction = if is_inverse { FftDirection::Inverse } else { FftDirection::Forward };
         match (is_real, is_inverse) {
             (false, _) => Planned::Complex(FftPlanner::new().plan_fft(len, direction)),
+            _ if len <= short::LONGEST => Planned::ShortReal(FftPlanner::new().plan_fft(len, direction)),
             (true, false) => Planned::FromReal(RealFftPlanner::new().plan_fft_forward(len)),
             (true, true) => Planned::ToReal(RealFftPlanner::new().plan_fft_inverse(len)),
         }
@@ -71,6 +75,7 @@ impl<T: FftNum + Pod> Rows for Planned<T> {
             Planned::Complex(fft) => fft.get_outofplace_scratch_len(),
             Planned::FromReal(fft) => fft.get_scratch_len(),
             Planned::ToReal(fft) => fft.get_scratch_len(),
+            Planned::ShortReal(fft) => short::scratch_len(&**fft),
         };
         len * size_of::<Complex<T>>()
     }
@@ -96,6 +101,7 @@ impl<T: FftNum + Pod> Rows for Planned<T> {
                     fft.process_with_scratch(spectrum, signal, scratch).expect(FITS);
                 }
             }
+            Planned::ShortReal(fft) => short::run(&**fft, from, to, scratch),
         }
     }
 }

@@ -36,40 +36,42 @@ module Gpuarr
           array = numeric("roll", source)
           return shaped(roll(flat(array), shifts, 0), array.shape) unless axes
 
-          moves = total_shifts(array, Options.list(shifts), Options.list(axes))
-          return array.dup if array.empty? || moves.empty?
+          totals = total_shifts(array, Options.list(shifts), Options.list(axes))
+          moved = totals.count(&:positive?)
+          return array.dup if array.empty? || moved.zero?
+          return rotated(array, totals.index(totals.max), totals.max) if moved == 1
 
-          return rotated(array, *moves.first) if moves.size == 1
-
-          rolled = Native.blank(array, array.shape)
-          first, *others = moves.map { |axis, shift| halves(axis, shift, array.shape[axis]) }
-          first.product(*others) do |block|
-            part(rolled, block.to_h { |axis, to, _| [axis, to] })
-              .store(part(array, block.to_h { |axis, _, from| [axis, from] }))
-          end
-          rolled
+          Native.blank(array, array.shape).tap { move_blocks(_1, array, totals, [], []) }
         end
 
         private
 
-        # By axis, without those that come full circle.
         def rotated(array, axis, shift)
           parts = [-shift.., 0...-shift].map { array.__send__(:along, axis, _1) }
           type_of(array).concatenate(parts, axis:)
         end
 
+        # For each axis, less any full circles.
         def total_shifts(array, shifts, axes)
           count = [shifts.size, axes.size].max
           unless shifts.all?(Integer) && [shifts, axes].all? { [1, count].include?(_1.size) }
             raise ArgumentError, "roll needs one Integer shift, or one for each axis, not #{Native.describe(shifts)}"
           end
 
-          totals = Hash.new(0)
+          totals = Array.new(array.ndim, 0)
           count.times { totals[axis_of(array, axes[_1 % axes.size])] += shifts[_1 % shifts.size] }
-          totals.to_h { |axis, shift| [axis, shift % [array.shape[axis], 1].max] }.select { |_, shift| shift.positive? }
+          totals.zip(array.shape).map! { |shift, length| length.zero? ? 0 : shift % length }
         end
 
-        def halves(axis, shift, length) = [[axis, shift.., 0...(length - shift)], [axis, 0...shift, (length - shift)..]]
+        # +to+ and +from+ are the subscripts of the axes so far. Each shifted axis moves as two blocks.
+        def move_blocks(rolled, array, shifts, to, from)
+          shift = shifts[to.size] or return rolled.__send__(:view_at, *to).store(array.__send__(:view_at, *from))
+          return move_blocks(rolled, array, shifts, [*to, true], [*from, true]) if shift.zero?
+
+          rest = array.shape[to.size] - shift
+          move_blocks(rolled, array, shifts, [*to, shift..], [*from, 0...rest])
+          move_blocks(rolled, array, shifts, [*to, 0...shift], [*from, rest..])
+        end
       end
     end
   end

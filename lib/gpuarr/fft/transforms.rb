@@ -37,8 +37,9 @@ module Gpuarr
 
         def shift(source, axes, direction)
           array = numeric(source)
-          axes = axes ? Options.list(axes).map { |axis| axis_of(array, axis) } : [*0...array.ndim]
-          axes.empty? ? array.dup : array.roll(axes.map { |axis| array.shape[axis] / 2 * direction }, axis: axes)
+          shape = array.shape
+          axes = axes ? Options.list(axes).map { |axis| axis_of(array, axis) } : Array.new(shape.size) { _1 }
+          axes.empty? ? array.dup : array.roll(axes.map { |axis| shape[axis] / 2 * direction }, axis: axes)
         end
 
         private
@@ -121,7 +122,7 @@ module Gpuarr
         end
 
         def norm_of(norm)
-          name = Options.word(norm || :backward).to_sym
+          name = norm.is_a?(Symbol) ? norm : Options.word(norm || :backward).to_sym
           return name if NORMS.key?(name)
 
           raise ArgumentError, "norm must be :backward, :ortho or :forward, not #{Native.describe(norm)}"
