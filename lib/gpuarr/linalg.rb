@@ -22,6 +22,8 @@ end
 require_relative "linalg/operands"
 require_relative "linalg/products"
 require_relative "linalg/solving"
+require_relative "linalg/determinants"
+require_relative "linalg/lu"
 require_relative "linalg/cholesky"
 require_relative "linalg/orthogonal"
 require_relative "linalg/eigenvalues"

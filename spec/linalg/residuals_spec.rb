@@ -124,6 +124,23 @@ RSpec.describe "Gpuarr::Linalg's factors" do
     end
   end
 
+  it "have small singular values to their own precision" do
+    expect(on_cpu { la.svdvals(Gpuarr::DFloat[1e-200, 1, 0].diag) }.to_a).to eq([1, 1e-200, 0])
+    diagonal = Gpuarr::DFloat[1e-12, 1, 1e-30, 1e-3, 1e-20, 0.5]
+    values = on_cpu { la.svdvals((diagonal.diag + Gpuarr::DFloat[1e-5, 1, 1e-9, 1e-2, 1e-7].diag(1)).transpose) }
+    expect(on_cpu { values.prod / diagonal.prod }).to be_within(1e-14).of(1)
+  end
+
+  it "have the known values of a tridiagonal and a bidiagonal matrix, alone and in tight clusters" do
+    [2, 5, 90].product([1, 1e-9]) do |side, beside|
+      upper = on_cpu { Gpuarr::DFloat.new(side, side).eye(1, 1) }
+      waves = (1..side).map { 1 - 2 * beside * Math.cos(_1 * Math::PI / (side + 1)) }
+      expect_close(la.eigvalsh(on_cpu { identity(side) + upper * beside }), waves, Gpuarr::DFloat)
+      halves = (1..side).map { 2 * Math.cos(_1 * Math::PI / (2 * side + 1)) }
+      expect_close(la.svdvals(on_cpu { identity(side) + upper }), halves, Gpuarr::DFloat)
+    end
+  end
+
   it "have accurate eigenvectors for tiny conjugate pairs" do
     10.times do
       a = on_cpu { random(Gpuarr::DFloat, 70, 70) * 10**Gpuarr::DFloat.linspace(0, -30, 70) }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::plan::Problem;
 use crate::{Buffer, DType, Op, Plan, Reduction, Result, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,6 +93,10 @@ pub trait HostBackend: Backend {
 
     /// The sum of `len` products, in `dtype`.
     fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar>;
+
+    /// Answers a well-shaped problem, on as many threads as it is worth. Inputs come with their offsets in bytes. It
+    /// declines if an element is not finite, or if a matrix has no answer.
+    fn answer(&self, problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer]) -> Result<bool>;
 
     /// Called in the child of a `fork`, where the parent's worker threads do not exist.
     fn after_fork(&self);

@@ -1,6 +1,7 @@
 //! The host as a device.
 
 use gpuarr_core::backend::Flat;
+use gpuarr_core::plan::Problem;
 use gpuarr_core::{Backend, Buffer, DType, Device, HostBackend, Op, Plan, Reduction, Result, Scalar};
 
 use crate::simd::Isa;
@@ -83,6 +84,10 @@ impl HostBackend for Host {
 
     fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> {
         flat::dot(dtype, len, left, right)
+    }
+
+    fn answer(&self, problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer]) -> Result<bool> {
+        ordered::linalg::answer(problem, inputs, outputs)
     }
 
     fn after_fork(&self) {

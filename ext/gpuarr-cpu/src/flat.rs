@@ -73,6 +73,9 @@ pub fn apply(op: Op, dtype: DType, len: usize, operands: &[Flat], to: &Buffer) -
 }
 
 pub fn cast(from: DType, dtype: DType, len: usize, operand: Flat, to: &Buffer) -> Option<()> {
+    if from.is_complex() && dtype.is_complex() && matches!(operand, Flat::Elements(..)) {
+        return cast(from.real(), dtype.real(), 2 * len, operand, to);
+    }
     map((convert::cast(from, dtype)?, NONE), from, dtype, len, &[operand], to);
     Some(())
 }

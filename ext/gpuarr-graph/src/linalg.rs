@@ -72,7 +72,7 @@ impl Engine {
         results.collect()
     }
 
-    fn place_linalg(&mut self, plan: &Linalg, operands: &[Array]) -> Result<Placed> {
+    pub(crate) fn place_linalg(&mut self, plan: &Linalg, operands: &[Array]) -> Result<Placed> {
         let least = match plan.routine {
             Routine::Svd(_) | Routine::Eigh { .. } | Routine::Eig { .. } => LEAST_GPU_ITERATED_STEPS,
             _ => LEAST_GPU_STEPS,
@@ -114,7 +114,7 @@ fn plan_for(routine: Routine, dtype: DType, operands: &[Array]) -> Result<(Linal
     Ok((plan, batch))
 }
 
-fn whole(batch: &[usize], part: &Part) -> Dims {
+pub(crate) fn whole(batch: &[usize], part: &Part) -> Dims {
     batch.iter().chain(&part.shape).copied().collect()
 }
 

@@ -11,6 +11,7 @@ use faer::linalg::triangular_solve::{
     solve_unit_upper_triangular_in_place_with_conj as unit_backward,
     solve_upper_triangular_in_place_with_conj as backward,
 };
+use faer::perm::swap_rows_idx;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::math_utils::{abs1, from_f64, mul, mul_real, recip, sub};
 use faer::traits::pulp::Arch;
@@ -107,6 +108,7 @@ fn exchange<T: Field>(mut matrix: MatMut<T>, pivots: &[i32], par: Par) {
     }
 }
 
+/// For a transposed system, `sides` may be row-major.
 pub fn lu_solve<T: Field>(lu: MatRef<T>, pivots: &[i32], mut sides: MatMut<T>, transposed: bool, conj: Conj, par: Par) {
     let par = shared_if_large(lu.nrows() * lu.nrows() * sides.ncols(), par);
     if !transposed {
@@ -116,6 +118,10 @@ pub fn lu_solve<T: Field>(lu: MatRef<T>, pivots: &[i32], mut sides: MatMut<T>, t
     }
     forward(lu.transpose(), conj, sides.rb_mut(), par);
     unit_backward(lu.transpose(), conj, sides.rb_mut(), par);
+    if sides.row_stride() != 1 {
+        let steps = pivots.iter().enumerate().rev();
+        return steps.for_each(|(step, &pivot)| swap_rows_idx(sides.rb_mut(), step, pivot as usize - 1));
+    }
     for number in 0..sides.ncols() {
         let elements = column(sides.rb_mut(), number);
         pivots.iter().enumerate().rev().for_each(|(step, &pivot)| elements.swap(step, pivot as usize - 1));

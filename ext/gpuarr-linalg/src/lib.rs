@@ -1,11 +1,14 @@
 //! Dense linear algebra on the CPU. faer's generic code is instantiated here, so that it compiles once.
 
+mod answers;
 mod eig;
 mod elimination;
 mod qr;
 mod spectral;
 mod task;
+mod values;
 
+pub use answers::{Answer, Fit};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Par};
 pub use faer::{MatMut, MatRef};

@@ -61,6 +61,18 @@ impl<T: Field> Reflectors<T> {
             reflect(matrix.get(start.., start..end), block, Conj::No, part, par, stack);
         }
     }
+
+    /// Multiplies `target` by the adjoint of Q.
+    pub fn apply_adjoint(&mut self, matrix: MatRef<T>, mut target: MatMut<T>) {
+        let (width, count) = self.blocks.shape();
+        for start in (0..count).step_by(width) {
+            let (end, stack) = (count.min(start + width), MemStack::new(&mut self.memory));
+            let part = target.rb_mut().get_mut(start.., ..);
+            let par = shared_if_large(part.nrows() * part.ncols() * width, self.par);
+            let block = self.blocks.get(..end - start, start..end);
+            reflect_back(matrix.get(start.., start..end), block, Conj::Yes, part, par, stack);
+        }
+    }
 }
 
 fn factor<T: Field>(mut panel: MatMut<T>, mut block: MatMut<T>, par: Par, stack: &mut MemStack) {

@@ -10,6 +10,7 @@ use faer::{Accum, Auto, Mat, MatMut, MatRef, Par};
 
 use crate::qr::{Reflectors, set_identity};
 use crate::task::{Field, Result, Status, column, wanted, workspace, zeros};
+use crate::values::{eigenvalues, singular_values};
 
 /// A matrix with this many times more rows than columns is first reduced to a square one.
 const TALL: f64 = 1.6;
@@ -33,12 +34,8 @@ pub fn normalized<T: Field>(matrix: MatRef<T>, lower_only: bool) -> Result<(Mat<
     Ok((copy, scale))
 }
 
-pub fn vectors_if(wanted: bool) -> ComputeEigenvectors {
-    if wanted { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No }
-}
-
-fn store_values<T: Field>(found: &Mat<T>, scale: f64, values: &mut [f64]) {
-    values.iter_mut().zip(found.col_as_slice(0)).for_each(|(value, found)| *value = real(found) * scale);
+fn store_values<T: Field>(found: &Mat<T>, values: &mut [f64]) {
+    values.iter_mut().zip(found.col_as_slice(0)).for_each(|(value, found)| *value = real(found));
 }
 
 /// Runs `solve` with the size from which it may divide and conquer, and again with plain iteration if it reports a miss.
@@ -65,32 +62,43 @@ fn reproduces<T: Field>(matrix: MatRef<T>, u: MatRef<T>, values: &[T], v: MatRef
 }
 
 pub fn eigh<T: Field>(matrix: MatRef<T>, values: &mut [f64], vectors: MatMut<T>, par: Par) -> Result<Status> {
-    let (n, mut vectors, (mut matrix, scale)) = (matrix.nrows(), wanted(vectors), normalized(matrix, true)?);
-    let is_checked = vectors.is_some() && n >= DIVIDED;
-    for step in 0..n {
-        matrix[(step, step)] = from_f64(real(&matrix[(step, step)]));
-        for other in 0..if is_checked { step } else { 0 } {
-            matrix[(other, step)] = conj(&matrix[(step, other)]);
-        }
+    let (mut matrix, scale) = normalized(matrix, true)?;
+    (0..values.len()).for_each(|step| matrix[(step, step)] = from_f64(real(&matrix[(step, step)])));
+    let status = match wanted(vectors) {
+        Some(vectors) => eigenvectors(matrix, values, vectors, par),
+        None => eigenvalues(matrix.as_mut(), values, par),
+    };
+    values.iter_mut().for_each(|value| *value *= scale);
+    status
+}
+
+fn eigenvectors<T: Field>(mut matrix: Mat<T>, values: &mut [f64], mut vectors: MatMut<T>, par: Par) -> Result<Status> {
+    let n = values.len();
+    // Only the check reads the upper triangle.
+    for step in (0..n).filter(|_| n >= DIVIDED) {
+        (0..step).for_each(|other| matrix[(other, step)] = conj(&matrix[(step, other)]));
     }
-    let request = self_adjoint_evd_scratch::<T>(n, vectors_if(vectors.is_some()), par, Default::default());
+    let request = self_adjoint_evd_scratch::<T>(n, ComputeEigenvectors::Yes, par, Default::default());
     let (mut memory, mut found) = (workspace(request)?, zeros::<T>(n, 1)?);
     let status = verified(|recursion_threshold| {
         let params = SelfAdjointEvdParams { recursion_threshold, ..Auto::<T>::auto() };
         let (diagonal, stack) = (found.col_mut(0).as_diagonal_mut(), MemStack::new(&mut memory));
-        let outcome = self_adjoint_evd(matrix.as_ref(), diagonal, vectors.rb_mut(), par, stack, params.into());
-        let doubted = vectors.rb().filter(|_| n >= recursion_threshold);
-        Ok(outcome.is_ok() && doubted.is_none_or(|v| reproduces(matrix.as_ref(), v, found.col_as_slice(0), v)))
-    })?;
-    store_values(&found, scale, values);
-    Ok(status)
+        let outcome = self_adjoint_evd(matrix.as_ref(), diagonal, Some(vectors.rb_mut()), par, stack, params.into());
+        let is_right = || reproduces(matrix.as_ref(), vectors.rb(), found.col_as_slice(0), vectors.rb());
+        Ok(outcome.is_ok() && (n < recursion_threshold || is_right()))
+    });
+    store_values(&found, values);
+    status
 }
 
 pub fn svd<T: Field>(matrix: MatRef<T>, values: &mut [f64], u: MatMut<T>, vh: MatMut<T>, par: Par) -> Result<Status> {
     let ((m, n), mut u, (mut matrix, scale)) = (matrix.shape(), wanted(u), normalized(matrix, false)?);
-    let (mut found, mut v) = (zeros(n, 1)?, zeros(n, vh.ncols())?);
+    let squarish = |matrix: MatMut<T>, u: Option<MatMut<T>>| match u {
+        Some(u) => singular_vectors(matrix.rb(), values, u, vh, par),
+        None => singular_values(matrix, values, par),
+    };
     let status = if (m as f64) < TALL * n as f64 {
-        squarish_svd(matrix.as_ref(), &mut found, u, wanted(v.as_mut()), par)?
+        squarish(matrix.as_mut(), u)?
     } else {
         let mut reflectors = Reflectors::of(matrix.as_mut(), u.as_ref().map_or(0, |u| u.ncols()), par)?;
         let mut r = zeros(n, n)?;
@@ -99,40 +107,35 @@ pub fn svd<T: Field>(matrix: MatRef<T>, values: &mut [f64], u: MatMut<T>, vh: Ma
             set_identity(u.rb_mut());
             u.get_mut(..n, ..n)
         });
-        let status = squarish_svd(r.as_ref(), &mut found, corner, wanted(v.as_mut()), par)?;
+        let status = squarish(r.as_mut(), corner)?;
         if let Some(u) = u {
             reflectors.apply(matrix.as_ref(), u, false);
         }
         status
     };
-    store_values(&found, scale, values);
-    if let Some(mut vh) = wanted(vh) {
-        vh.copy_from(v.adjoint());
-    }
+    values.iter_mut().for_each(|value| *value *= scale);
     Ok(status)
 }
 
-fn squarish_svd<T: Field>(
+fn singular_vectors<T: Field>(
     matrix: MatRef<T>,
-    values: &mut Mat<T>,
-    mut u: Option<MatMut<T>>,
-    mut v: Option<MatMut<T>>,
+    values: &mut [f64],
+    mut u: MatMut<T>,
+    mut vh: MatMut<T>,
     par: Par,
 ) -> Result<Status> {
     let (m, n) = matrix.shape();
-    let extent = |vectors: Option<MatRef<T>>| match vectors {
-        None => ComputeSvdVectors::No,
-        Some(vectors) if vectors.ncols() < vectors.nrows() => ComputeSvdVectors::Thin,
-        Some(_) => ComputeSvdVectors::Full,
-    };
-    verified(|divided| {
-        // Values alone cannot be checked, and iteration is quick for them.
-        let recursion_threshold = if u.is_some() { divided } else { NEVER_DIVIDED };
+    let extent = if u.ncols() < m { ComputeSvdVectors::Thin } else { ComputeSvdVectors::Full };
+    let (mut found, mut v) = (zeros(n, 1)?, zeros(n, n)?);
+    let status = verified(|recursion_threshold| {
         let params = SvdParams { recursion_threshold, qr_ratio_threshold: f64::INFINITY, ..Auto::<T>::auto() };
-        let mut memory = workspace(svd::svd_scratch::<T>(m, n, extent(u.rb()), extent(v.rb()), par, params.into()))?;
-        let (diagonal, stack) = (values.col_mut(0).as_diagonal_mut(), MemStack::new(&mut memory));
-        let outcome = svd::svd(matrix, diagonal, u.rb_mut(), v.rb_mut(), par, stack, params.into());
-        let doubted = u.rb().zip(v.rb()).filter(|_| n >= recursion_threshold);
-        Ok(outcome.is_ok() && doubted.is_none_or(|(u, v)| reproduces(matrix, u, values.col_as_slice(0), v)))
-    })
+        let mut memory = workspace(svd::svd_scratch::<T>(m, n, extent, ComputeSvdVectors::Full, par, params.into()))?;
+        let (diagonal, stack) = (found.col_mut(0).as_diagonal_mut(), MemStack::new(&mut memory));
+        let outcome = svd::svd(matrix, diagonal, Some(u.rb_mut()), Some(v.as_mut()), par, stack, params.into());
+        let is_right = || reproduces(matrix, u.rb(), found.col_as_slice(0), v.as_ref());
+        Ok(outcome.is_ok() && (n < recursion_threshold || is_right()))
+    });
+    store_values(&found, values);
+    vh.copy_from(v.adjoint());
+    status
 }

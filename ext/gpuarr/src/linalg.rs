@@ -1,17 +1,19 @@
-//! The factorisations and solves that `Gpuarr::Linalg` is composed from.
+//! The factorisations and solves that `Gpuarr::Linalg` is composed from, and the host's whole answers.
 
+use gpuarr_core::plan::Question;
 use gpuarr_core::plan::linalg::{Form, Routine, Vectors};
-use gpuarr_graph::Array;
+use gpuarr_graph::{Array, Found};
 use magnus::Value;
 use magnus::prelude::*;
 use smallvec::SmallVec;
 
-use crate::arguments::{list, narray, with_name};
+use crate::arguments::{exactly, list, narray, with_name};
 use crate::classes::{Registry, numeric_class};
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
 use crate::instance::wrap;
 use crate::ruby::entry::method;
+use crate::ruby::value::{float, from_number, nil};
 
 fn routine(name: &str) -> Option<Routine> {
     let triangular = |lower, form| Routine::Triangular { lower, form };
@@ -44,15 +46,68 @@ fn routine(name: &str) -> Option<Routine> {
 fn linalg(_: Value, arguments: &[Value]) -> Result<Value> {
     let [name, class, operands @ ..] = arguments else { refuse!(Argument, "expected a routine and a class") };
     let Some(routine) = with_name(*name, routine) else { refuse!(Argument, "no such routine") };
-    let (_, dtype) = numeric_class(*class)?;
-    let operands = operands.iter().map(|&operand| Ok(Array::clone(&narray(operand)?.array())));
-    let operands = operands.collect::<Result<SmallVec<[_; 3]>>>()?;
-    let results = with_engine(|engine| engine.linalg(routine, dtype, &operands))?;
-    let wrapped = list(&[]);
-    results.into_iter().try_for_each(|result| wrapped.push(wrap(result)))?;
-    Ok(wrapped.as_value())
+    let ((_, dtype), operands) = (numeric_class(*class)?, arrays(operands)?);
+    listed(with_engine(|engine| engine.linalg(routine, dtype, &operands))?.into_iter().map(wrap))
+}
+
+/// `option` is the cutoff of least squares. For the others that have one, it says whether they read the lower triangle.
+fn question(name: Value, option: Value) -> Result<Question> {
+    let (lower, cutoff) = (option.to_bool(), float(option));
+    let question = with_name(name, |name| {
+        Some(match name {
+            "solve" => Question::Solve,
+            "inv" => Question::Inverse,
+            "det" => Question::Determinant,
+            "slogdet" => Question::LogDeterminant,
+            "cholesky" => Question::Cholesky { lower },
+            "lstsq" => Question::LeastSquares { cutoff: cutoff? },
+            _ => match routine(name)? {
+                Routine::Eigh { vectors } => Question::Eigh { lower, vectors },
+                Routine::Eig { left, right } => Question::Eig { left, right },
+                _ => return None,
+            },
+        })
+    });
+    let Some(question) = question else { refuse!(Argument, "no such question") };
+    Ok(question)
+}
+
+/// Takes a question's name, its option, a class and the operands. Gives its result or an Array of them, or `nil` if the
+/// host declines.
+fn answer(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [name, option, class, operands @ ..] = arguments else { refuse!(Argument, "expected a question and a class") };
+    let (question, (_, dtype), operands) = (question(*name, *option)?, numeric_class(*class)?, arrays(operands)?);
+    let Some(mut results) = with_engine(|engine| engine.answer(question, dtype, &operands))? else { return Ok(nil()) };
+    let to_ruby = |found| match found {
+        Found::Nothing => nil(),
+        Found::Number(scalar) => from_number(scalar.number()),
+        Found::Array(array) => wrap(array),
+    };
+    if results.len() == 1 { Ok(to_ruby(results.remove(0))) } else { listed(results.into_iter().map(to_ruby)) }
+}
+
+/// The sum of an array's squared magnitudes if it is small and on the host, or else `nil`.
+fn squared_norm(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [array] = exactly(arguments)?;
+    let array = narray(array)?.array();
+    Ok(with_engine(|engine| Ok(engine.squared_norm_small(&array)))?.map_or(nil(), |sum| from_number(sum.number())))
+}
+
+fn arrays(operands: &[Value]) -> Result<SmallVec<[Array; 3]>> {
+    operands.iter().map(|&operand| Ok(Array::clone(&narray(operand)?.array()))).collect()
+}
+
+/// Each value is held by the list before the next is made.
+fn listed(mut values: impl Iterator<Item = Value>) -> Result<Value> {
+    let all = list(&[]);
+    values.try_for_each(|value| all.push(value))?;
+    Ok(all.as_value())
 }
 
 pub fn define(registry: &Registry) -> Result<()> {
-    registry.primitives([("linalg", method(linalg))])
+    registry.primitives([
+        ("linalg", method(linalg)),
+        ("answer", method(answer)),
+        ("squared_norm", method(squared_norm)),
+    ])
 }

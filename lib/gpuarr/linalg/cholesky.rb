@@ -12,9 +12,8 @@ module Gpuarr
       #   Linalg.cholesky([[4, 2], [2, 2]]).to_a # => [[2.0, 1.0], [0.0, 1.0]]
       def cholesky(a, uplo: "U")
         a = square(:cholesky, a)
-        return lower_factor(:cholesky, a.class, a, true).tril if lower?(:cholesky, uplo)
-
-        flip(factor_of(:cholesky, a.class, flip(finite_triangle(:cholesky, a, false)))).triu
+        lower = lower?(:cholesky, uplo)
+        Native.answer(:cholesky, lower, a.class, a) || cholesky_in_steps(a, lower)
       end
       alias cho_fact cholesky
 
@@ -44,6 +43,12 @@ module Gpuarr
       end
 
       private
+
+      def cholesky_in_steps(a, lower)
+        return lower_factor(:cholesky, a.class, a, true).tril if lower
+
+        flip(factor_of(:cholesky, a.class, flip(finite_triangle(:cholesky, a, false)))).triu
+      end
 
       # Only the lower triangle of the result means anything.
       def lower_factor(name, type, a, lower)

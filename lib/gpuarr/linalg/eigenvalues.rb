@@ -16,19 +16,13 @@ module Gpuarr
       #   Linalg.eigh([[2, 1], [1, 2]], vals_range: 1..1).first.round.to_a # => [3.0]
       def eigh(a, b = nil, vals_only: false, vals_range: nil, uplo: "U", turbo: false) # rubocop:disable Lint/UnusedMethodArgument
         lower = lower?(:eigh, uplo)
-        system = finite_triangle(:eigh, square(:eigh, a), lower)
+        system = square(:eigh, a)
         wanted = vals_range && chosen_values(vals_range, system.shape.last)
-        type = b ? common_type(a, b) : system.class
-        factor = b && metric_factor(type, system, b, lower)
-        reduced = lower ? system : adjoint(system)
-        reduced = standard_form(type, mirrored(reduced, true), factor) if factor
-        values, vectors, status = Native.linalg(vals_only ? :eigvalsh : :eigh, type, reduced)
-        check_convergence(:eigh, status)
-        values = values[false, wanted].dup if wanted
-        return [values, nil] if vals_only
+        routine = vals_only ? :eigvalsh : :eigh
+        return generalised(routine, common_type(a, b).cast(system), b, lower, wanted) if b
 
-        vectors = vectors[false, wanted] if wanted
-        [values, (factor ? Native.linalg(:lower_adjoint, type, factor, vectors).first : vectors).dup]
+        pair = Native.answer(routine, lower, system.class, system) || eigh_in_steps(routine, system, lower)
+        wanted ? pair.map { _1 && _1[false, wanted].dup } : pair
       end
 
       # The eigenvalues of a symmetric or Hermitian matrix, upwards.
@@ -48,15 +42,11 @@ module Gpuarr
       # @example
       #   Linalg.eig([[0, -1], [1, 0]]).first.imag.round.to_a # => [1.0, -1.0]
       def eig(a, left: false, right: true)
-        a = finite(:eig, square(:eig, a))
+        a = square(:eig, a)
         routine = right ? :eig : :eigvals
-        values, lefts, rights, status = Native.linalg(left ? :eig_both : routine, a.class, a)
-        check_convergence(:eig, status)
-        lefts = left ? unit_vectors(values, lefts) : nil
-        rights = right ? unit_vectors(values, rights) : nil
-        return [values, lefts, rights] if complex?(a) || accurate?(a, values, lefts, rights)
-
-        eig(values.class.cast(a), left:, right:)
+        routine = :eig_both if left
+        values, lefts, rights = Native.answer(routine, nil, a.class, a) || eig_in_steps(routine, a)
+        [values, lefts, (rights if right)]
       end
 
       # The eigenvalues of any square matrix, in no particular order.
@@ -67,6 +57,32 @@ module Gpuarr
       def eigvals(a) = eig(a, right: false).first
 
       private
+
+      def eigh_in_steps(routine, a, lower)
+        finite_triangle(:eigh, a, lower)
+        values, vectors, status = Native.linalg(routine, a.class, lower ? a : adjoint(a))
+        check_convergence(:eigh, status)
+        [values, (vectors.dup if routine == :eigh)]
+      end
+
+      def generalised(routine, a, b, lower, wanted)
+        finite_triangle(:eigh, a, lower)
+        whole = mirrored(lower ? a : adjoint(a), true)
+        factor = metric_factor(a, b, lower)
+        values, vectors = eigh_in_steps(routine, standard_form(whole, factor), true)
+        values, vectors = [values, vectors].map { _1 && _1[false, wanted] } if wanted
+        [values.dup, vectors && Native.linalg(:lower_adjoint, a.class, factor, vectors).first.dup]
+      end
+
+      def eig_in_steps(routine, a)
+        values, lefts, rights, status = Native.linalg(routine, a.class, finite(:eig, a))
+        check_convergence(:eig, status)
+        lefts = routine == :eig_both ? unit_vectors(values, lefts) : nil
+        rights = routine == :eigvals ? nil : unit_vectors(values, rights)
+        return [values, lefts, rights] if complex?(a) || accurate?(a, values, lefts, rights)
+
+        eig_in_steps(routine, values.class.cast(a))
+      end
 
       def chosen_values(range, count)
         ends = range.is_a?(Range) ? [range.begin || 0, range.end || count - 1] : []
@@ -79,17 +95,17 @@ module Gpuarr
               "eigh: vals_range #{Native.describe(range)} is not a Range of some of the #{count} eigenvalues"
       end
 
-      def metric_factor(type, a, b, lower)
+      def metric_factor(a, b, lower)
         b = square(:eigh, b)
         raise NArray::ShapeError, "eigh: shapes #{a.shape} and #{b.shape} do not match" if a.shape.last != b.shape.last
 
-        lower_factor("eigh (second argument)", type, b, lower)
+        lower_factor("eigh (second argument)", a.class, b, lower)
       end
 
       # With b = l l', the matrix inv(l) a inv(l') has the same eigenvalues.
-      def standard_form(type, a, factor)
-        half = Native.linalg(:lower, type, factor, a).first
-        finite(:eigh, Native.linalg(:lower, type, factor, adjoint(half)).first)
+      def standard_form(a, factor)
+        half = Native.linalg(:lower, a.class, factor, a).first
+        Native.linalg(:lower, a.class, factor, adjoint(half)).first
       end
 
       # In real arithmetic, the vectors of tiny conjugate pairs can lose half of their digits.

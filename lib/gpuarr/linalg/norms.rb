@@ -104,7 +104,8 @@ module Gpuarr
       def power_norms(a, axes, order)
         if order == 2
           norms = root(squared_norms(a, axes), 2)
-          return norms if (norms.is_a?(NArray) ? norms.minmax : [norms]).all?(SAFE_NORMS[real_type(a)])
+          safe = SAFE_NORMS[real_type(a)]
+          return norms if norms.is_a?(Float) ? norms > safe.begin && norms < safe.end : norms.minmax.all?(safe)
         end
         sizes = a.abs
         scales = extreme(sizes, axes, order, keepdims: true)
@@ -113,6 +114,9 @@ module Gpuarr
       end
 
       def squared_norms(a, axes)
+        sum = Native.squared_norm(a) if axes.size == a.ndim
+        return sum if sum
+
         complex?(a) ? (a.real.square + a.imag.square).sum(axis: axes) : a.mulsum(a, axis: axes)
       end
 

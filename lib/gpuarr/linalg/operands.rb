@@ -3,6 +3,9 @@
 module Gpuarr
   module Linalg
     # Checks on arguments, and the calls of the engine's routines. +name+ is the public method, for messages.
+    #
+    # +Native.answer+ does the whole of a common job on the CPU. It declines what belongs on the GPU, and input that is
+    # empty, misshapen or has no answer. That is then done in steps, which also raise the errors.
     module Operands
       COMPUTED = { SFloat => SFloat, DFloat => DFloat, SComplex => SComplex, DComplex => DComplex,
                    HFloat => SFloat, BFloat => SFloat }.compare_by_identity.freeze
@@ -61,7 +64,7 @@ module Gpuarr
       end
 
       def lower?(name, uplo)
-        triangle = TRIANGLES[Options.word(uplo)[0]&.upcase]
+        triangle = TRIANGLES[uplo == "U" ? uplo : Options.word(uplo)[0]&.upcase]
         raise ArgumentError, "#{name}: uplo must be \"U\" or \"L\", not #{Native.describe(uplo)}" unless triangle
 
         triangle == :lower
@@ -115,6 +118,17 @@ module Gpuarr
         columns = yield(flip(sides).reshape(nil, shape[-2]).transpose)
         flip(columns.transpose.reshape(*shape[0..-3], shape[-1], nil)).dup
       end
+
+      def check_diagonal(name, triangle)
+        return if triangle.empty? || triangle.diagonal.ne(0).all?
+
+        zeros = Int32.cast(triangle.diagonal.eq(0))
+        status = (zeros.argmax(axis: -1) + 1) * zeros.max(axis: -1)
+        check(name, Int32.cast(status)) { "is singular: diagonal element #{_1 - 1} is zero" }
+      end
+
+      # The result of reducing the last axis of an empty array.
+      def filled(array, value) = plain(array.class.new(*array.shape[0..-2]).fill(value))
 
       # A number in place of an array without axes.
       def plain(value) = value.is_a?(NArray) && value.ndim.zero? ? value[0] : value

@@ -99,14 +99,12 @@ module Gpuarr
       def lstsq(a, b, driver: "lsd", rcond: -1)
         check_driver(:lstsq, driver, LSTSQ_DRIVERS)
         type = common_type(a, b)
-        a = type.cast(matrix(:lstsq, a))
-        s, u, vt = decomposed(:lstsq, :svd_thin, a)
-        kept = significant(s, share(rcond) { rounding(a) })
-        weights = Gpuarr.where(kept, 1 / s, 0).expand_dims(-1)
-        x = with_sides(:lstsq, a, b) { adjoint(vt).dot(adjoint(u).dot(type.cast(_1)) * weights) }
-        rank = count(kept)
+        a = matrix(:lstsq, a)
         *, rows, columns = a.shape
-        [x, (residuals(a, array_of(b), x) if rows > columns && (a.ndim > 2 || rank == columns)), rank, s]
+        cutoff = share(rcond) { [rows, columns].max * type::EPSILON }.to_f
+        fit = Native.answer(:lstsq, cutoff, type, a, array_of(b)) || fit_in_steps(type.cast(a), b, cutoff)
+        x, misses, rank, s = fit
+        [x, (misses if rows > columns && (a.ndim > 2 || rank == columns)), rank, s]
       end
 
       # An orthonormal basis, in columns, for the range of one matrix.
@@ -140,6 +138,14 @@ module Gpuarr
         check_convergence(name, status)
         [u, vt].each(&:eye) if a.empty?
         rows > columns ? [s, u, vt] : [s, flip(vt), flip(u)]
+      end
+
+      def fit_in_steps(a, b, cutoff)
+        s, u, vt = decomposed(:lstsq, :svd_thin, a)
+        kept = significant(s, cutoff)
+        weights = Gpuarr.where(kept, 1 / s, 0).expand_dims(-1)
+        x = with_sides(:lstsq, a, b) { adjoint(vt).dot(adjoint(u).dot(a.class.cast(_1)) * weights) }
+        [x, (residuals(a, array_of(b), x) if a.shape[-2] > a.shape[-1]), count(kept), s]
       end
 
       def subspaces(name, routine, a, rcond)

@@ -70,7 +70,7 @@ pub struct Part {
 }
 
 impl Part {
-    fn of(dtype: DType, shape: &[usize]) -> Part {
+    pub(super) fn of(dtype: DType, shape: &[usize]) -> Part {
         Part { dtype, shape: SmallVec::from_slice(shape) }
     }
 

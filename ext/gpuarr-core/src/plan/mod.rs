@@ -7,10 +7,12 @@ mod check;
 mod custom;
 mod fft;
 pub mod linalg;
+mod problem;
 mod tables;
 
 pub use custom::{Code, Custom, Raw};
 pub use fft::{Fft, Transform};
+pub use problem::{Problem, Question};
 pub use tables::{Correlate, Search, Seek};
 
 use crate::{DType, Dims, Program, Scalar};

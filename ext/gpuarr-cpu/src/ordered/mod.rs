@@ -5,7 +5,7 @@ mod compact;
 mod correlate;
 mod fft;
 mod jobs;
-mod linalg;
+pub mod linalg;
 mod matmul;
 mod scan;
 mod search;

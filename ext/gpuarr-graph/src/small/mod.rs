@@ -201,6 +201,21 @@ impl Engine {
         with_argument(host, left, shape, dtype, dot).inspect(|_| self.launches += 1)
     }
 
+    /// The sum of the squared magnitudes of floats or complex numbers.
+    pub fn squared_norm_small(&mut self, array: &Array) -> Option<Scalar> {
+        let (host, dtype) = (self.host, array.dtype());
+        let parts = array.size() * if dtype.is_complex() { 2 } else { 1 };
+        let sum = |array: &Array| {
+            with_argument(host, array.into(), array.shape(), dtype, |all| host.dot_flat(dtype.real(), parts, all, all))
+        };
+        let found = match array.rank() {
+            _ if !self.takes_shortcuts() => None,
+            2 if !array.is_contiguous() => sum(&array.with_axes_last(1).ok()?.0),
+            _ => sum(array),
+        };
+        found.inspect(|_| self.launches += 1)
+    }
+
     /// Evaluates the pending readers of an array's cell, oldest first, if they are a few lone ops: the temporaries of
     /// `m[i, true] -= m[0, true] * 2`, which a write has to store anyway.
     fn settle_readers(&mut self, array: &Array) -> Option<()> {

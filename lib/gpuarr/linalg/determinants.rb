@@ -1,0 +1,54 @@
+# frozen_string_literal: true
+
+module Gpuarr
+  module Linalg
+    class << self
+      # The determinant.
+      # @param a [NArray, Array] square
+      # @return [Numeric, NArray] an array for a batch
+      # @example
+      #   Linalg.det([[0, 2], [4, 1]]) # => -8.0
+      def det(a)
+        a = square(:det, a)
+        Native.answer(:det, nil, a.class, a) || det_in_steps(a)
+      end
+
+      # The determinant as a sign and a logarithm, which do not overflow.
+      # @param a [NArray, Array] square
+      # @return [Array(Numeric, Float), Array(NArray, NArray)] the sign, which for complex numbers is a phase, and the
+      #   logarithm of the magnitude: 0 and -Infinity for a singular matrix
+      # @example
+      #   Linalg.slogdet([[0, 1], [1, 0]]) # => [-1.0, 0.0]
+      def slogdet(a)
+        a = square(:slogdet, a)
+        Native.answer(:slogdet, nil, a.class, a) || slogdet_in_steps(a)
+      end
+
+      private
+
+      def det_in_steps(a)
+        pivots, signs = pivots_and_signs(:det, a)
+        return filled(pivots, 1) if pivots.empty?
+
+        pivots.prod(axis: -1) * signs + 0 # A determinant of zero has no sign.
+      end
+
+      def slogdet_in_steps(a)
+        pivots, signs = pivots_and_signs(:slogdet, a)
+        sizes = pivots.abs
+        return [filled(pivots, 1), filled(sizes, 0)] if pivots.empty?
+
+        [Gpuarr.where(sizes.eq(0), 0, pivots / sizes).prod(axis: -1) * signs + 0, NMath.log(sizes).sum(axis: -1)]
+      end
+
+      # The diagonal of U, and the sign of the permutation.
+      def pivots_and_signs(name, a)
+        return [a.class.zeros(*a.shape[0..-2]), 1] if finite(name, a).empty?
+
+        factors, pivots = Native.linalg(:lu, a.class, flip(a))
+        exchanges = pivots.ne(Int32.new(a.shape.last).seq(1)).count_true(axis: -1)
+        [factors.diagonal, exchanges % 2 * -2 + 1]
+      end
+    end
+  end
+end
