@@ -23,6 +23,20 @@ RSpec.describe "Elementwise work on transposed arrays" do
     end
   end
 
+  it "gives the bits of unfused work for colour planes, and for a column that is spread along rows" do
+    expect_same_bits do
+      image = noise("SFloat", 150, 141, 3).transpose(2, 0, 1)
+      square = noise("SFloat", 301, 301)
+      [image * 2 + 1, square - square[true, 7], square.mulsum(square[true, 7], axis: 1)]
+    end
+  end
+
+  it "gathers the transpose of picked rows" do
+    rows = Array.new(701) { _1 * 7 % 45 }
+    table = Gpuarr::Int32.new(45, 70).seq
+    expect(table[rows, true].transpose.dup.to_a).to eq table.to_a.values_at(*rows).transpose
+  end
+
   it "reads an array before it overwrites it with its own transpose" do
     expect_same_bits do
       a, b = Array.new(2) { noise("SFloat", 301, 301) }

@@ -64,6 +64,9 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
         planner.stage_everything();
     } else if planner.plan.shape.len() > 1 {
+        if device == Device::Cpu && !several_passes {
+            planner.stage_scattered_rows();
+        }
         if device == Device::Cpu && reduced.is_none() {
             planner.follow_inputs();
         }
@@ -158,6 +161,25 @@ impl Planner {
         let lead = outputs.iter().chain(inputs).rev().max_by_key(|operand| footprint(shape, &operand.strides));
         let step = |axis: usize| lead.map_or(0, |operand| operand.strides[axis].unsigned_abs());
         if step(last) == 0 || (1..step(last)).contains(&step(last_kept)) { last_kept } else { last }
+    }
+
+    /// Gathers once a broadcast input that would cost a cache line for each element every time it is read.
+    fn stage_scattered_rows(&mut self) {
+        let size: usize = self.plan.shape.iter().product();
+        if size < CACHED_BYTES {
+            return;
+        }
+        let inner = self.inner_axis();
+        for input in 0..self.plan.inputs.len() {
+            let strides = &self.plan.inputs[input].strides;
+            if self.sizes[input] > 0
+                && strides[inner].unsigned_abs() >= WASTEFUL_STRIDE
+                && footprint(&self.plan.shape, strides) <= size / FEW_STREAMS
+            {
+                let moving: Dims<bool> = strides.iter().map(|&stride| stride != 0).collect();
+                self.stage_input(input, &moving, inner);
+            }
+        }
     }
 
     /// Turns a map to run along its inputs' axis, and stages its outputs instead, if they are much the smaller.

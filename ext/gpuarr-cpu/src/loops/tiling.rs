@@ -33,6 +33,8 @@ const SHORTEST_STREAM: usize = 256;
 
 /// The side of the squares that are transposed in vector registers.
 const SQUARE: usize = 16;
+/// A turned tile's rows are written one by one, so they gain more from their length than its columns do.
+const TURNED_ROW_BYTES: usize = 512;
 
 pub fn padded<T: Copy>(values: &[T], filler: T) -> Axes<T> {
     std::array::from_fn(|axis| (axis + values.len()).checked_sub(MAX_LOOP_RANK).map_or(filler, |axis| values[axis]))
@@ -186,14 +188,22 @@ impl Tiling {
 fn turned(plan: &Loop, prepared: &Prepared) -> Option<(usize, [usize; 2])> {
     let (&columns, _) = plan.shape.split_last().filter(|(_, outer)| plan.reduced == 0 && !outer.is_empty())?;
     let mut inputs = prepared.loads.iter().filter(|load| !load.counts).map(|load| &plan.inputs[load.input]);
-    let axis = inputs.find_map(|input| tiled_axis(&plan.shape, &input.strides))?;
     let len = (WIDE_TILE_BYTES >> (prepared.registers.max(1).ilog2() / 2).min(2)) / prepared.widest;
+    let width = |usual: usize| if columns < usual + SQUARE { columns } else { usual };
+    let Some(axis) = inputs.clone().find_map(|input| tiled_axis(&plan.shape, &input.strides)) else {
+        let axis = inputs.find_map(|input| channel_axis(&plan.shape, &input.strides)).filter(|_| columns > len)?;
+        return Some((axis, [plan.shape[axis], width(len / plan.shape[axis].next_power_of_two())]));
+    };
     // Main memory is slow to start on each column.
     let taller = if plan.shape.iter().product::<usize>() * prepared.widest > STREAMED_BYTES { 2 } else { 1 };
-    // Rows are written one by one, so they gain more from their length than the columns do.
-    let usual = (len / SQUARE).min((256 / prepared.widest).max(128));
-    let width = if columns < usual + SQUARE { columns } else { usual };
+    let width = width((len / SQUARE).min(TURNED_ROW_BYTES / prepared.widest.max(2)));
     Some((axis, [(taller * len / width).next_multiple_of(SQUARE).min(plan.shape[axis]), width]))
+}
+
+/// A short axis whose elements lie between those of the last, as an image's colours do. A pass for each would fetch them all.
+fn channel_axis(shape: &[usize], strides: &[isize]) -> Option<usize> {
+    let step = strides[shape.len() - 1].unsigned_abs();
+    (0..shape.len() - 1).find(|&axis| shape[axis] < SQUARE && (1..step).contains(&strides[axis].unsigned_abs()))
 }
 
 /// Turned tiles all have one width, so the columns that they leave over become a loop of their own.

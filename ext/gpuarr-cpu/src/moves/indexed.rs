@@ -19,6 +19,11 @@ const TASK_BYTES: usize = 64 << 10;
 /// How far ahead of the copy its source is asked for.
 const AHEAD_BYTES: usize = 4 << 10;
 
+/// The rows and columns that are moved together where a view's memory runs down its columns.
+const BAND: [usize; 2] = [32, 64];
+/// A band of longer rows would be too long a task.
+const LONGEST_BAND: usize = 1 << 17;
+
 /// Two views of equal size, cut into runs of equal length, and those into tasks.
 struct Pairing {
     sides: [Runs; 2],
@@ -28,6 +33,8 @@ struct Pairing {
     tasks_per_run: usize,
     /// Where single elements lie in rows that are all alike: the rows' number and length, and each side's stride.
     sheet: Option<([usize; 2], [isize; 2])>,
+    /// The most columns of a sheet in one batch.
+    batch_width: usize,
 }
 
 /// The addresses of some runs on each side. They stand for `rows` such lists, `strides` apart.
@@ -50,7 +57,7 @@ impl Batch<'_> {
 }
 
 impl Pairing {
-    fn new(sides: [(&[usize], &Place); 2], unit: usize, buffers: &[&Buffer]) -> Pairing {
+    fn new(sides: [(&[usize], &Place); 2], unit: usize, in_order: bool, buffers: &[&Buffer]) -> Pairing {
         let [mut run, mut other] = sides.map(|(shape, place)| Runs::longest(shape, place, unit));
         while other > 0 {
             (run, other) = (other, run % other);
@@ -58,17 +65,20 @@ impl Pairing {
         let runs = sides[0].0.iter().product::<usize>() / run;
         let sides = sides.map(|(shape, place)| Runs::new(shape, place, run, buffers));
         let sheet = match sides.each_ref().map(Runs::sheet) {
-            [(shape, Some(a)), (other, Some(b))] if shape == other && shape[1] <= BATCH && run == 1 => {
-                Some((shape, [a, b]))
-            }
+            [(shape, Some(a)), (other, Some(b))] if shape == other && run == 1 => Some((shape, [a, b])),
             _ => None,
         };
+        let is_banded = |&([_, width], steps): &([usize; 2], [isize; 2])| {
+            !in_order && (BAND[1]..=LONGEST_BAND).contains(&width) && steps.contains(&(unit as isize))
+        };
+        let band = sheet.filter(is_banded).map(|([_, width], _)| BAND[0] * width);
         Pairing {
             sides,
             runs,
-            sheet,
+            sheet: sheet.filter(|([_, width], _)| *width <= BATCH || band.is_some()),
+            batch_width: if band.is_some() { BAND[1] } else { BATCH },
             run_bytes: run * unit,
-            runs_per_task: (TASK_BYTES / (run * unit).max(LINE / 4)).max(1),
+            runs_per_task: band.unwrap_or((TASK_BYTES / (run * unit).max(LINE / 4)).max(1)),
             tasks_per_run: (run * unit).div_ceil(TASK_BYTES),
         }
     }
@@ -81,7 +91,7 @@ impl Pairing {
         self.runs.saturating_mul(3 * PICOS_PER_ELEMENT + 2 * self.run_bytes * PICOS_PER_BYTE) / 1000
     }
 
-    /// Goes through a task in row-major order.
+    /// Goes through a task, in row-major order if that was asked for.
     fn visit(&self, task: usize, visit: impl Fn(Batch)) {
         let mut start = task / self.tasks_per_run * self.runs_per_task;
         let end = self.runs.min(start + self.runs_per_task);
@@ -90,26 +100,29 @@ impl Pairing {
         while start < end {
             let (mut len, mut rows, mut strides) = (BATCH.min(end - start), 1, [0; 2]);
             if let Some(([height, width], steps)) = self.sheet {
-                (len, strides) = (len.min(width - start % width), steps);
+                (len, strides) = ((end - start).min(width - start % width), steps);
                 if len == width {
                     rows = (height - start / width % height).min((end - start) / width);
                 }
             }
-            for (side, addresses) in self.sides.iter().zip(&mut addresses) {
-                side.list(start, &mut addresses[..len]);
-                // A run that is shared among tasks is alone in each.
-                addresses[0] += skipped as isize;
+            for column in (0..len).step_by(self.batch_width) {
+                let len = self.batch_width.min(len - column);
+                for (side, addresses) in self.sides.iter().zip(&mut addresses) {
+                    side.list(start + column, &mut addresses[..len]);
+                    // A run that is shared among tasks is alone in each.
+                    addresses[0] += skipped as isize;
+                }
+                let (sides, bytes) =
+                    ([&addresses[0][..len], &addresses[1][..len]], TASK_BYTES.min(self.run_bytes - skipped));
+                visit(Batch { sides, bytes, rows: rows as isize, strides });
             }
-            let (sides, bytes) =
-                ([&addresses[0][..len], &addresses[1][..len]], TASK_BYTES.min(self.run_bytes - skipped));
-            visit(Batch { sides, bytes, rows: rows as isize, strides });
             start += rows * len;
         }
     }
 }
 
 pub fn copy(plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
-    let pairing = Pairing::new([(&plan.shape, &plan.from), (&plan.shape, &plan.to)], plan.unit, buffers);
+    let pairing = Pairing::new([(&plan.shape, &plan.from), (&plan.shape, &plan.to)], plan.unit, plan.repeats, buffers);
     let streams =
         !plan.repeats && pairing.run_bytes >= 4 * LINE && 2 * pairing.runs * pairing.run_bytes > STREAMED_BYTES;
     let work = |tasks: &mut dyn Iterator<Item = usize>| {
@@ -161,7 +174,8 @@ unsafe fn copy_runs(from: &[isize], to: &[isize], bytes: usize, streaming: Optio
 
 /// Half a swap would lose data, so it is never interrupted.
 pub fn swap(plan: &Swap, buffers: &[&Buffer]) -> Result<()> {
-    let pairing = Pairing::new(plan.sides.each_ref().map(|(shape, place)| (&shape[..], place)), plan.unit, buffers);
+    let pairing =
+        Pairing::new(plan.sides.each_ref().map(|(shape, place)| (&shape[..], place)), plan.unit, false, buffers);
     // SAFETY: the addresses are of runs in the plan's two views, which are disjoint and repeat no element.
     let exchange = |batch: Batch| unsafe {
         if batch.bytes == plan.unit {

@@ -76,7 +76,7 @@ fn maps_read_and_write_any_strides() {
 #[test]
 fn maps_turn_transposed_inputs_at_every_edge() {
     let random = &mut Random(8);
-    let shapes = [[32, 32], [70, 143], [65, 144], [33, 257], [130, 271], [47, 600]];
+    let shapes = [[32, 32], [70, 143], [65, 144], [33, 257], [130, 271], [47, 600], [3, 20_001], [7, 17_000]];
     let dtypes = [DType::UInt8, DType::Int16, DType::SFloat, DType::DFloat, DType::DComplex];
     let small = shapes.into_iter().flat_map(|shape| dtypes.map(|dtype| (shape, dtype)));
     for (shape, dtype) in small.chain([([1100, 1001], DType::DFloat)]) {
