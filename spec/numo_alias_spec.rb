@@ -58,6 +58,29 @@ RSpec.describe "gpuarr and Numo" do
     end
   end
 
+  describe "a Numo array on the left" do
+    # What Numo's operators do with an operand of another class.
+    numo = <<~RUBY
+      module Numo
+        class NArray; end
+        class RObject < NArray
+          UPCAST = { Integer => self }.freeze
+          def -(other) = other.is_a?(Symbol) ? other : UPCAST[other.class].cast(self) - other
+        end
+        class NArray; end
+      end
+    RUBY
+    { "before" => "#{numo}require 'gpuarr'", "after" => "require 'gpuarr'\n#{numo}" }.each do |order, start|
+      it "gets the operand as Numo's, if Numo is loaded #{order} gpuarr" do
+        expect(output_of(<<~RUBY)).to eq([":converted", "[[Integer], true, nil]"])
+          #{start}
+          p Numo::RObject.new - Class.new(Gpuarr::Int8) { def to_numo = :converted }[1]
+          p Numo::RObject::UPCAST.then { [_1.keys, Ractor.shareable?(_1), _1[String]] }
+        RUBY
+      end
+    end
+  end
+
   describe "side by side" do
     # Arrays cross through the Marshal payload, so this much of Numo stands in for it. Like Numo's arrays, a
     # Mutex wraps native data, which is what the binding looks for.
