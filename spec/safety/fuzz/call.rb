@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "gpuarr"
+require_relative "kernels"
 require_relative "values"
 
 # Calls every public method with wrong and extreme arguments.
@@ -48,7 +49,7 @@ module Fuzz
     private
 
     def targets_of(owner)
-      # A kernel's instances are made of CUDA source, which is not drawn here.
+      # A kernel's instances are made of CUDA source, so Kernels draws them.
       makeable = owner <= Gpuarr::NArray || (owner.is_a?(Class) && owner.instance_method(:initialize).arity == -1)
       instance = makeable ? own_methods(owner).map { [nil, _1, owner.name] } : []
       instance + own_methods(owner.singleton_class).map { [owner.name, _1, owner.name] }
@@ -74,7 +75,7 @@ module Fuzz
     def initialize(number)
       @values = Values.new(Random.new(number))
       @fusion = @values.pick(%i[on on off always])
-      @receiver, @name, @arguments = @values.chance?(0.12) ? decoding : reflected
+      @receiver, @name, @arguments = @values.chance?(0.14) ? structured : reflected
     end
 
     def to_s = "Gpuarr.fusion = :#{@fusion}; receiver = #{@receiver}; #{invocation}"
@@ -122,25 +123,23 @@ module Fuzz
       count += @values.pick([0, 0, 1, 1, 1, 2, 2, 3]) if kinds.include?(:rest) || @values.chance?(0.03)
       keywords = parameters.filter_map { |kind, keyword| keyword if %i[key keyreq].include?(kind) }
       keywords = @values.chance?(0.15) ? [@values.pick(KEYWORDS)] : [] if keywords.empty?
-      Array.new(count) { "(#{@values.any})" } +
-        keywords.select { @values.chance?(0.5) }.map { "#{_1}: (#{@values.any})" } +
-        (if @values.chance?(name.match?(/each|map/) ? 0.9 : 0.3)
-           ["&#{@values.block}"]
-         else
-           []
-         end)
+      has_block = @values.chance?(name.match?(/each|map/) ? 0.9 : 0.3)
+      [*Array.new(count) { "(#{@values.any})" },
+       *keywords.select { @values.chance?(0.5) }.map { "#{_1}: (#{@values.any})" }, *("&#{@values.block}" if has_block)]
     end
 
     # The methods that take structured input, which random arguments would seldom get far into.
-    def decoding
-      @values.pick([
-                     -> { [@values.array, :marshal_load, [@values.dump]] },
-                     -> { ["Marshal", :load, [@values.damaged_stream]] },
-                     -> { [@values.pick([@values.type, "NArray"]), :parse, [@values.text]] },
-                     -> { [@values.type, :from_binary, [@values.bytes, *@values.several(1) { @values.shape }]] },
-                     -> { [@values.array, :[], @values.several(3) { "(#{@values.any})" }] },
-                     -> { [@values.array, :[]=, Array.new(@values.pick([2, 2, 3])) { "(#{@values.any})" }] }
-                   ]).call
+    def structured
+      draws = [
+        -> { [@values.array, :marshal_load, [@values.dump]] },
+        -> { ["Marshal", :load, [@values.damaged_stream]] },
+        -> { [@values.pick([@values.type, "NArray"]), :parse, [@values.text]] },
+        -> { [@values.type, :from_binary, [@values.bytes, *@values.several(1) { @values.shape }]] },
+        -> { [@values.array, :[], @values.several(3) { "(#{@values.any})" }] },
+        -> { [@values.array, :[]=, Array.new(@values.pick([2, 2, 3])) { "(#{@values.any})" }] },
+        -> { Kernels.draw(@values) }
+      ]
+      @values.pick(draws).call
     end
 
     # Work is deferred, so a call is not over until its result has been read.
@@ -154,7 +153,7 @@ module Fuzz
     def fault?(error)
       case error
       when Gpuarr::InternalError, Gpuarr::CompileError then true
-      when Gpuarr::DeviceError then !error.message.match?(/no CUDA GPU|install it/)
+      when Gpuarr::DeviceError then !error.message.match?(/no CUDA GPU|needs a GPU|install (it|the CUDA)/)
       end
     end
   end
