@@ -40,6 +40,32 @@ RSpec.describe Gpuarr, "at its limits" do
     expect(Gpuarr::Int32.cast(3.times).to_a).to eq [0, 1, 2]
   end
 
+  describe "an empty shape with a very long axis" do
+    [Gpuarr::DFloat, Gpuarr::Bit, Gpuarr::RObject, Fuzz::Record].each do |type|
+      it "is refused where each row of a #{type} would be made" do
+        tall = type.new(2**31, 0).allocate
+        calls = [-> { tall.to_a }, -> { tall.format_to_a }, -> { tall.split(2**31) }, -> { tall.delete([0, 1], 0) },
+                 -> { tall.insert([0, 1], tall[0..0, true], axis: 0) }, -> { tall.reshape(2**11, 2**20, 0).to_a }]
+        calls.each { expect(&_1).to raise_error(RangeError, /parts of the empty shape .* limit is 4194304/) }
+      end
+
+      it "takes no work elsewhere for a #{type}" do
+        tall = type.new(2**31, 0).allocate
+        results = [tall.delete(5, 0), *tall.split(2), tall.transpose.split([1]).last, tall.append(tall, axis: 0)]
+        expect(results.map { _1.shape.max }).to eq [2**31 - 1, 2**30, 2**30, 2**31, 2**32]
+        expect(tall.transpose.to_a).to eq []
+      end
+    end
+
+    it "is refused or passed over by the methods that not every class has" do
+      tall = Gpuarr::Int32.zeros(2**31, 0)
+      expect { tall.unique(axis: 0) }.to raise_error(RangeError, /empty shape/)
+      expect { tall.take_along_axis(tall) }.to raise_error(RangeError, /empty shape/)
+      results = [tall.diff(2**30, axis: 0), Gpuarr::RObject[tall], Gpuarr::RObject.new(0, 2**31).store([0])]
+      expect(results.map(&:shape)).to eq [[2**30, 0], [1, 2**31, 0], [0, 2**31]]
+    end
+  end
+
   it "describes a wrong argument briefly, however large or deep it is" do
     a = Gpuarr::Int32[[1, 2]]
     calls = [->(x) { a.to_device(x) }, ->(x) { a.diff(axis: x) }, ->(x) { a.tile(x) }, ->(x) { a.cov(ddof: x) }]

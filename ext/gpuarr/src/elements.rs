@@ -6,42 +6,50 @@ use magnus::Value;
 use magnus::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use crate::arguments::{alone, exactly, list, narray};
+use crate::arguments::{alone, exactly, list, narray, shape, size, with_name};
 use crate::bytes;
 use crate::classes::Registry;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::guard::with_engine;
 use crate::instance::{check_writable, deliver};
 use crate::number::to_element;
 use crate::ruby::entry::method;
-use crate::ruby::value::{from_number, from_size, nested_arrays, yield_value};
+use crate::ruby::value::{from_number, from_size, nested_arrays, nil, yield_value};
 
 #[inline]
 pub fn get(array: &Array, index: &[usize]) -> Result<Value> {
     with_engine(|engine| engine.get(array, index)).map(|element| from_number(element.number()))
 }
 
+/// An empty array takes no memory however long its other axes are, so nothing else bounds the work on its parts.
+fn check_parts(method: &str, count: usize, shape: &[usize]) -> Result<()> {
+    const MOST: usize = 1 << 22;
+    if count > MOST && shape.contains(&0) {
+        refuse!(Range, "{method} would go through {count} parts of the empty shape {shape:?}; the limit is {MOST}");
+    }
+    Ok(())
+}
+
 fn to_a(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let array = alone(receiver, arguments)?.array();
     let (dtype, shape) = (array.dtype(), if array.rank() == 0 { &[1] } else { array.shape() });
-    // An empty array can still have more rows than fit in memory.
-    bytes::check_fits(shape.iter().take_while(|&&len| len > 0).product::<usize>() * size_of::<Value>())?;
+    let items = shape.iter().take_while(|&&len| len > 0).product();
+    check_parts("to_a", items, shape)?;
+    bytes::check_fits(items * size_of::<Value>())?;
     gpuarr_cpu::expect_large_objects();
-    bytes::snapshot(&array)?.with_bytes(|bytes| {
-        let element = |at: usize, size: usize| &bytes[at * size..][..size];
-        macro_rules! typed {
-            ($variant:ident) => {
-                nested_arrays(shape, |at| {
-                    Number::$variant(
-                        T::from_ne_bytes(std::array::from_fn(|byte| element(at, size_of::<T>())[byte])).into(),
-                    )
-                })
-            };
-        }
-        let stored = if dtype == DType::Bit { DType::UInt8 } else { dtype };
-        with_dtype!(Floats, stored, T => typed!(Float), else with_dtype!(Integers, stored, T => typed!(Integer),
+    let snapshot = bytes::snapshot(&array)?;
+    let bytes = snapshot.bytes();
+    let element = |at: usize, size: usize| &bytes[at * size..][..size];
+    macro_rules! typed {
+        ($variant:ident) => {
+            nested_arrays(shape, |at| {
+                Number::$variant(T::from_ne_bytes(std::array::from_fn(|byte| element(at, size_of::<T>())[byte])).into())
+            })
+        };
+    }
+    let stored = if dtype == DType::Bit { DType::UInt8 } else { dtype };
+    with_dtype!(Floats, stored, T => typed!(Float), else with_dtype!(Integers, stored, T => typed!(Integer),
             else nested_arrays(shape, |at| Scalar::from_bytes(dtype, element(at, dtype.size())).number())))
-    })
 }
 
 fn extract(receiver: Value, arguments: &[Value]) -> Result<Value> {
@@ -98,5 +106,10 @@ fn map(_: Value, arguments: &[Value]) -> Result<Value> {
 
 pub fn define(registry: &Registry) -> Result<()> {
     registry.methods([("to_a", method(to_a)), ("extract", method(extract))])?;
-    registry.primitives([("each", method(each)), ("map", method(map))])
+    let check = method(|_, arguments| {
+        let [name, count, lengths] = exactly(arguments)?;
+        let (count, lengths) = (size(count)?, shape(&[lengths])?);
+        with_name(name, |name| check_parts(name, count, &lengths)).map(|()| nil())
+    });
+    registry.primitives([("each", method(each)), ("map", method(map)), ("check_parts", check)])
 }

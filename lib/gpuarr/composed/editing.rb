@@ -14,8 +14,9 @@ module Gpuarr
 
       axis = check_axis(axis)
       length = shape[axis]
-      is_single = positions.is_a?(Integer) && positions.between?(-length, length - 1) && !empty?
-      is_single ? delete_slice(positions % length, axis) : along(axis, positions_except(positions, length)).dup
+      return delete_slice(positions % length, axis) if positions.is_a?(Integer) && (-length...length).cover?(positions)
+
+      along(axis, positions_except(:delete, positions, length)).dup
     end
 
     # Copies the array with values put in before some positions of an axis, or with no axis of the flattened array.
@@ -46,7 +47,8 @@ module Gpuarr
       stretch(axis, 0, position).concatenate(stretch(axis, position + 1, shape[axis]), axis:)
     end
 
-    def positions_except(positions, length)
+    def positions_except(name, positions, length)
+      Native.check_parts(name, length, shape)
       wanted = Bit.ones(length)
       wanted[positions] = 0
       wanted.evaluate.where
@@ -74,7 +76,7 @@ module Gpuarr
       length = shape[axis] + gaps.size
       slots = slots_for(gaps)
       result = self.class.new(*shape_with(axis, length))
-      result.along(axis, positions_except(slots, length)).store(self)
+      result.along(axis, positions_except(:insert, slots, length)).store(self)
       result.along(axis, slots).store(values)
       result
     end

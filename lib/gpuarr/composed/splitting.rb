@@ -51,6 +51,7 @@ module Gpuarr
       raise ArgumentError, "cannot split into #{count} pieces" if count.negative?
       raise RangeError, "cannot split an axis of length #{length} into #{count} pieces" if count > [length, 1].max
 
+      Native.check_parts(:split, count, shape)
       short, longer = length.divmod(count)
       Array.new(count - 1) { |piece| ((piece + 1) * short) + [piece + 1, longer].min }
     end

@@ -16,6 +16,7 @@ module Gpuarr
         raise ShapeError, "cannot take a difference of order #{order} along an axis of length #{shape[axis]}"
       end
       return dup if order.zero?
+      return along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
 
       order.times.reduce(operand) { |terms, _| terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
     end

@@ -57,6 +57,7 @@ module Gpuarr
         private
 
         def pick(array, positions, axis)
+          Native.check_parts(:take_along_axis, array.shape.max, array.shape)
           lists = array.shape.map.with_index do |length, other|
             other == axis ? positions : counting(length, other, array.ndim)
           end

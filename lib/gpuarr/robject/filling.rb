@@ -36,7 +36,10 @@ module Gpuarr
       return fill(source) unless source.is_a?(NArray) || source.is_a?(Array)
 
       values = RObject.cast(source)
-      values = fitted(source, shape.last(values.ndim)) if source.is_a?(Array) && values.ndim <= ndim
+      is_fitted = source.is_a?(Array) && values.ndim <= ndim
+      return write([]) if is_fitted && empty?
+
+      values = fitted(source, shape.last(values.ndim)) if is_fitted
       write(values.spread(shape))
     end
 

@@ -9,6 +9,8 @@ module Gpuarr
 
       # The leaves in row-major order, with each level cut or padded with 0 to its length.
       def flatten(nested, lengths)
+        return [] if lengths.include?(0)
+
         lengths.reduce([nested]) do |level, length|
           level.flat_map do |item|
             row = row(item).first(length)
