@@ -41,13 +41,59 @@ RSpec.describe Gpuarr, "during long work" do
     expect(output_of(script, cpu)).to eq "3\n3\n"
   end
 
-  it "finishes under a stream of signals" do
+  it "starts again only once under a stream of signals" do
+    script = <<~RUBY
+      signals = 0
+      trap(:USR1) { signals += 1 }
+      Thread.new { loop { sleep(0.001) && Process.kill(:USR1, $$) } }
+      p (Int64.new(1_000_000_000).seq % 4).sum, signals > 5, Gpuarr.stats[:launches]
+    RUBY
+    expect(output_of(script, cpu)).to eq "1500000000\ntrue\n2\n"
+  end
+
+  ["Int32[1, 2].sum", "Thread.new { Int32[1, 2].sum }.value", "Process.wait(fork { exit! }) && 3"].each do |use|
+    it "lets a trap handler run #{use}, and still finishes" do
+      script = <<~RUBY
+        answers = []
+        trap(:USR1) { answers << (#{use}) }
+        Thread.new { loop { sleep(0.01) && Process.kill(:USR1, $$) } }
+        p (Int64.new(500_000_000).seq % 4).sum, answers.uniq
+      RUBY
+      expect(output_of(script, cpu)).to eq "750000000\n[3]\n"
+    end
+  end
+
+  it "gives way to a trap handler that needs the engine, after signals that raised nothing" do
     script = <<~RUBY
       trap(:USR1) {}
-      Thread.new { loop { sleep(0.001) && Process.kill(:USR1, $$) } }
-      p (Int64.new(100_000_000).seq % 4).sum
+      trap(:TERM) { p(Int32[1, 2].sum) && exit }
+      Thread.new { [*[:USR1] * 30, :TERM].each { sleep(0.005) && Process.kill(_1, $$) } }
+      #{endless}
     RUBY
-    expect(output_of(script, cpu)).to eq "150000000\n"
+    expect(output_of(script, cpu)).to eq "3\n"
+  end
+
+  it "lets Timeout stop a write of any length, which then has changed nothing" do
+    script = <<~RUBY
+      require "timeout"
+      a = Int32.zeros(2, 2).evaluate
+      same = Int32.zeros(1 << 22).evaluate
+      p((Timeout.timeout(0.1) { a[same, same] = 1 } rescue $!.class), a.sum)
+    RUBY
+    expect(output_of(script, cpu)).to eq "Timeout::Error\n0\n"
+  end
+
+  it "makes a long write in a copy, which views and foreign pointers then see" do
+    script = <<~RUBY
+      require "fiddle"
+      same = Int32.ones(1 << 14).evaluate
+      a, pinned = Array.new(2) { Int32[[1, 2], [3, 4]] }
+      row, pointer = a[1, true], Fiddle::MemoryView.new(pinned)
+      [a, pinned].each { _1[same, same[...8192]] = 9 }
+      p a.to_a, row.to_a, pointer[1, 1]
+      pointer.release
+    RUBY
+    expect(output_of(script, cpu)).to eq "[[1, 2], [3, 9]]\n[3, 9]\n9\n"
   end
 
   it "finishes where the caller has put interrupts off" do

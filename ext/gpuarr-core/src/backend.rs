@@ -98,6 +98,9 @@ pub trait HostBackend: Backend {
     /// declines if an element is not finite, or if a matrix has no answer.
     fn answer(&self, problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer]) -> Result<bool>;
 
+    /// How many threads may work at once.
+    fn threads(&self) -> usize;
+
     /// Called in the child of a `fork`, where the parent's worker threads do not exist.
     fn after_fork(&self);
 }

@@ -2,9 +2,8 @@
 //!
 //! The engine is entered by one thread at a time, so one flag serves for interrupts.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Instant;
 
 /// Calls its argument once, on the calling thread, with the runtime's lock released.
 pub type Hook = fn(&mut (dyn FnMut() + Send));
@@ -15,7 +14,6 @@ pub type Poll = fn() -> bool;
 static HOOKS: OnceLock<(Hook, Poll)> = OnceLock::new();
 static REQUESTED: AtomicBool = AtomicBool::new(false);
 static SHIELDED: AtomicBool = AtomicBool::new(false);
-static POSTPONED_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
 
 pub fn install(hook: Hook, poll: Poll) {
     HOOKS.get_or_init(|| (hook, poll));
@@ -41,23 +39,7 @@ pub fn interrupted() -> bool {
     if HOOKS.get().is_some_and(|(_, poll)| poll()) {
         request_interrupt(true);
     }
-    REQUESTED.load(Relaxed) && !SHIELDED.load(Relaxed) && postponed_until().is_none_or(|time| Instant::now() >= time)
-}
-
-fn postponed_until() -> MutexGuard<'static, Option<Instant>> {
-    POSTPONED_UNTIL.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs `work`, which heeds no request to stop before `time`.
-pub fn undisturbed_until<T>(time: Instant, work: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Instant>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            *postponed_until() = self.0;
-        }
-    }
-    let _restore = Restore(postponed_until().replace(time));
-    work()
+    REQUESTED.load(Relaxed) && !SHIELDED.load(Relaxed)
 }
 
 /// Runs `work` to its end whatever is requested, because half of it would leave an array torn.

@@ -90,6 +90,10 @@ impl HostBackend for Host {
         ordered::linalg::answer(problem, inputs, outputs)
     }
 
+    fn threads(&self) -> usize {
+        threads::count()
+    }
+
     fn after_fork(&self) {
         threads::after_fork();
     }

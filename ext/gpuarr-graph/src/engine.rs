@@ -132,11 +132,14 @@ impl Engine {
     ) -> Result<()> {
         let backend = self.backend(device)?;
         nodes.clone().try_for_each(|node| self.make_resident(node, device))?;
+        self.launches += plans.len() as u64;
+        if in_place && device == Device::Cpu && self.write_apart(plans, nodes.clone(), fresh)? {
+            return Ok(());
+        }
         let held: SmallVec<[_; 8]> =
             nodes.clone().map(|node| node.buffer(device).expect("made resident above")).collect();
         let buffers: SmallVec<[&Buffer; 12]> = held.iter().map(|buffer| &**buffer).chain(fresh).collect();
         plans.iter().try_for_each(|plan| plan.check(&buffers))?;
-        self.launches += plans.len() as u64;
         let run = || plans.iter().try_for_each(|plan| backend.run(plan, &buffers));
         if in_place { blocking::shielded(run) } else { run() }?;
         drop(buffers);

@@ -23,6 +23,7 @@ mod index;
 mod kernel;
 mod lend;
 mod linalg;
+mod long_write;
 mod lower;
 mod mask;
 mod matmul;

@@ -51,7 +51,7 @@ impl Stored {
     }
 
     #[inline]
-    fn put(&mut self, buffer: Buffer) {
+    pub fn put(&mut self, buffer: Buffer) {
         match buffer.device() {
             Device::Cpu => self.host = Some(buffer),
             Device::Cuda => {

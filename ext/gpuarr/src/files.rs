@@ -49,25 +49,17 @@ fn aside<T: Send>(
     if bytes < BRIEF {
         return work().map_err(exception);
     }
-    let (waiter, is_woken, is_done) = (thread::current(), AtomicBool::new(false), AtomicBool::new(false));
-    let wake = |cause: &AtomicBool| {
-        cause.store(true, Relaxed);
-        waiter.unpark();
-    };
-    let mut sleep = || {
-        while !is_woken.swap(false, Relaxed) && !is_done.load(Relaxed) {
-            thread::park();
-        }
-    };
+    let (waiter, is_done) = (thread::current(), AtomicBool::new(false));
     thread::scope(|scope| {
         let worker = thread::Builder::new().spawn_scoped(scope, || {
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-            wake(&is_done);
+            is_done.store(true, Relaxed);
+            waiter.unpark();
             outcome
         });
         let worker = worker.map_err(|error| exception(Error::System(error)))?;
         while !is_done.load(Relaxed) {
-            gvl::released(&mut sleep, &|| wake(&is_woken));
+            gvl::nap();
             gvl::check_interrupts().inspect_err(|_| cancelled.store(true, Relaxed))?;
         }
         worker.join().flatten().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)

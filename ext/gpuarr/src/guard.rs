@@ -11,13 +11,14 @@ use magnus::prelude::*;
 use magnus::{Value, kwargs};
 
 use crate::error::{OrRaise, Result, from_engine};
+use crate::ruby::errand::{self, Work};
 use crate::ruby::gvl;
 use crate::ruby::object::{any_collected, drop_collected};
 use crate::ruby::turnstile::{self, Turn};
 use crate::ruby::value::{fixnum, ruby};
 
-/// Interrupted work starts again. After this many interrupts without an exception, each attempt is left alone for as
-/// long as the earlier ones took, so that a stream of signals can neither keep it from finishing nor hide a Ctrl-C.
+/// Work starts again if a trap handler needed the engine. After this many starts, each is left alone for as long as the
+/// earlier ones took, so that a stream of such signals cannot keep it from finishing.
 const INTERRUPTIONS: u32 = 4;
 const RECOVERIES: u32 = 2;
 
@@ -35,10 +36,8 @@ struct Scope {
     mode: Mode,
 }
 
-type Work<'a> = &'a mut dyn FnMut(&mut Engine) -> gpuarr_core::Result<()>;
-
 pub fn start() -> Result<()> {
-    blocking::install(gvl::run_long, gvl::is_interrupted);
+    blocking::install(errand::run_long, gvl::is_interrupted);
     let open_gpu = Box::new(|| gpuarr_cuda::open(GPU_ORDINAL.load(Relaxed)));
     *turnstile::take()?.slot() = Some(Engine::new(gpuarr_cpu::backend(), open_gpu, Mode::Auto, Fusion::On));
     Ok(())
@@ -112,7 +111,7 @@ pub fn with_engine<T>(mut work: impl FnMut(&mut Engine) -> gpuarr_core::Result<T
     Ok(value)
 }
 
-/// Returns the turn in which the work succeeded.
+/// Returns a turn once the work has succeeded.
 #[cold]
 fn retry(mut error: Error, work: Work) -> Result<Turn> {
     let (mut interruptions, mut recoveries, start) = (0, 0, Instant::now());
@@ -131,18 +130,26 @@ fn retry(mut error: Error, work: Work) -> Result<Turn> {
             _ => return Err(from_engine(error)),
         };
         let mut turn = enter()?;
-        let attempt = || {
+        let mut attempt = |engine: &mut Engine| {
             if recover {
                 // If this too runs out of memory, the work may still fit in what it did free.
-                spare(turn.engine().recover())?;
+                spare(engine.recover())?;
             }
-            work(turn.engine())
+            work(engine)
         };
-        let grace = if interruptions < INTERRUPTIONS { Duration::ZERO } else { start.elapsed() };
-        match blocking::undisturbed_until(Instant::now() + grace, attempt) {
-            Ok(()) => return Ok(turn),
-            Err(next) => error = next,
-        }
+        error = if interruptions == 0 {
+            match attempt(turn.engine()) {
+                Ok(()) => return Ok(turn),
+                Err(next) => next,
+            }
+        } else {
+            // A signal that raised nothing may be the first of many.
+            let grace = if interruptions < INTERRUPTIONS { Duration::ZERO } else { start.elapsed() };
+            match errand::run(turn, grace, &mut attempt)? {
+                Ok(()) => return enter(),
+                Err(next) => next,
+            }
+        };
     }
 }
 

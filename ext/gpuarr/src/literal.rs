@@ -63,7 +63,9 @@ impl Survey {
         // Arrays that share rows can name far more elements than they hold, so do not wait until they are walked.
         bytes::check_fits(self.open.iter().fold(1, |size, open| size.saturating_mul(open.len().max(1))))?;
         let (mut len, mut previous) = (self.leading_numbers(list), nil());
+        self.count(len)?;
         for item in (len..list.len()).map_while(|index| element(list, index)) {
+            self.count(1)?;
             len = len.saturating_add(match RArray::from_value(item) {
                 Some(_) if len > 0 && same(item, previous) => 1,
                 Some(inner) => self.list(inner).map(|()| 1)?,
@@ -72,11 +74,6 @@ impl Survey {
             previous = item;
         }
         self.open.pop();
-        self.since_interrupts += list.len() + 1;
-        if self.since_interrupts > BETWEEN_INTERRUPTS {
-            self.since_interrupts = 0;
-            check_interrupts()?;
-        }
         self.reach(depth, len)
     }
 
@@ -91,6 +88,16 @@ impl Survey {
             self.include(dtype);
         }
         count
+    }
+
+    #[inline]
+    fn count(&mut self, items: usize) -> Result<()> {
+        self.since_interrupts += items;
+        if self.since_interrupts > BETWEEN_INTERRUPTS {
+            self.since_interrupts = 0;
+            check_interrupts()?;
+        }
+        Ok(())
     }
 
     /// How many places along its axis an item takes.
@@ -176,7 +183,10 @@ fn copy_list(list: RArray, dtype: DType, shape: &[usize], to: &mut [u8]) -> Resu
     }
     let (done, step) = (if inner.is_empty() { copy_leading(list, dtype, to) } else { 0 }, to.len() / len);
     let mut places = to[done * step..].chunks_exact_mut(step);
-    for item in (done..list.len()).map_while(|index| element(list, index)) {
+    for (count, item) in (done..list.len()).map_while(|index| element(list, index)).enumerate() {
+        if (count + 1).is_multiple_of(BETWEEN_INTERRUPTS) {
+            check_interrupts()?;
+        }
         if let Some(number) = read_plain(item) {
             let Some(place) = places.next() else { break };
             to_scalar(dtype, number)?.write_to(place);

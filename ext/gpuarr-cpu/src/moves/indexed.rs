@@ -172,7 +172,6 @@ unsafe fn copy_runs(from: &[isize], to: &[isize], bytes: usize, streaming: Optio
     );
 }
 
-/// Half a swap would lose data, so it is never interrupted.
 pub fn swap(plan: &Swap, buffers: &[&Buffer]) -> Result<()> {
     let pairing =
         Pairing::new(plan.sides.each_ref().map(|(shape, place)| (&shape[..], place)), plan.unit, false, buffers);
@@ -184,5 +183,5 @@ pub fn swap(plan: &Swap, buffers: &[&Buffer]) -> Result<()> {
             batch.pairs(|a, b| ptr::swap_nonoverlapping(a as *mut u8, b as *mut u8, batch.bytes));
         }
     };
-    blocking::shielded(|| threads::for_each(pairing.tasks(), pairing.nanos(), |task| pairing.visit(task, exchange)))
+    threads::for_each(pairing.tasks(), pairing.nanos(), |task| pairing.visit(task, exchange))
 }

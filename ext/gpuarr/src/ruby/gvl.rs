@@ -4,6 +4,8 @@
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
 use gpuarr_core::blocking;
 
@@ -15,10 +17,10 @@ const FLAGS: c_int = 0x1 | 0x2;
 /// Runs `work` without the GVL, or returns false at once if an interrupt is pending. Runs no Ruby code.
 ///
 /// `interrupt` is called when Ruby wants the thread back, perhaps in a signal handler.
-pub fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) -> bool {
+fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) -> bool {
     struct Job<'a> {
         work: &'a mut (dyn FnMut() + Send),
-        outcome: Option<std::thread::Result<()>>,
+        outcome: Option<thread::Result<()>>,
     }
 
     unsafe extern "C" fn run(job: *mut c_void) -> *mut c_void {
@@ -38,6 +40,14 @@ pub fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) 
     // SAFETY: both pointers outlive the call, and `Send` keeps Ruby values out of the work.
     unsafe { rb_sys::rb_nogvl(Some(run), (&raw mut job).cast(), Some(unblock), interrupt, FLAGS) };
     job.outcome.map(|outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).is_some()
+}
+
+/// Sleeps without the GVL until this thread is unparked or interrupted. It also wakes by itself now and then, since
+/// Ruby does not announce every signal: see [`is_interrupted`].
+pub fn nap() {
+    const LONGEST: Duration = Duration::from_millis(50);
+    let sleeper = thread::current();
+    released(&mut || thread::park_timeout(LONGEST), &|| sleeper.unpark());
 }
 
 /// The Ruby thread that is in [`run_long`], or 0.

@@ -1,9 +1,10 @@
 //! Safe functions over Ruby's C API. All of this crate's `unsafe` is in here.
 //!
-//! Everything in the crate runs under [`entry`] with the GVL held, but for the work given to [`gvl::released`].
+//! Everything in the crate runs under [`entry`] with the GVL held, but for long work and an [`errand`].
 
 pub mod descriptor;
 pub mod entry;
+pub mod errand;
 pub mod gvl;
 pub mod memory_view;
 pub mod object;

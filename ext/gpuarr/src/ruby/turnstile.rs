@@ -12,7 +12,7 @@ use std::thread::{self, Thread};
 
 use gpuarr_graph::Engine;
 
-use super::gvl;
+use super::{errand, gvl};
 use crate::error::Result;
 
 struct Shared(UnsafeCell<Option<Engine>>);
@@ -30,15 +30,7 @@ static RESERVED_BY: AtomicU64 = AtomicU64::new(0);
 struct Waiter {
     thread: Thread,
     passed_over: bool,
-    woken: AtomicBool,
     granted: AtomicBool,
-}
-
-impl Waiter {
-    fn wake(&self) {
-        self.woken.store(true, Relaxed);
-        self.thread.unpark();
-    }
 }
 
 fn waiters() -> MutexGuard<'static, Vec<Arc<Waiter>>> {
@@ -71,16 +63,11 @@ fn wait() -> Result<Turn> {
     }
     let mut passed_over = false;
     while is_busy() {
-        let waiter =
-            Arc::new(Waiter { thread: thread::current(), passed_over, woken: false.into(), granted: false.into() });
+        let waiter = Arc::new(Waiter { thread: thread::current(), passed_over, granted: false.into() });
         waiters().push(Arc::clone(&waiter));
         CONTENDED.store(true, Relaxed);
-        let mut sleep = || {
-            while !waiter.woken.load(Relaxed) {
-                thread::park();
-            }
-        };
-        gvl::released(&mut sleep, &|| waiter.wake());
+        errand::advance();
+        gvl::nap();
         if waiter.granted.load(Relaxed) {
             break;
         }
@@ -98,9 +85,9 @@ fn pass_on() {
     if let Some(position) = waiters.iter().position(|waiter| waiter.passed_over) {
         let next = waiters.remove(position);
         next.granted.store(true, Relaxed);
-        next.wake();
+        next.thread.unpark();
     } else {
-        waiters.drain(..).for_each(|waiter| waiter.wake());
+        waiters.drain(..).for_each(|waiter| waiter.thread.unpark());
         CONTENDED.store(false, Relaxed);
         BUSY.store(false, Relaxed);
     }

@@ -163,11 +163,15 @@ pub fn steps(value: Value) -> Option<Steps> {
 }
 
 /// Nested Arrays of `shape`, which has an axis. `number` gives the element at each row-major position, without panics.
+/// Other Ruby code may run meanwhile.
 pub fn nested_arrays(shape: &[usize], number: impl Fn(usize) -> Number) -> Result<Value> {
     /// New elements wait on the stack, where the garbage collector sees them.
     const CHUNK: usize = 64;
 
-    /// May raise `NoMemoryError`, so it owns nothing.
+    /// A flat Array lets Ctrl-C and other threads in after this many elements.
+    const BETWEEN_INTERRUPTS: usize = 1 << 16;
+
+    /// May raise, so it owns nothing.
     fn build(shape: &[usize], first: usize, number: &impl Fn(usize) -> Number) -> VALUE {
         let (len, inner) = (shape[0], &shape[1..]);
         let stride: usize = inner.iter().product();
@@ -183,6 +187,10 @@ pub fn nested_arrays(shape: &[usize], number: impl Fn(usize) -> Number) -> Resul
             }
             // SAFETY: `array` is an Array, and the chunk holds live values.
             unsafe { rb_sys::rb_ary_cat(array, chunk.as_ptr(), chunk.len() as i64) };
+            if !inner.is_empty() || (start + CHUNK).is_multiple_of(BETWEEN_INTERRUPTS) {
+                // SAFETY: `protect` below catches a raise.
+                unsafe { rb_sys::rb_thread_check_ints() };
+            }
         }
         array
     }
