@@ -8,10 +8,17 @@ module Gpuarr
   # @example
   #   NMath.hypot(Int32[3, 5], Int32[4, 12]).to_a # => [5.0, 13.0]
   module NMath
+    BINARY = %i[atan2 hypot ldexp].freeze
+    private_constant :BINARY
+
     Traits::INEXACT.each do |type|
       functions = type.const_set(:Math, Module.new)
       Native.functions(type).each do |name|
-        functions.define_singleton_method(name) { |*operands| Native.__send__(name, type, *operands) }
+        if BINARY.include?(name)
+          functions.define_singleton_method(name) { |x, y| Native.__send__(name, type, x, y) }
+        else
+          functions.define_singleton_method(name) { |x| Native.__send__(name, type, x) }
+        end
       end
       next unless type.include?(Traits::Floats)
 
@@ -30,8 +37,14 @@ module Gpuarr
     }.freeze
 
     class << self
-      DFloat::Math.singleton_methods.each do |name|
-        define_method(name) { |*operands| functions_for(operands).__send__(name, *operands) }
+      by_class = DISPATCH.select { |type, _| type < NArray }.compare_by_identity.freeze
+      (DFloat::Math.singleton_methods - BINARY).each do |name|
+        define_method(name) { |x| (by_class[x.class] || functions_for([x])).__send__(name, x) }
+      end
+      BINARY.each do |name|
+        define_method(name) do |x, y|
+          ((by_class[x.class] if y.instance_of?(x.class)) || functions_for([x, y])).__send__(name, x, y)
+        end
       end
 
       # Passes on to the +Math+ module of the operands' class, where other gems may have added functions.
@@ -46,8 +59,6 @@ module Gpuarr
       end
 
       def functions_for(operands)
-        raise ArgumentError, "wrong number of arguments (given 0, expected 1 or 2)" if operands.empty?
-
         type = NArray.array_type(operands.first)
         type = type&.upcast(NArray.array_type(operands.last)) if operands.size > 1
         DISPATCH[type] || DISPATCH[type&.upcast(Array)] or raise TypeError, "NMath has no functions for #{type.inspect}"

@@ -12,8 +12,7 @@ module Gpuarr
       counts.each { |count| check_count(count) }
       source = with_rank([counts.size, 1].max)
       pairs = (Array.new(source.ndim - counts.size, 1) + counts).zip(source.shape)
-      copies = self.class.new(*pairs.flatten).store(source.interleaved(:new, true))
-      copies.reshape!(*pairs.map { |count, length| count * length })
+      copies_of(source.interleaved(:new, true), pairs.flatten, pairs.map { |count, length| count * length })
     end
 
     # Repeats each slice across an axis, or with no axis each element of the flattened array.
@@ -47,8 +46,13 @@ module Gpuarr
 
     def repeat_evenly(count, axis)
       check_count(count)
-      copies = self.class.new(*shape.insert(axis + 1, count)).store(expand_dims(axis + 1))
-      copies.reshape!(*shape_with(axis, shape[axis] * count))
+      copies_of(expand_dims(axis + 1), shape.insert(axis + 1, count), shape_with(axis, shape[axis] * count))
+    end
+
+    def copies_of(source, spread, merged)
+      return Native.broadcast(source, spread).reshape(*merged) if is_a?(Traits::Elements) && !byte_swapped?
+
+      self.class.new(*spread).store(source).reshape!(*merged)
     end
 
     def run_lengths(counts, length)

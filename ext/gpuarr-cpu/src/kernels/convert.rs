@@ -21,7 +21,7 @@ pub fn cast(from: DType, to: DType) -> Option<Kernel> {
         )),
         (DType::SFloat, DType::BFloat) => Some(unary(bf16::from_f32)),
         (DType::BFloat, DType::SFloat) => Some(unary(bf16::to_f32)),
-        _ if from.is_complex() => super::complex::cast(from, to),
+        _ if from.is_complex() => super::formulas::complex_cast(from, to),
         (DType::Bit, _) => cast(DType::UInt8, to),
         (_, DType::Bit) => with_dtype!(Reals, from, A => Some(unary(|a: A| u8::from(a != 0 as A))), else None),
         (_, DType::SFloat) => with_dtype!(Reals, from, A => Some(unary(|a: A| a as f32)), else None),

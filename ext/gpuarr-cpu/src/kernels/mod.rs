@@ -1,8 +1,8 @@
 //! Typed loops over one tile, behind untyped function pointers.
 #![allow(unsafe_code)]
 
-mod complex;
 pub mod convert;
+mod formulas;
 mod integer;
 mod math;
 pub mod ops;

@@ -3,7 +3,7 @@
 use gpuarr_core::{DType, Family, Op, with_dtype};
 
 use super::integer::Integer;
-use super::{Arguments, Choice, FIRST, NONE, SECOND, binary, complex, integer, math, random, unary};
+use super::{Arguments, Choice, FIRST, NONE, SECOND, binary, formulas, integer, math, random, unary};
 
 /// A result as it is stored.
 macro_rules! stored {
@@ -62,14 +62,13 @@ macro_rules! define_forms {
 
 gpuarr_core::op_table!(define_forms);
 
-/// The kernel for a primitive op or a simple complex one, given which of its arguments are the same for every element.
+/// The kernel for a primitive op or a simple formula, given which of its arguments are the same for every element.
 #[inline]
 pub fn apply(op: Op, dtype: DType, uniform: Arguments) -> Option<Choice> {
     match (op, dtype, uniform) {
         (Op::Divide | Op::Remainder, DType::Int64 | DType::UInt64, SECOND) => {
             Some((integer::by_uniform(dtype.is_signed(), op == Op::Remainder), SECOND))
         }
-        (_, DType::SComplex | DType::DComplex, _) => Some((complex::apply(op, dtype)?, NONE)),
-        _ => from_table(op, dtype, uniform),
+        _ => from_table(op, dtype, uniform).or_else(|| Some((formulas::apply(op, dtype)?, NONE))),
     }
 }

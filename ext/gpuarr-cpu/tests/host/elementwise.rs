@@ -7,6 +7,9 @@ use crate::support::{Random, Setting, buffer, contents};
 
 const ODD_LENGTH: Setting = Setting { shape: &[1237], reduced: 0, awkward: false, values: Random::any };
 
+/// Those that run on whole complex numbers.
+const COMPLEX_OPS: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op::Negate, Op::Conjugate, Op::TimesI];
+
 fn primitives() -> impl Iterator<Item = (Op, DType)> {
     let pairs = Op::ALL.iter().flat_map(|&op| DType::ALL.iter().map(move |&dtype| (op, dtype)));
     pairs.filter(|(op, dtype)| op.is_primitive(*dtype))
@@ -93,9 +96,8 @@ fn maps_turn_transposed_inputs_at_every_edge() {
 #[test]
 fn arithmetic_on_whole_complex_numbers_has_the_bits_of_the_formulas() {
     let random = &mut Random(9);
-    let ops = [Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op::Negate, Op::Conjugate, Op::TimesI];
     for (dtype, other) in [(DType::SComplex, DType::DComplex), (DType::DComplex, DType::SComplex)] {
-        for (op, uniform) in ops.into_iter().flat_map(|op| [0, 1, 2].map(|uniform| (op, uniform))) {
+        for (op, uniform) in COMPLEX_OPS.iter().flat_map(|&op| [0, 1, 2].map(|uniform| (op, uniform))) {
             ODD_LENGTH.case(random, |b| vec![b.apply(op, &arguments(b, op.arity(), dtype, uniform))]).check(0.0);
         }
         let case = ODD_LENGTH.case(random, |b| {
@@ -141,9 +143,15 @@ fn philox_gives_the_published_answers() {
 #[test]
 fn shortcuts_give_a_plans_bits_at_any_length() {
     let random = &mut Random(7);
-    let complex = [Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op::Negate, Op::Conjugate, Op::TimesI];
-    let complex = complex.into_iter().flat_map(|op| [(op, DType::SComplex), (op, DType::DComplex)]);
-    for ((op, dtype), uniform) in primitives().chain(complex).flat_map(|pair| [0, 1, 2].map(|uniform| (pair, uniform)))
+    let pairs = |ops: &'static [Op], dtypes: &'static [DType]| {
+        ops.iter().flat_map(move |&op| dtypes.iter().map(move |&dtype| (op, dtype)))
+    };
+    let tests = &[Op::SignBit, Op::IsFinite, Op::IsInfinite, Op::IsPositiveInfinity, Op::IsNegativeInfinity];
+    let formulas = pairs(COMPLEX_OPS, &[DType::SComplex, DType::DComplex])
+        .chain(pairs(tests, &[DType::SFloat, DType::DFloat]))
+        .chain(pairs(&[Op::Sign, Op::Reciprocal], &[DType::SFloat, DType::DFloat]))
+        .chain(pairs(&[Op::Sign], &[DType::Int8, DType::UInt8, DType::Int64, DType::UInt64]));
+    for ((op, dtype), uniform) in primitives().chain(formulas).flat_map(|pair| [0, 1, 2].map(|uniform| (pair, uniform)))
     {
         let case = ODD_LENGTH.case(random, |b| vec![b.apply(op, &arguments(b, op.arity(), dtype, uniform))]);
         let (planned, result) = (case.run().pop().unwrap(), op.result(dtype).unwrap());

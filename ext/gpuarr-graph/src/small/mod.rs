@@ -80,7 +80,7 @@ impl Engine {
     pub(crate) fn apply_small(&mut self, op: Op, dtype: DType, result: DType, all: &[Arg]) -> Option<Array> {
         let broadcast: Dims;
         let shape = match *all {
-            _ if !self.takes_shortcuts() || !op.is_primitive(dtype) => return None,
+            _ if !self.takes_shortcuts() => return None,
             [Arg::Array(a), Arg::Array(b)] if !is_same_shape(a.shape(), b.shape()) => {
                 broadcast = common_shape(op.name(), all).ok()?;
                 &broadcast

@@ -1,10 +1,27 @@
-//! The commonest complex arithmetic in one pass, with the roundings of the formulas on the parts.
+//! The simplest formulas as one pass each, with the same bits.
 
 use gpuarr_core::{DType, Op, with_dtype};
 
 use super::{Kernel, NONE, binary, sliced, unary};
 
 pub fn apply(op: Op, dtype: DType) -> Option<Kernel> {
+    if dtype.is_complex() { complex(op, dtype) } else { real(op, dtype) }
+}
+
+fn real(op: Op, dtype: DType) -> Option<Kernel> {
+    with_dtype!(Floats, dtype, T => Some(match op {
+        Op::Reciprocal => unary(|a: T| 1.0 / a),
+        Op::Sign => unary(|a: T| if a.is_nan() { a } else { T::from(i8::from(a > 0.0) - i8::from(a < 0.0)) }),
+        Op::SignBit => unary(|a: T| u8::from(a.is_sign_negative())),
+        Op::IsFinite => unary(|a: T| u8::from(a.is_finite())),
+        Op::IsInfinite => unary(|a: T| u8::from(a.is_infinite())),
+        Op::IsPositiveInfinity => unary(|a: T| u8::from(a == T::INFINITY)),
+        Op::IsNegativeInfinity => unary(|a: T| u8::from(a == T::NEG_INFINITY)),
+        _ => return None,
+    }), else with_dtype!(Integers, dtype, T => (op == Op::Sign).then(|| unary(|a: T| a.cmp(&0) as T)), else None))
+}
+
+fn complex(op: Op, dtype: DType) -> Option<Kernel> {
     with_dtype!([SComplex f32, DComplex f64], dtype, T => {
         let product = |[a, b]: [T; 2], [c, d]: [T; 2]| [a * c - b * d, a * d + b * c];
         Some(match op {
@@ -20,7 +37,7 @@ pub fn apply(op: Op, dtype: DType) -> Option<Kernel> {
     }, else None)
 }
 
-pub fn cast(from: DType, to: DType) -> Option<Kernel> {
+pub fn complex_cast(from: DType, to: DType) -> Option<Kernel> {
     match (from, to) {
         (DType::SComplex, DType::DComplex) => Some(by_parts(|a: f32, _| f64::from(a))),
         (DType::DComplex, DType::SComplex) => Some(by_parts(|a: f64, _| a as f32)),
