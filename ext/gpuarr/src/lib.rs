@@ -40,6 +40,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> error::Result<()> {
     let registry = classes::define(ruby)?;
+    ruby::stack::measure(ruby)?;
     guard::start()?;
     let families = [
         bytes::define,

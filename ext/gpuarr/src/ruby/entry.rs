@@ -38,6 +38,7 @@ unsafe extern "C" fn call<F: Fn(Value, &[Value]) -> Result<Value> + Copy>(
 /// Ruby called the caller, which owns nothing that needs dropping.
 #[inline(always)]
 pub(super) unsafe fn raising<T>(body: impl FnOnce() -> Result<T>) -> T {
+    super::stack::check();
     let failure = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(value)) => return value,
         Ok(Err(failure)) => failure,

@@ -8,5 +8,6 @@ pub mod errand;
 pub mod gvl;
 pub mod memory_view;
 pub mod object;
+pub mod stack;
 pub mod turnstile;
 pub mod value;
