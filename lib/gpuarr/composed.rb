@@ -12,11 +12,7 @@ require_relative "composed/splitting"
 require_relative "composed/statistics"
 require_relative "composed/text"
 require_relative "composed/triangles"
+require_relative "inspector"
+require_relative "parser"
 require_relative "robject"
 require_relative "struct"
-
-module Gpuarr
-  autoload :Inspector, File.expand_path("inspector", __dir__)
-  autoload :Parser, File.expand_path("parser", __dir__)
-  private_constant :Inspector, :Parser
-end

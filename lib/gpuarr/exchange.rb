@@ -1,10 +1,9 @@
 # frozen_string_literal: true
 
-module Gpuarr
-  autoload :Files, File.expand_path("files", __dir__)
-  autoload :HtmlTable, File.expand_path("html_table", __dir__)
-  private_constant :Files, :HtmlTable
+require_relative "files"
+require_relative "html_table"
 
+module Gpuarr
   class << self
     # Reads a +.npy+, +.npz+, +.safetensors+ or PNG file, whichever its first bytes say it is.
     # @param source [String, Pathname, #read] an IO is read from its position to the end of the +.npy+, or else its own

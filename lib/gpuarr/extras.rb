@@ -1,18 +1,23 @@
 # frozen_string_literal: true
 
+require_relative "extras/operands"
+require_relative "extras/bins"
+require_relative "extras/contraction"
+require_relative "extras/convolution"
+require_relative "extras/formulas"
 require_relative "extras/functions"
 require_relative "extras/methods"
+require_relative "extras/padding"
+require_relative "extras/picking"
+require_relative "extras/searching"
+require_relative "extras/shaping"
+require_relative "extras/subscripts"
+require_relative "extras/unique"
 
 module Gpuarr
   # What NumPy has and Numo lacks. Many programs have filled those gaps themselves, so the public names come from
   # modules that any other definition overrides, and the code behind them never calls those names.
-  module Extras
-    {
-      Operands: "operands", Bins: "bins", Contraction: "contraction", Convolution: "convolution", Formulas: "formulas",
-      Padding: "padding", Picking: "picking", Searching: "searching", Shaping: "shaping",
-      Subscripts: "subscripts", Unique: "unique"
-    }.each { |name, file| autoload name, File.expand_path("extras/#{file}", __dir__) }
-  end
+  module Extras; end
   private_constant :Extras
 
   autoload :RandomGenerator, File.expand_path("random_generator", __dir__)

@@ -116,4 +116,5 @@ module Gpuarr
       end
     end
   end
+  private_constant :Files
 end

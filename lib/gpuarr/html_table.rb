@@ -48,4 +48,5 @@ module Gpuarr
 
     def escape(text) = text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).gsub(/[&<>"']/, ENTITIES)
   end
+  private_constant :HtmlTable
 end

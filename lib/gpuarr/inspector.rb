@@ -67,4 +67,5 @@ module Gpuarr
       shown.size < @length ? shown << "..." : shown
     end
   end
+  private_constant :Inspector
 end

@@ -86,4 +86,5 @@ module Gpuarr
       bytes[0, bytes.index(token.b, start)].count("\n") + 1
     end
   end
+  private_constant :Parser
 end
