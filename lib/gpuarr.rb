@@ -20,6 +20,7 @@ end
 
 require_relative "gpuarr/options"
 require_relative "gpuarr/controls"
+require_relative "gpuarr/fork_hooks"
 require_relative "gpuarr/types"
 require_relative "gpuarr/creation"
 require_relative "gpuarr/filling"

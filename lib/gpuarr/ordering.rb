@@ -48,11 +48,6 @@ module Gpuarr
       end
     end
 
-    # The shape that is left when the axes +along+ are reduced.
-    def self.reduced_shape(shape, along, keepdims)
-      shape.each_with_index.filter_map { |length, axis| along.include?(axis) ? (1 if keepdims) : length }
-    end
-
     module Floats
       private
 

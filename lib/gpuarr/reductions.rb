@@ -11,6 +11,11 @@ module Gpuarr
   #   @param nan [Boolean] makes sums and statistics skip NaN, and makes extremes propagate it
   #   @raise [NArray::ShapeError] if the array is empty
   module Traits
+    # The shape that is left when the axes +along+ are reduced.
+    def self.reduced_shape(shape, along, keepdims)
+      shape.each_with_index.filter_map { |length, axis| along.include?(axis) ? (1 if keepdims) : length }
+    end
+
     module Elements
       # The average. Integers and bits give DFloat.
       # @macro reduction

@@ -131,13 +131,8 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("byte_swapped?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.flags().byte_swapped)))),
     ])?;
 
-    let flag_byte_swapped = method(|receiver, arguments| {
-        let [swapped] = exactly(arguments)?;
-        flag(narray(receiver)?, |flags| flags.byte_swapped = swapped.to_bool())
-    });
     registry.private_methods([
         ("initialize", method(initialize)),
-        ("flag_byte_swapped", flag_byte_swapped),
         ("view?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.base().is_some())))),
         ("filled?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.array().is_filled())))),
         ("check_writable", method(|receiver, arguments| check_writable(alone(receiver, arguments)?).map(|()| nil()))),

@@ -116,8 +116,7 @@ module Gpuarr
 
       source = elements
       results = lanes(reduced).map { |flat| yield(flat.size == size ? source : flat.map { source[_1] }, flat) }
-      lengths = shape.each_with_index.filter_map { |length, index| reduced.include?(index) ? keepdims && 1 : length }
-      RObject.__send__(:holding, lengths, results).extract
+      RObject.__send__(:holding, Traits.reduced_shape(shape, reduced, keepdims), results).extract
     end
 
     def lanes(reduced)
