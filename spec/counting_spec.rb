@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "support/counted_loops"
 
 RSpec.describe "The cost of deferral", fusion: :on do
@@ -29,8 +28,7 @@ RSpec.describe "The cost of deferral", fusion: :on do
     row_by_row: 2 }.each do |name, launches|
     it "stays bounded in 1,000 turns of #{name}", :aggregate_failures do
       environment = { "GPUARR_FUSION" => "on", "GPUARR_DEVICE" => ("cuda" if two_devices?) }.compact
-      output, status = Open3.capture2(environment, RbConfig.ruby, "-I#{__dir__}/../lib",
-                                      "#{__dir__}/support/counted_loops.rb", name.to_s)
+      output, status = Open3.capture2(environment, *Scripts::RUBY, "#{__dir__}/support/counted_loops.rb", name.to_s)
       expect(status).to be_success
       JSON.parse(output, symbolize_names: true) => { before:, quarters:, peak:, right: }
       per_quarter = [before, *quarters].each_cons(2).map { |from, to| to[:launches] - from[:launches] }

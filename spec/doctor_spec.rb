@@ -2,7 +2,6 @@
 
 require "fileutils"
 require "gpuarr/doctor"
-require "open3"
 require "stringio"
 require "tmpdir"
 
@@ -12,7 +11,7 @@ RSpec.describe "The gpuarr command" do
   def gpuarr(*arguments, **env)
     root = File.dirname(__dir__)
     env = { "GPUARR_CACHE_DIR" => @folder, **env.transform_keys(&:to_s) }
-    output, status = Open3.capture2e(env, RbConfig.ruby, "-I#{root}/lib", "#{root}/exe/gpuarr", *arguments)
+    output, status = Open3.capture2e(env, *Scripts::RUBY, "#{root}/exe/gpuarr", *arguments)
     [output, status.exitstatus]
   end
 

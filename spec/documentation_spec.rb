@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "support/snippet"
 
 RSpec.describe "The documentation" do
@@ -14,8 +13,7 @@ RSpec.describe "The documentation" do
   Snippet.in_pages.each_with_index do |page, index|
     it "is true in the snippets from #{page}" do
       script = "claims = Snippet.in_pages[#{index}].false_claims; abort claims.join(\"\\n\") if claims.any?"
-      _, errors, status = Open3.capture3(RbConfig.ruby, "-I#{Snippet::ROOT}/lib", "-rgpuarr",
-                                         "-r#{__dir__}/support/snippet", "-e", script)
+      _, errors, status = Open3.capture3(*Scripts::RUBY, "-rgpuarr", "-r#{__dir__}/support/snippet", "-e", script)
       expect(status).to be_success, errors
     end
   end

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require "tmpdir"
 
 # Each example checks its own answer, and fails if it is wrong.
@@ -13,7 +12,7 @@ RSpec.describe "The examples" do
   Dir.glob("*.rb", base: "#{root}/examples").map { _1.delete_suffix(".rb") }.each do |name|
     it "include #{name}, which runs" do
       Dir.mktmpdir do |folder|
-        command = [RbConfig.ruby, "-I#{root}/lib", "#{root}/examples/#{name}.rb", *sizes[name]&.to_s]
+        command = [*Scripts::RUBY, "#{root}/examples/#{name}.rb", *sizes[name]&.to_s]
         output, status = Open3.capture2e(*command, chdir: folder)
 
         expect(status).to be_success, output

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "gpuarr/rspec"
-require "open3"
 
 RSpec.describe "The RSpec matchers" do
   nan = Float::NAN
@@ -102,8 +101,7 @@ RSpec.describe "The RSpec matchers" do
 
   it "need one require in a user's suite" do
     suite = 'require "gpuarr/rspec"; RSpec.describe("a") { it { expect(Gpuarr::Int8[1]).to eq_array([2]) } }'
-    output, = Open3.capture2e(RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), "-rrspec/autorun", "-e", suite,
-                              chdir: __dir__)
+    output, = Open3.capture2e(*Scripts::RUBY, "-rrspec/autorun", "-e", suite, chdir: __dir__)
 
     expect(output).to include("at [0]: expected 2, got 1", "1 example, 1 failure")
   end

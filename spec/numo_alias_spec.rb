@@ -1,11 +1,9 @@
 # frozen_string_literal: true
 
-require "open3"
-
 RSpec.describe "gpuarr and Numo" do
   # The alias changes the whole process, so each example has one of its own.
   def output_of(script)
-    output, status = Open3.capture2e(RbConfig.ruby, "-w", "-I", File.expand_path("../lib", __dir__), "-e", script)
+    output, status = Open3.capture2e(*Scripts::RUBY, "-w", "-e", script)
     expect(status).to be_success, output
     output.lines(chomp: true)
   end

@@ -2,6 +2,7 @@
 
 require "gpuarr"
 require_relative "support/engine_helpers"
+require_relative "support/scripts"
 
 RSpec.configure do |config|
   config.disable_monkey_patching!

@@ -1,11 +1,7 @@
 # frozen_string_literal: true
 
-require "open3"
-
 RSpec.describe Gpuarr, "controls" do
-  def run_ruby(script, env = {})
-    Open3.capture2e(env, RbConfig.ruby, "-I", File.expand_path("../../lib", __dir__), "-rgpuarr", "-e", script).first
-  end
+  include Scripts
 
   describe "deferral", fusion: :always do
     let!(:a) { Gpuarr::SFloat.new(5000).seq.evaluate }
@@ -59,19 +55,19 @@ RSpec.describe Gpuarr, "controls" do
         catch(:out) { Gpuarr.with_device(:cuda) { throw :out } }
         p attempt
       RUBY
-      expect(run_ruby(script, "GPUARR_DEVICE" => "cpu", "CUDA_VISIBLE_DEVICES" => ""))
+      expect(output_of(script, "GPUARR_DEVICE" => "cpu", "CUDA_VISIBLE_DEVICES" => ""))
         .to eq "[Gpuarr::DeviceError, :cpu, :cpu]\n:cpu\n"
     end
   end
 
   describe "the environment" do
     it "sets fusion" do
-      expect(run_ruby("p Gpuarr.fusion", "GPUARR_FUSION" => "off")).to eq ":off\n"
+      expect(output_of("p Gpuarr.fusion", "GPUARR_FUSION" => "off")).to eq ":off\n"
     end
 
     %w[GPUARR_DEVICE GPUARR_FUSION GPUARR_MEMORY_LIMIT].each do |name|
       it "is refused at once if #{name} makes no sense" do
-        expect(run_ruby("puts :loaded", name => "cuda:x")).to match(/#{name} must be .*"cuda:x".*ArgumentError/)
+        expect(output_of("puts :loaded", name => "cuda:x")).to match(/#{name} must be .*"cuda:x".*ArgumentError/)
       end
     end
 
@@ -86,7 +82,8 @@ RSpec.describe Gpuarr, "controls" do
         end
         p kept[5]
       RUBY
-      expect(run_ruby(script, "GPUARR_MEMORY_LIMIT" => "64M")).to match(/83886080 bytes requested with \d+ in use\n5.0/)
+      expect(output_of(script, "GPUARR_MEMORY_LIMIT" => "64M"))
+        .to match(/83886080 bytes requested with \d+ in use\n5.0/)
     end
   end
 
@@ -96,6 +93,6 @@ RSpec.describe Gpuarr, "controls" do
       ractor = Ractor.new { Gpuarr::DFloat.zeros(2) rescue $!.class }
       p ractor.respond_to?(:value) ? ractor.value : ractor.take
     RUBY
-    expect(run_ruby(script)).to eq "Ractor::UnsafeError\n"
+    expect(output_of(script)).to eq "Ractor::UnsafeError\n"
   end
 end

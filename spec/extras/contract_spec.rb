@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
-
 RSpec.describe "The extras" do
   let(:m) { Gpuarr::DFloat.new(2, 3).seq }
   let(:v) { Gpuarr::Int32[1, 2, 3] }
@@ -108,7 +106,7 @@ RSpec.describe "The extras" do
       module Numo; module Random; end; end
       p Numo::Random.class, Numo::RandomGenerator.new(5).seed
     RUBY
-    output, = Open3.capture2e(RbConfig.ruby, "-w", "-I#{__dir__}/../../lib", "-rgpuarr/numo", "-e", script)
+    output, = Open3.capture2e(*Scripts::RUBY, "-w", "-rgpuarr/numo", "-e", script)
 
     expect(output).to eq("[:own, :own, :own, Random, 4.0]\nModule\n5\n")
   end

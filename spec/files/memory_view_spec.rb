@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "fiddle"
-require "open3"
 
 RSpec.describe "MemoryView" do
   def export(array, &) = Fiddle::MemoryView.export(array, &)
@@ -159,8 +158,7 @@ RSpec.describe "MemoryView" do
               3.times { Gpuarr.trim }
               kept = Fiddle::MemoryView.new(Gpuarr::Int8[7])
               p [Gpuarr.stats[:host_bytes] < 20 << 20, kept[0]]"
-    output, status = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, RbConfig.ruby, "-I#{__dir__}/../../lib", "-rgpuarr",
-                                     "-rfiddle", "-e", script)
+    output, status = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-rgpuarr", "-rfiddle", "-e", script)
 
     expect([output, status.success?]).to eq(["[true, 7]\n", true])
   end

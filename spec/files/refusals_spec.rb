@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "../support/file_helpers"
 
 RSpec.describe "Files that cannot be read or written" do
@@ -84,8 +83,8 @@ RSpec.describe "Files that cannot be read or written" do
       file = file_of(archive(npy_claiming(40 << 20) + ("\0" * (40 << 20))))
       script = "begin; Gpuarr.load(ARGV[0]); rescue Gpuarr::FormatError => e; puts e.message; end
                 p Gpuarr.load(ARGV[0], max_bytes: 40 << 20)['a'].size"
-      output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu", "GPUARR_MEMORY_LIMIT" => (64 << 20).to_s }, RbConfig.ruby,
-                                "-I#{__dir__}/../../lib", "-rgpuarr", "-e", script, file.to_s)
+      output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu", "GPUARR_MEMORY_LIMIT" => (64 << 20).to_s }, *Scripts::RUBY,
+                                "-rgpuarr", "-e", script, file.to_s)
 
       expect(output).to match(/decompression bomb.* pass max_bytes\n#{40 << 20}\n/)
     end
@@ -143,7 +142,7 @@ RSpec.describe "Files that cannot be read or written" do
     it "leaves the old file when the disk takes no more" do
       script = "trap('XFSZ', 'IGNORE'); Gpuarr.save(ARGV[0], a: Gpuarr::Int32.ones(500_000)) rescue p $!.class"
       expect_untouched("a.npz") do |path|
-        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, RbConfig.ruby, "-I#{__dir__}/../../lib", "-rgpuarr",
+        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-rgpuarr",
                                   "-e", script, path.to_s, rlimit_fsize: 1_000_000)
         expect(output).to eq("Errno::EFBIG\n")
       end

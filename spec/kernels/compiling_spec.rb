@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "../support/sample_kernels"
 
 # What needs NVRTC at most, and so runs where there is no GPU.
@@ -114,7 +113,7 @@ RSpec.describe "The user's kernels" do
   end
 
   it "do the job of their example, or say that there is no GPU" do
-    output, status = Open3.capture2e(RbConfig.ruby, "-I#{root}/lib", "#{root}/examples/custom_kernel.rb", "64")
+    output, status = Open3.capture2e(*Scripts::RUBY, "#{root}/examples/custom_kernel.rb", "64")
 
     expect(status).to be_success, output
     expect(output).to include(Gpuarr.device == :cuda ? "agree with plain Ruby" : "needs a GPU")

@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "../support/matrices"
 
 RSpec.describe "Gpuarr::Linalg's arguments" do
@@ -152,8 +151,7 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
       .each do |line, defined|
       it "is defined as #{defined} after #{line.inspect}, and works" do
         script = "#{line}; p defined?(Numo::Linalg), Gpuarr::Linalg.det([[2]]), Numo::Linalg::VERSION >= '0.1.4'"
-        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, RbConfig.ruby, "-w", "-I#{__dir__}/../../lib",
-                                  "-rgpuarr/numo", "-e", script)
+        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-w", "-rgpuarr/numo", "-e", script)
         expect(output.lines(chomp: true)).to eq([defined, "2.0", "true"])
       end
     end

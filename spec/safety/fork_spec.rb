@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "support/scripts"
-
 RSpec.describe Gpuarr, "across fork" do
   include Scripts
 

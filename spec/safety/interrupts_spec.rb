@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "timeout"
-require_relative "support/scripts"
 
 # The work here would take hours, so that an example ends only if the interrupt gets through.
 RSpec.describe Gpuarr, "during long work" do
@@ -41,6 +40,11 @@ RSpec.describe Gpuarr, "during long work" do
     expect(output_of(script, cpu)).to eq "3\n3\n"
   end
 
+  it "lets a signal through after the only other thread has ended" do
+    script = "Thread.new { sleep(0.1) && Process.kill(:TERM, $$) }; #{endless}"
+    expect(output_of(script, cpu)).to match(/\Apid \d+ SIGTERM/)
+  end
+
   it "starts again only once under a stream of signals" do
     script = <<~RUBY
       signals = 0
@@ -71,6 +75,15 @@ RSpec.describe Gpuarr, "during long work" do
       #{endless}
     RUBY
     expect(output_of(script, cpu)).to eq "3\n"
+  end
+
+  it "lets a trap handler be the first to print, save or use a helper" do
+    script = <<~RUBY
+      require "stringio"
+      trap(:USR1) { p Gpuarr.load(Gpuarr.save(StringIO.new, Int32.parse("2 1 2").unique).tap(&:rewind)) }
+      Process.kill(:USR1, $$)
+    RUBY
+    expect(output_of(script, cpu)).to eq "Gpuarr::Int32#shape=[2]\n[1, 2]\n"
   end
 
   it "lets Timeout stop a write of any length, which then has changed nothing" do
@@ -129,20 +142,5 @@ RSpec.describe Gpuarr, "during long work" do
         expect(a[1..].ptp).to eq 0
       end
     end
-  end
-
-  it "gives right answers to eight threads" do
-    script = "load #{File.join(__dir__, "endurance/threads.rb").inspect}"
-    expect(output_of(script, "DURATION" => "1")).to match(/\Aok: eight threads .* 0 wrong.*\n\z/)
-  end
-
-  it "is not disturbed by a Ractor that collects garbage, and refuses to be sent to one" do
-    script = <<~RUBY
-      Warning[:experimental] = false
-      ractor = Ractor.new { 50.times { GC.start }; Ractor.receive }
-      p Array.new(300) { |i| (Int32.ones(5000) * i).sum == 5000 * i }.uniq
-      p((ractor.send(Int32[1], move: true) rescue $!.class))
-    RUBY
-    expect(output_of(script)).to eq "[true]\nRactor::Error\n"
   end
 end

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "fuzz/runner"
-require_relative "support/scripts"
 
 RSpec.describe Gpuarr, "at its limits" do
   include Scripts
@@ -92,6 +91,23 @@ RSpec.describe Gpuarr, "at its limits" do
       end)
     RUBY
     expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "[3000, 3000, 3000, 0, 0, 0, 3000, 0, 0, 3000]\n"
+  end
+
+  it "works on after a runaway recursion has overflowed the stack" do
+    script = <<~RUBY
+      a = DFloat.new(60, 60).rand.evaluate
+      chain = 100.times.reduce(a) { |x, _| -x }
+      [-> { Linalg.svd(a) }, -> { chain.explain }].product([Thread, Fiber]) do |work, kind|
+        deeper = -> { work.call && 20.times.reduce(deeper) { |inner, _| -> { [1].each { inner.call } } }.call }
+        runner = kind.new do
+          deeper.call
+        rescue SystemStackError
+          p Int32[1, 2].sum
+        end
+        kind == Thread ? runner.join : runner.resume
+      end
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "3\n" * 4
   end
 
   describe "at ten times the size" do

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "support/scripts"
-
 RSpec.describe Gpuarr, "short of memory" do
   include Scripts
 
@@ -49,8 +47,8 @@ RSpec.describe Gpuarr, "short of memory" do
       puts((Int8.new(1 << 31).seq.evaluate rescue $!.message))
       p Int8.ones(1 << 20).evaluate.sum
     RUBY
-    expect(output_of(script,
-                     "GPUARR_DEVICE" => "cpu")).to match(/2147483648 bytes requested with \d+ in use.*\n1048576/)
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu"))
+      .to match(/2147483648 bytes requested with \d+ in use.*\n1048576/)
   end
 
   it "raises when the driver refuses memory, and goes on" do

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "support/scripts"
-
 RSpec.describe Gpuarr, "in faulty surroundings" do
   include Scripts
 
@@ -17,8 +15,8 @@ RSpec.describe Gpuarr, "in faulty surroundings" do
 
   shared_examples "an unusable GPU" do |fix|
     it "warns once and uses the CPU under auto, and raises under cuda" do
-      expect(output_of("2.times { #{work} }",
-                       env)).to match(/\Agpuarr: computing on the CPU.*#{fix}.*\n(:cpu\n6.0\n){2}\z/)
+      expect(output_of("2.times { #{work} }", env))
+        .to match(/\Agpuarr: computing on the CPU.*#{fix}.*\n(:cpu\n6.0\n){2}\z/)
       expect(output_of(work, env.merge("GPUARR_DEVICE" => "cuda"))).to match(/\A.*#{fix}.*\n\z/)
     end
   end

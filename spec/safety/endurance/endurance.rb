@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "gpuarr"
-require_relative "../support/memory_cap"
+require_relative "../../support/memory_cap"
 
 # What the long-running checks share.
 module Endurance

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # Runs the calls FIRST...LAST. It keeps its progress in one file, and appends each failure to another.
-require_relative "../support/memory_cap"
+require_relative "../../support/memory_cap"
 require_relative "call"
 
 first, last = ARGV.shift(2).map { Integer(_1) }

@@ -5,14 +5,14 @@ require "tmpdir"
 
 # Runs Ruby in a process of its own, for what is settled as gpuarr loads and for what could take the process down.
 module Scripts
-  LIB = File.expand_path("../../../lib", __dir__)
+  RUBY = [RbConfig.ruby, "-I#{File.expand_path("../../lib", __dir__)}"].freeze
   PRELUDE = "include Gpuarr; $stdout.sync = true"
   # Only a hang takes this long.
   PATIENCE = 120
 
   # All that the script printed. A crash or a hang adds a line.
   def output_of(script, env = {})
-    command = [RbConfig.ruby, "-I#{LIB}", "-rgpuarr", "-r#{__dir__}/memory_cap", "-e", PRELUDE, "-e", script]
+    command = [*RUBY, "-rgpuarr", "-r#{__dir__}/memory_cap", "-e", PRELUDE, "-e", script]
     Open3.popen2e(env, *command) do |_, output, process|
       text = Thread.new { output.read }
       Process.kill(:KILL, process.pid) unless process.join(PATIENCE)
