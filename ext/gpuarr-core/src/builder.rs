@@ -22,9 +22,14 @@ pub struct Term<'b> {
 
 impl Builder {
     pub fn new() -> Builder {
-        Builder { steps: RefCell::new(Vec::with_capacity(24)) }
+        Builder::default()
     }
 
+    pub fn with_capacity(steps: usize) -> Builder {
+        Builder { steps: RefCell::new(Vec::with_capacity(steps)) }
+    }
+
+    #[inline]
     pub fn load(&self, input: usize, dtype: DType) -> Term<'_> {
         self.push(StepKind::Load(input as u32), dtype)
     }
@@ -33,6 +38,7 @@ impl Builder {
         self.push(StepKind::Offset(input as u32), DType::Int64)
     }
 
+    #[inline]
     pub fn scalar(&self, number: usize, dtype: DType) -> Term<'_> {
         self.push(StepKind::Scalar(number as u32), dtype)
     }
@@ -42,18 +48,26 @@ impl Builder {
     }
 
     /// The term for a value made earlier.
+    #[inline]
     pub fn term(&self, value: Value) -> Term<'_> {
         Term { builder: self, value, dtype: self.steps.borrow()[value.index()].dtype }
     }
 
     /// Applies any op that accepts the dtype which `terms` share.
+    #[inline]
     pub fn apply<'b>(&'b self, op: Op, terms: &[Term<'b>]) -> Term<'b> {
-        let dtype = terms[0].dtype;
-        assert!(terms.len() == op.arity() && terms.iter().all(|term| term.dtype == dtype), "bad arguments to {op:?}");
-        let result = op.result(dtype).expect("the op accepts the dtype");
-        if op.is_primitive(dtype) {
-            self.push(StepKind::Apply(op, [terms[0].value, terms[terms.len() - 1].value]), result)
-        } else if dtype.is_half() {
+        let (first, last) = (terms[0], terms[terms.len() - 1]);
+        assert!(terms.len() == op.arity() && first.dtype == last.dtype, "bad arguments to {op:?}");
+        let result = op.result(first.dtype).expect("the op accepts the dtype");
+        if op.is_primitive(first.dtype) {
+            self.push(StepKind::Apply(op, [first.value, last.value]), result)
+        } else {
+            self.expand(op, terms, result)
+        }
+    }
+
+    fn expand<'b>(&'b self, op: Op, terms: &[Term<'b>], result: DType) -> Term<'b> {
+        if terms[0].dtype.is_half() {
             let widened: SmallVec<[Term; 2]> = terms.iter().map(|term| term.cast(DType::SFloat)).collect();
             self.apply(op, &widened).cast(result)
         } else {
@@ -66,11 +80,17 @@ impl Builder {
         const DEAD: u32 = u32::MAX;
         let mut steps = self.steps.into_inner();
         let mut numbers: SmallVec<[u32; 64]> = SmallVec::from_elem(DEAD, steps.len());
+        let numbers = &mut numbers[..];
         stores.iter().for_each(|value| numbers[value.index()] = 0);
-        for (index, step) in steps.iter().enumerate().rev() {
-            if numbers[index] != DEAD {
-                step.kind.arguments().iter().for_each(|value| numbers[value.index()] = 0);
+        let mut is_all_needed = true;
+        for (index, step) in steps.iter_mut().enumerate().rev() {
+            match numbers[index] {
+                DEAD => is_all_needed = false,
+                _ => step.kind.values_mut().iter().for_each(|value| numbers[value.index()] = 0),
             }
+        }
+        if is_all_needed {
+            return Program { steps, stores };
         }
         let mut kept = 0;
         for index in 0..steps.len() {
@@ -87,6 +107,7 @@ impl Builder {
     }
 
     /// Adds a step as it is.
+    #[inline]
     pub fn push(&self, kind: StepKind, dtype: DType) -> Term<'_> {
         let mut steps = self.steps.borrow_mut();
         steps.push(Step { kind, dtype });
@@ -101,10 +122,12 @@ impl Builder {
 }
 
 impl<'b> Term<'b> {
+    #[inline]
     pub fn value(self) -> Value {
         self.value
     }
 
+    #[inline]
     pub fn dtype(self) -> DType {
         self.dtype
     }
@@ -123,6 +146,7 @@ impl<'b> Term<'b> {
         self.builder.apply(op, &[self])
     }
 
+    #[inline]
     pub fn binary(self, op: Op, other: impl Argument<'b>) -> Term<'b> {
         self.builder.apply(op, &[self, other.beside(self)])
     }
@@ -134,11 +158,14 @@ impl<'b> Term<'b> {
     }
 
     /// Converts to any dtype. A complex number loses its imaginary part to a real one, but not to a `Bit`.
+    #[inline]
     pub fn cast(self, dtype: DType) -> Term<'b> {
+        if self.dtype == dtype { self } else { self.convert(dtype) }
+    }
+
+    fn convert(self, dtype: DType) -> Term<'b> {
         let from = self.dtype;
-        if from == dtype {
-            self
-        } else if dtype.is_complex() {
+        if dtype.is_complex() {
             let re = if from.is_complex() { self.re() } else { self }.cast(dtype.real());
             re.with_imag(if from.is_complex() { self.im().cast(dtype.real()) } else { re.constant(0.0) })
         } else if from.is_complex() {

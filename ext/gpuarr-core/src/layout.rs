@@ -7,6 +7,32 @@ use crate::{Error, Result};
 /// One number per axis, outermost first.
 pub type Dims<T = usize> = SmallVec<[T; 4]>;
 
+/// A copy that calls neither `memcpy`, as `from_slice` does, nor `push`, as `clone` does.
+#[inline]
+pub fn dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    let zero = T::default();
+    match *values {
+        [] => Dims::new(),
+        [a] => Dims::from_buf_and_len([a, zero, zero, zero], 1),
+        [a, b] => Dims::from_buf_and_len([a, b, zero, zero], 2),
+        _ => many_dims(values),
+    }
+}
+
+/// `SmallVec::remove`, with no call to `memmove` for a matrix.
+#[inline]
+fn remove<T: Copy + Default>(values: &mut Dims<T>, axis: usize) {
+    match values[..] {
+        [a, b] => *values = dims(&[if axis == 0 { b } else { a }]),
+        _ => _ = values.remove(axis),
+    }
+}
+
+#[inline(never)]
+fn many_dims<T: Copy>(values: &[T]) -> Dims<T> {
+    Dims::from_slice(values)
+}
+
 /// The most axes an array can have, as in Numo. A set of axes fits in a `u64`.
 pub const MAX_RANK: usize = 62;
 
@@ -30,17 +56,28 @@ pub struct Layout {
 }
 
 impl Clone for Layout {
-    /// `SmallVec::clone` goes element by element.
     #[inline]
     fn clone(&self) -> Layout {
-        Layout { shape: Dims::from_slice(&self.shape), strides: Dims::from_slice(&self.strides), offset: self.offset }
+        Layout { shape: dims(&self.shape), strides: dims(&self.strides), offset: self.offset }
+    }
+}
+
+/// The number of elements in a shape. A plain product is unrolled for long slices, at a cost to short ones.
+#[inline]
+pub fn size_of_shape(shape: &[usize]) -> usize {
+    match *shape {
+        [len] => len,
+        [rows, columns] => rows * columns,
+        _ => shape.iter().product(),
     }
 }
 
 /// The number of elements in a shape, which is checked against the limits.
 #[inline]
 pub fn checked_size(shape: &[usize]) -> Result<usize> {
-    if shape.len() > MAX_RANK {
+    if let [len @ ..=MAX_SIZE] = *shape {
+        return Ok(len);
+    } else if shape.len() > MAX_RANK {
         return Err(Error::TooManyAxes { rank: shape.len() });
     }
     match shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len.max(1))) {
@@ -53,13 +90,16 @@ pub fn checked_size(shape: &[usize]) -> Result<usize> {
 /// Shapes are so short that `==`, which calls `memcmp`, takes several times as long.
 #[inline]
 pub fn is_same_shape(left: &[usize], right: &[usize]) -> bool {
-    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
+    match (left, right) {
+        ([left], [right]) => left == right,
+        _ => left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right),
+    }
 }
 
 /// The shape that two shapes broadcast to.
 pub fn broadcast_shapes(op: &'static str, left: &[usize], right: &[usize]) -> Result<Dims> {
     let (long, short) = if left.len() >= right.len() { (left, right) } else { (right, left) };
-    let mut shape = Dims::from_slice(long);
+    let mut shape = dims(long);
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *len == 1 {
             *len = other;
@@ -74,8 +114,11 @@ pub fn broadcast_shapes(op: &'static str, left: &[usize], right: &[usize]) -> Re
 /// The strides of a row-major array whose elements take `unit` bytes.
 #[inline]
 pub fn row_major_strides(shape: &[usize], unit: usize) -> Dims<isize> {
-    let mut strides: Dims<isize> = smallvec![0; shape.len()];
     let mut stride = unit as isize;
+    if let [_] = shape {
+        return dims(&[stride]);
+    }
+    let mut strides: Dims<isize> = smallvec![0; shape.len()];
     for (slot, &len) in strides.iter_mut().zip(shape).rev() {
         *slot = stride;
         stride = stride.wrapping_mul(len.max(1) as isize);
@@ -97,7 +140,7 @@ impl Layout {
     #[inline]
     pub fn contiguous(shape: &[usize], unit: usize) -> Result<Layout> {
         checked_size(shape)?;
-        Ok(Layout { shape: Dims::from_slice(shape), strides: row_major_strides(shape, unit), offset: 0 })
+        Ok(Layout { shape: dims(shape), strides: row_major_strides(shape, unit), offset: 0 })
     }
 
     #[inline]
@@ -107,7 +150,7 @@ impl Layout {
 
     #[inline]
     pub fn size(&self) -> usize {
-        self.shape.iter().product()
+        size_of_shape(&self.shape)
     }
 
     /// Whether the elements follow each other in row-major order, `unit` bytes apart.
@@ -150,8 +193,8 @@ impl Layout {
     #[inline]
     pub fn select(&mut self, axis: usize, index: usize) -> Result<()> {
         self.slice(axis, index, 1, 1)?;
-        self.shape.remove(axis);
-        self.strides.remove(axis);
+        remove(&mut self.shape, axis);
+        remove(&mut self.strides, axis);
         Ok(())
     }
 
@@ -194,7 +237,7 @@ impl Layout {
                 return None;
             }
         }
-        Some(Layout { shape: Dims::from_slice(shape), strides, offset: self.offset })
+        Some(Layout { shape: dims(shape), strides, offset: self.offset })
     }
 
     /// The same elements in the same order, in as few axes as possible.

@@ -22,7 +22,7 @@ pub use buffer::Buffer;
 pub use builder::{Builder, Term};
 pub use dtype::{DType, Family};
 pub use error::{Error, Result};
-pub use layout::{Dims, Layout};
+pub use layout::{Dims, Layout, dims};
 pub use op::Op;
 pub use plan::Plan;
 pub use program::{Program, Reduction, Step, StepKind, Value};

@@ -1,6 +1,7 @@
 //! The body of a fused loop: typed steps, each assigned once. With the operands' layout class it is a kernel's key.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::{DType, Op, Scalar};
 
@@ -35,7 +36,7 @@ pub enum Reduction {
 
 /// Half floats and complex numbers are only loaded, stored, selected and converted (and complex ones summed and
 /// multiplied up): [`Builder`](crate::Builder) turns all other work on them into steps on reals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepKind {
     /// The current element of the input with this number.
     Load(u32),
@@ -60,10 +61,35 @@ pub enum StepKind {
     Reduce(Reduction, Value),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     pub kind: StepKind,
     pub dtype: DType,
+}
+
+impl Hash for Step {
+    /// Every launch hashes its program, so a step is a word or two. No two steps write the same bytes.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        use StepKind::*;
+        let head = |tag: u32, detail: u32, first: u32| {
+            u64::from(tag | (self.dtype as u32) << 8 | detail << 16) | u64::from(first) << 32
+        };
+        let pair = |first: Value, second: Value| u128::from(first.0) << 64 | u128::from(second.0) << 96;
+        match self.kind {
+            Load(input) => state.write_u64(head(0, 0, input)),
+            Offset(input) => state.write_u64(head(1, 0, input)),
+            Scalar(number) => state.write_u64(head(2, 0, number)),
+            Cast(value) => state.write_u64(head(3, 0, value.0)),
+            Real(value) => state.write_u64(head(4, 0, value.0)),
+            Imag(value) => state.write_u64(head(5, 0, value.0)),
+            Apply(op, [a, b]) => state.write_u128(u128::from(head(6, op as u32, 0)) | pair(a, b)),
+            Complex([a, b]) => state.write_u128(u128::from(head(7, 0, 0)) | pair(a, b)),
+            Select([a, b, c]) => state.write_u128(u128::from(head(8, 0, a.0)) | pair(b, c)),
+            Reduce(reduction, value) => (head(9, 0, value.0), reduction).hash(state),
+            Constant(constant) => (head(10, 0, 0), constant).hash(state),
+        }
+    }
 }
 
 impl StepKind {
@@ -80,7 +106,8 @@ impl StepKind {
         }
     }
 
-    /// Every value held, unused slots too, for renumbering.
+    /// Every value held, for renumbering. An op of one argument holds it twice.
+    #[inline]
     pub fn values_mut(&mut self) -> &mut [Value] {
         use StepKind::*;
         match self {
@@ -128,12 +155,15 @@ impl Program {
     pub fn stages(&self) -> Vec<Stage> {
         let mut stages: Vec<Stage> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {
-            let arguments = step.kind.arguments().iter().map(|value| stages[value.index()]);
-            let passes_before = arguments.clone().map(|stage| stage.passes_before).max().unwrap_or(0);
+            let mut stage = Stage { level: Level::Uniform, passes_before: 0 };
+            for argument in step.kind.arguments().iter().map(|value| stages[value.index()]) {
+                stage.level = stage.level.max(argument.level);
+                stage.passes_before = stage.passes_before.max(argument.passes_before);
+            }
             stages.push(match step.kind {
-                StepKind::Load(_) | StepKind::Offset(_) => Stage { level: Level::Element, passes_before },
-                StepKind::Reduce(..) => Stage { level: Level::Row, passes_before: passes_before + 1 },
-                _ => Stage { level: arguments.map(|stage| stage.level).max().unwrap_or(Level::Uniform), passes_before },
+                StepKind::Load(_) | StepKind::Offset(_) => Stage { level: Level::Element, ..stage },
+                StepKind::Reduce(..) => Stage { level: Level::Row, passes_before: stage.passes_before + 1 },
+                _ => stage,
             });
         }
         stages
@@ -141,6 +171,11 @@ impl Program {
 
     /// How many passes the program makes over each row: more than one when elements depend on a reduction.
     pub fn passes(&self) -> u32 {
+        // The usual reduction is the last step.
+        let mut rest = self.steps.iter().skip_while(|step| !matches!(step.kind, StepKind::Reduce(..)));
+        if rest.nth(1).is_none() {
+            return 1;
+        }
         let needed = |stage: Stage| stage.passes_before + u32::from(stage.level == Level::Element);
         self.stages().into_iter().map(needed).max().unwrap_or(0).max(1)
     }

@@ -62,12 +62,15 @@ impl Indexing {
     }
 
     /// An `Operand` whose type takes `unit` bytes. The strides are in bytes.
+    #[inline]
     pub fn push_operand(self, arguments: &mut Arguments, address: usize, strides: &[isize], unit: usize) {
         arguments.push(address);
+        let mut is_still = true;
         for &stride in strides.iter().filter(|&&stride| stride != 0) {
             self.push(arguments, (stride >> unit.trailing_zeros()) as usize);
+            is_still = false;
         }
-        if moving_axes(strides) == 0 {
+        if is_still {
             self.push(arguments, 0);
         }
         arguments.align(size_of::<usize>());

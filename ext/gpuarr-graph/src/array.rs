@@ -3,8 +3,8 @@
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
-use gpuarr_core::layout::{checked_size, row_major_strides};
-use gpuarr_core::{DType, Device, Dims, Error, Layout, Result, Scalar};
+use gpuarr_core::layout::{checked_size, is_same_shape, row_major_strides};
+use gpuarr_core::{DType, Device, Dims, Error, Layout, Result, Scalar, dims};
 
 use crate::node::{Expression, Node, Operand, Recipe};
 use crate::reduce::check_axes;
@@ -18,6 +18,12 @@ pub(crate) struct Cell {
 }
 
 impl Cell {
+    #[inline]
+    fn holding(node: Rc<Node>) -> Cell {
+        node.cells.set(node.cells.get() + 1);
+        Cell { dtype: node.dtype, size: node.size, node: RefCell::new(Some(node)) }
+    }
+
     #[inline]
     pub fn peek(&self) -> Option<Ref<'_, Rc<Node>>> {
         Ref::filter_map(self.node.borrow(), Option::as_ref).ok()
@@ -66,7 +72,10 @@ impl Drop for Cell {
 #[derive(Clone)]
 pub struct Array {
     pub(crate) cell: Rc<Cell>,
-    pub(crate) view: View,
+    /// Elementwise results share it with their operands.
+    pub(crate) view: Rc<View>,
+    /// Whether the view is still the row-major one that the cell was made with.
+    is_fresh: bool,
 }
 
 impl Array {
@@ -79,15 +88,38 @@ impl Array {
     /// A new cell that holds `node`, which has as many elements as `shape`.
     #[inline]
     pub(crate) fn of(node: Rc<Node>, shape: &[usize]) -> Array {
-        node.cells.set(node.cells.get() + 1);
-        Array::with_cell(Cell { dtype: node.dtype, size: node.size, node: RefCell::new(Some(node)) }, shape)
+        Array::with_cell(Cell::holding(node), shape)
+    }
+
+    /// [`of`](Array::of), in the shape of `self`.
+    #[inline]
+    pub(crate) fn alike(&self, node: Rc<Node>) -> Array {
+        if self.is_fresh && self.cell.dtype == node.dtype {
+            Array { cell: Rc::new(Cell::holding(node)), view: self.view.clone(), is_fresh: true }
+        } else {
+            Array::of(node, self.shape())
+        }
+    }
+
+    fn with_cell(cell: Cell, shape: &[usize]) -> Array {
+        let strides = row_major_strides(shape, cell.dtype.size());
+        let view = Rc::new(View::new(cell.dtype, Layout { shape: dims(shape), strides, offset: 0 }));
+        Array { cell: Rc::new(cell), view, is_fresh: true }
+    }
+
+    /// Another view of the same cell.
+    pub(crate) fn viewed(&self, view: View) -> Array {
+        Array { cell: self.cell.clone(), view: Rc::new(view), is_fresh: false }
     }
 
     #[inline]
-    fn with_cell(cell: Cell, shape: &[usize]) -> Array {
-        let strides = row_major_strides(shape, cell.dtype.size());
-        let view = View::new(cell.dtype, Layout { shape: Dims::from_slice(shape), strides, offset: 0 });
-        Array { cell: Rc::new(cell), view }
+    fn view_mut(&mut self) -> &mut View {
+        self.is_fresh = false;
+        // Quicker than `Rc::make_mut`.
+        if Rc::strong_count(&self.view) > 1 {
+            self.view = Rc::new(View::clone(&self.view));
+        }
+        Rc::get_mut(&mut self.view).expect("the view is not shared")
     }
 
     #[inline]
@@ -107,7 +139,7 @@ impl Array {
 
     #[inline]
     pub fn size(&self) -> usize {
-        self.view.layout.size()
+        if self.is_fresh { self.cell.size } else { self.view.layout.size() }
     }
 
     /// The strides and offset in bytes, unless index arrays take part.
@@ -118,19 +150,19 @@ impl Array {
 
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.layout().is_some_and(|layout| layout.is_contiguous(self.dtype().size()))
+        self.is_fresh || self.layout().is_some_and(|layout| layout.is_contiguous(self.dtype().size()))
     }
 
     /// Whether this is all of its cell, in order.
     #[inline]
     pub fn is_whole(&self) -> bool {
-        self.dtype() == self.cell.dtype && self.size() == self.cell.size && self.is_contiguous()
+        self.is_fresh || (self.size() == self.cell.size && self.dtype() == self.cell.dtype && self.is_contiguous())
     }
 
     /// Whether a typed kernel can read the view: it has strides only, and the dtype of its cell.
     #[inline]
     pub(crate) fn is_typed(&self) -> bool {
-        self.view.picks.is_empty() && self.dtype() == self.cell.dtype
+        self.is_fresh || (self.view.picks.is_empty() && self.dtype() == self.cell.dtype)
     }
 
     pub fn is_filled(&self) -> bool {
@@ -161,6 +193,21 @@ impl Array {
         }
     }
 
+    /// Whether both have one shape.
+    #[inline]
+    pub(crate) fn is_shaped_like(&self, other: &Array) -> bool {
+        Rc::ptr_eq(&self.view, &other.view) || is_same_shape(self.shape(), other.shape())
+    }
+
+    /// Reads what dropping the array will touch. Done for many in a row, their cache misses overlap.
+    #[inline]
+    pub fn fetch(&self) {
+        let node = self.cell.peek();
+        let expression = node.as_ref().and_then(|node| node.expression());
+        std::hint::black_box(expression.map(|expression| (expression.operands.len(), expression.recipe.is_barrier())));
+        std::hint::black_box(node.as_ref().map(|node| (node.cells.get(), node.readers.borrow().is_empty())));
+    }
+
     pub fn shares_storage(&self, other: &Array) -> bool {
         Rc::ptr_eq(&self.cell, &other.cell)
     }
@@ -177,7 +224,7 @@ impl Array {
     /// Keeps `len` elements of an axis, from `start` on, `step` apart. `step` is not 0.
     #[inline]
     pub fn slice(&mut self, axis: usize, start: usize, len: usize, step: isize) -> Result<()> {
-        self.view.change(|layout| layout.slice(axis, start, len, step))
+        self.view_mut().change(|layout| layout.slice(axis, start, len, step))
     }
 
     pub fn reverse(&mut self, axis: usize) -> Result<()> {
@@ -188,12 +235,12 @@ impl Array {
     /// Keeps one position of an axis, and drops the axis.
     #[inline]
     pub fn select(&mut self, axis: usize, index: usize) -> Result<()> {
-        self.view.change(|layout| layout.select(axis, index))
+        self.view_mut().change(|layout| layout.select(axis, index))
     }
 
     /// Adds an axis of length 1.
     pub fn insert_axis(&mut self, axis: usize) -> Result<()> {
-        self.view.change(|layout| layout.insert_axis(axis))
+        self.view_mut().change(|layout| layout.insert_axis(axis))
     }
 
     /// Makes `order[i]` the new axis `i`, or fails if `order` is not a permutation of the axes.
@@ -208,7 +255,7 @@ impl Array {
         if order.len() != rank {
             return Err(Error::Mismatch { op: "transpose", left: self.shape().to_vec(), right: order.to_vec() });
         }
-        self.view.change(|layout| {
+        self.view_mut().change(|layout| {
             layout.permute(order);
             Ok(())
         })
@@ -231,7 +278,7 @@ impl Array {
         }
         let (down, across) = (offset.min(0).unsigned_abs(), offset.max(0).unsigned_abs());
         let len = self.shape()[first].saturating_sub(down).min(self.shape()[second].saturating_sub(across));
-        self.view.change(|layout| {
+        self.view_mut().change(|layout| {
             layout.slice(first, down, len, 1)?;
             layout.slice(second, across, len, 1)?;
             layout.join_diagonal(first, second);
@@ -242,12 +289,12 @@ impl Array {
     /// Repeats the elements to fill `shape`.
     pub fn broadcast(&mut self, shape: &[usize]) -> Result<()> {
         let repeats = checked_size(shape)? > self.size();
-        self.view.change(|layout| {
+        self.view_mut().change(|layout| {
             let mismatch = || Error::Broadcast { op: "broadcast", left: layout.shape.to_vec(), right: shape.to_vec() };
             *layout = layout.broadcast(shape).ok_or_else(mismatch)?;
             Ok(())
         })?;
-        self.view.repeats |= repeats;
+        self.view_mut().repeats |= repeats;
         Ok(())
     }
 
@@ -265,15 +312,15 @@ impl Array {
         if checked_size(&whole)? > 0 && end > self.cell.size {
             return Err(Error::Index { index: end as i128 - 1, len: self.cell.size });
         }
-        self.view.change(|layout| {
+        self.view_mut().change(|layout| {
             layout.shape.extend_from_slice(shape);
             layout.strides.resize(layout.shape.len(), 0);
             Ok(())
         })?;
-        let layout = &mut self.view.layout;
-        layout.strides[whole.len() - shape.len()..].copy_from_slice(&inner.strides);
-        layout.offset += offset.min(self.cell.size) as isize;
-        self.view.dtype = dtype;
+        let (offset, view) = (offset.min(self.cell.size), self.view_mut());
+        view.layout.strides[whole.len() - shape.len()..].copy_from_slice(&inner.strides);
+        view.layout.offset += offset as isize;
+        view.dtype = dtype;
         Ok(())
     }
 }

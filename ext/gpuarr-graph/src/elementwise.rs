@@ -1,11 +1,13 @@
 //! Elementwise operations, casts and copies.
 
+use std::rc::Rc;
+
 use gpuarr_core::layout::{broadcast_shapes, checked_size, is_same_shape};
-use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Scalar, Term};
+use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Scalar, Term, dims};
 
 use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::{Operands, Recipe};
+use crate::node::{Node, Operands, Recipe};
 use crate::record::Draft;
 
 /// Powers up to these are multiplied out, each in a kernel of its own. The general complex power is inexact.
@@ -52,13 +54,28 @@ impl Arg<'_> {
 #[inline]
 pub(crate) fn common_shape(op: &'static str, arguments: &[Arg]) -> Result<Dims> {
     let mut shapes = arguments.iter().map(Arg::shape).filter(|shape| !shape.is_empty());
-    let mut common = Dims::from_slice(shapes.next().unwrap_or(&[]));
+    let mut common = dims(shapes.next().unwrap_or(&[]));
     for shape in shapes {
         if !is_same_shape(shape, &common) {
             common = broadcast_shapes(op, &common, shape)?;
         }
     }
     Ok(common)
+}
+
+/// An argument that has the shape of the result, if all that have axes are alike.
+#[inline]
+pub(crate) fn model<'a>(arguments: &[Arg<'a>]) -> Option<&'a Array> {
+    let mut model: Option<&Array> = None;
+    for argument in arguments {
+        match (*argument, model) {
+            (Arg::Array(array), Some(known)) if array.is_shaped_like(known) || array.rank() == 0 => {}
+            (Arg::Array(_), Some(known)) if known.rank() > 0 => return None,
+            (Arg::Array(array), _) => model = Some(array),
+            (Arg::Scalar(_), _) => {}
+        }
+    }
+    model
 }
 
 fn small_exponent(exponent: Arg, dtype: DType) -> Option<i32> {
@@ -88,42 +105,52 @@ impl Engine {
                 return Err(Error::ZeroDivision);
             }
         }
-        if exponent.is_none()
-            && let Some(array) = self.apply_small(op, dtype, result, arguments)
-        {
+        if let Some(exponent) = exponent {
+            let cost = 4 * Op::Multiply.cost(dtype);
+            return self.combine(op.name(), Recipe::Power(exponent), result, &arguments[..1], dtype, cost);
+        } else if let Some(array) = self.apply_small(op, dtype, result, arguments) {
             return Ok(array);
         }
-        let (recipe, arguments, cost) = match exponent {
-            Some(exponent) => (Recipe::Power(exponent), &arguments[..1], 4 * Op::Multiply.cost(dtype)),
-            None => (Recipe::Apply(op, dtype), arguments, op.cost(dtype)),
-        };
-        let shape = common_shape(op.name(), arguments)?;
-        let mut operands = Operands::new();
-        for argument in arguments {
-            operands.push(self.operand(op.name(), argument.prepared(dtype), &shape)?);
-        }
-        self.record_array(Draft::new(recipe, result, &shape, operands, cost))
+        self.combine(op.name(), Recipe::Apply(op, dtype), result, arguments, dtype, op.cost(dtype))
     }
 
     /// `chosen` where `condition` is not zero and `other` elsewhere, as `dtype`. All three broadcast.
     pub fn select(&mut self, dtype: DType, condition: Arg, chosen: Arg, other: Arg) -> Result<Array> {
-        let arguments = [condition, chosen.prepared(dtype), other.prepared(dtype)];
-        let shape = common_shape("where", &arguments)?;
-        let operands =
-            arguments.iter().map(|&argument| self.operand("where", argument, &shape)).collect::<Result<_>>()?;
-        self.record_array(Draft::new(Recipe::Formula(choose), dtype, &shape, operands, 1))
+        // As 0 or 1, a scalar condition survives the cast to `dtype`.
+        let condition = condition.prepared(DType::Bit);
+        self.combine("where", Recipe::Formula(choose), dtype, &[condition, chosen, other], dtype, 1)
+    }
+
+    /// Records a recipe over broadcast arguments, of which the scalars are cast to `common`.
+    fn combine(
+        &mut self,
+        op: &'static str,
+        recipe: Recipe,
+        result: DType,
+        arguments: &[Arg],
+        common: DType,
+        cost: u32,
+    ) -> Result<Array> {
+        let (model, broadcast) = (model(arguments), &mut None);
+        let shape = match model {
+            Some(model) => model.shape(),
+            None => &broadcast.insert(common_shape(op, arguments)?)[..],
+        };
+        let mut draft = Draft::new(recipe, result, shape, Operands::new(), cost);
+        for argument in arguments {
+            draft.operands.push(self.operand(op, argument.prepared(common), shape)?);
+        }
+        let node = self.record_inline(draft)?;
+        Ok(if let Some(model) = model { model.alike(node) } else { Array::of(node, shape) })
     }
 
     /// A contiguous copy as `dtype`. A complex number loses its imaginary part to a real type.
     pub fn cast(&mut self, array: &Array, dtype: DType) -> Result<Array> {
-        self.copy_as(array, dtype, array.shape())
+        Ok(array.alike(self.copy_as(array, dtype)?))
     }
 
-    fn copy_as(&mut self, array: &Array, dtype: DType, shape: &[usize]) -> Result<Array> {
-        match self.cast_small(array, dtype, shape) {
-            Some(small) => Ok(small),
-            None => Ok(Array::of(self.value_of(array, dtype)?, shape)),
-        }
+    fn copy_as(&mut self, array: &Array, dtype: DType) -> Result<Rc<Node>> {
+        self.cast_small(array, dtype).map_or_else(|| self.value_of(array, dtype), Ok)
     }
 
     /// A contiguous copy. One of a whole array shares its buffer until either is written.
@@ -136,6 +163,6 @@ impl Engine {
         if checked_size(shape)? != array.size() {
             return Err(Error::Mismatch { op: "reshape", left: array.shape().to_vec(), right: shape.to_vec() });
         }
-        self.copy_as(array, array.dtype(), shape)
+        Ok(Array::of(self.copy_as(array, array.dtype())?, shape))
     }
 }

@@ -106,6 +106,7 @@ impl Engine {
         Ok(self.backend(device)?.name())
     }
 
+    #[inline]
     pub(crate) fn backend(&mut self, device: Device) -> Result<&'static dyn Backend> {
         match device {
             Device::Cpu => Ok(self.host),

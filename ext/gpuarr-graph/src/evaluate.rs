@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use gpuarr_core::ndloop::{plan_copy, plan_nest};
-use gpuarr_core::{Buffer, Device, Dims, Layout, Plan, Result};
+use gpuarr_core::{Buffer, Device, Layout, Plan, Result, dims};
 use smallvec::{SmallVec, smallvec};
 
 use crate::engine::{Engine, Fusion};
@@ -110,7 +110,7 @@ impl Engine {
         };
         let mut roots: SmallVec<[&Rc<Node>; 4]> = smallvec![node];
         roots.extend(companions.iter().copied().chain(&siblings));
-        let frame = Frame { shape: Dims::from_slice(&expression.shape), reduced, device, longest_row };
+        let frame = Frame { shape: dims(&expression.shape), reduced, device, longest_row };
         Ok(Task::Loop(
             device,
             Box::new(Kernel::build(frame, &Goal::Store { roots: &roots, cut: purpose == Purpose::Cut })),

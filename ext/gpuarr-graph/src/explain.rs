@@ -9,10 +9,9 @@ use gpuarr_core::{Device, Plan, Result};
 use crate::array::Array;
 use crate::engine::Engine;
 use crate::evaluate::{Purpose, Task};
-use crate::node::Node;
+use crate::node::{Node, Operand};
 use crate::record::Draft;
 use crate::small::SMALL;
-use crate::view::rescaled;
 
 impl Engine {
     /// The plans with which a GPU would compute a contiguous copy of the array, each with the CUDA source that `source`
@@ -43,16 +42,13 @@ impl Engine {
     }
 
     fn node_to_explain(&mut self, array: &Array, device: Device) -> Result<Rc<Node>> {
-        use crate::node::{Operand, Recipe};
-        let (node, dtype) = (array.cell.node()?, array.dtype());
+        let node = array.cell.node()?;
         let draft = if array.is_whole() {
             return Ok(node);
         } else if array.is_typed() {
-            let layout = rescaled(&array.view.layout, |bytes| bytes / dtype.size() as isize);
-            Draft::cast(Operand::Elements(node, Some(Box::new(layout))), dtype, array.shape())
+            Draft::cast(Operand::Elements(node, Some(Box::new(array.view.in_elements()))), array.dtype(), array.shape())
         } else {
-            let (recipe, operand) = (Recipe::Gather(Box::new(array.view.clone())), Operand::Elements(node, None));
-            Draft::new(recipe, dtype, array.shape(), smallvec::smallvec![operand], 1)
+            Draft::gather(node, &array.view)
         };
         self.pending_node(draft, Some(device))
     }

@@ -35,12 +35,12 @@ fn constant_layout(shape: &[usize], offset: isize) -> Layout {
 
 /// The same elements in another shape, if strides can express that.
 fn restrided(array: &Array, shape: &[usize]) -> Option<Array> {
-    let mut view = array.view.clone();
+    let mut view = View::clone(&array.view);
     view.layout = view.layout.reshaped(shape)?;
     for pick in &mut view.picks {
         pick.layout = pick.layout.reshaped(shape)?;
     }
-    Some(Array { cell: array.cell.clone(), view })
+    Some(array.viewed(view))
 }
 
 impl Engine {
@@ -71,7 +71,7 @@ impl Engine {
         } else if let Some(view) = restrided(array, shape) {
             return Ok(view);
         }
-        let View { layout, picks, repeats, .. } = &array.view;
+        let View { layout, picks, repeats, .. } = &*array.view;
         let steps = layout.strides.iter().chain(picks.iter().map(|pick| &pick.scale));
         let scale = 1 << steps.fold(layout.offset | 16, |bits, step| bits | step).trailing_zeros();
         let offsets = self.offsets(array, scale)?;
@@ -79,20 +79,19 @@ impl Engine {
         let pick = Pick { scale, ..self.table(&offsets, array.view.reach() / scale as usize)? };
         let view =
             View { dtype: array.dtype(), layout: constant_layout(shape, 0), picks: vec![pick], repeats: *repeats };
-        Ok(Array { cell: array.cell.clone(), view })
+        Ok(array.viewed(view))
     }
 
     /// The offset of each element in its cell, as `Int64`, in multiples of `unit` bytes.
     pub(crate) fn offsets(&mut self, array: &Array, unit: isize) -> Result<Array> {
-        let (View { layout, picks, .. }, dtype) = (&array.view, DType::Int64);
+        let (View { layout, picks, .. }, dtype) = (&*array.view, DType::Int64);
         let mut offsets = self.full(Scalar::integer(dtype, (layout.offset / unit) as i128), array.shape())?;
         for (axis, &stride) in layout.strides.iter().enumerate().filter(|(_, stride)| **stride != 0) {
             let steps = self.along_axis(dtype, array.shape(), axis, stride / unit)?;
             offsets = self.apply(Op::Add, dtype, &[(&offsets).into(), (&steps).into()])?;
         }
         for Pick { table, layout, scale, .. } in picks {
-            let entries =
-                Array { view: View::new(table.dtype, layout.clone()), ..Array::of(table.clone(), &[table.size]) };
+            let entries = Array::of(table.clone(), &[table.size]).viewed(View::new(table.dtype, layout.clone()));
             let steps =
                 self.apply(Op::Multiply, dtype, &[(&entries).into(), integer(dtype, (scale / unit) as i128)])?;
             offsets = self.apply(Op::Add, dtype, &[(&offsets).into(), (&steps).into()])?;
@@ -182,7 +181,7 @@ impl Engine {
         for pick in array.view.picks.iter().filter(|_| !shape.contains(&0)) {
             view.picks.push(self.repick(pick, carry(pick.table.dtype, &pick.layout))?);
         }
-        Ok(Array { cell: array.cell.clone(), view })
+        Ok(array.viewed(view))
     }
 
     /// The pick whose entries are a view of an older pick's table. If that view is itself indexed, it is gathered.

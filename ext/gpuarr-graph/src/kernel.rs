@@ -37,15 +37,16 @@ pub struct Kernel {
     /// Positions in `visits`.
     pub sources: SmallVec<[usize; 8]>,
     pub results: SmallVec<[usize; 4]>,
-    pub fused: SmallVec<[usize; 16]>,
+    pub fused: Vec<usize>,
     /// If there are any, evaluate them and build the kernel again.
     pub prerequisites: Vec<Rc<Node>>,
 }
 
 impl Kernel {
     pub fn build(frame: Frame, goal: &Goal) -> Kernel {
-        let (builder, reduced) = (Builder::new(), frame.reduced);
-        let mut lowering = Lowering::new(&builder, frame);
+        let nodes = goal.cost() as usize + 8;
+        let (builder, reduced) = (Builder::with_capacity(nodes), frame.reduced);
+        let mut lowering = Lowering::new(&builder, frame, nodes);
         let mut results: SmallVec<[usize; 4]> = SmallVec::new();
         let mut written = None;
         match *goal {
@@ -61,7 +62,7 @@ impl Kernel {
         let mut stores: Vec<Value> = Vec::with_capacity(results.len() + 1);
         for (index, &position) in results.iter().enumerate() {
             let (visit, dtype) = (&lowering.visits[position], lowering.visits.node(position).dtype);
-            stores.push(visit.row_value.or(visit.in_order()).expect("a result is computed whole"));
+            stores.push(visit.row_value.or(visit.in_order).expect("a result is computed whole"));
             nest.outputs.push(lowering.output(lowering.sources.len() + index, dtype, visit.row_value.is_some()));
         }
         if let Some((value, output)) = written {
@@ -104,7 +105,8 @@ impl Kernel {
     /// once the results are stored.
     pub fn donors(&self) -> SmallVec<[Option<usize>; 4]> {
         let mut donors = smallvec![None; self.results.len()];
-        if self.nest.reduced.is_some() || self.nodes(&self.results).all(|node| node.bytes() < REUSE_BYTES) {
+        let is_candidate = |node: &Rc<Node>| node.cells.get() == 0 && node.bytes() >= REUSE_BYTES;
+        if self.nest.reduced.is_some() || !self.nodes(&self.sources).any(is_candidate) {
             return donors;
         }
         // The visit itself holds one reference.
@@ -132,6 +134,15 @@ impl Kernel {
 }
 
 impl Goal<'_> {
+    /// At least the number of pending nodes, as a rule.
+    fn cost(&self) -> u32 {
+        let node = match self {
+            Goal::Store { roots, .. } => roots.first().copied(),
+            Goal::Write { source, .. } => source.node(),
+        };
+        node.and_then(|node| node.expression()).map_or(0, |expression| expression.weight.cost)
+    }
+
     fn pending_operands(&self) -> Vec<Rc<Node>> {
         let mut nodes: Vec<Rc<Node>> = Vec::new();
         match self {
@@ -151,13 +162,16 @@ fn add_extra_results(lowering: &Lowering, results: &mut SmallVec<[usize; 4]>, cu
     // Readers come after their operands, so this meets the newest values first.
     for &position in lowering.fused.iter().rev() {
         let (visit, node) = (&lowering.visits[position], lowering.visits.node(position));
+        if !(cut || visit.is_reused || node.wanted.get() || visit.row_value.is_some()) {
+            continue;
+        }
         let is_generated = || node.expression().is_some_and(|expression| expression.nodes().next().is_none());
         let is_shared = || node.readers.borrow().newest(2).count() == 2;
         let quota = match () {
             _ if results.contains(&position) => continue,
             // A reduction is stored once computed: another loop might add it up in another order.
             _ if visit.row_value.is_some() => &mut usize::MAX.clone(),
-            _ if visit.in_order().is_none() || node.size != lowering.work => continue,
+            _ if visit.in_order.is_none() || node.size != lowering.work => continue,
             _ if node.wanted.get() && !is_generated() => &mut wanted,
             _ if visit.is_reused || (cut && is_shared() && !is_generated()) => &mut likely,
             _ => continue,

@@ -3,6 +3,7 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::{Rc, Weak};
 
+use gpuarr_core::layout::size_of_shape;
 use gpuarr_core::{Buffer, DType, Device, Dims, Layout, Op, Scalar, Term};
 use smallvec::SmallVec;
 
@@ -50,6 +51,8 @@ pub struct Expression {
     pub operands: Operands,
     /// `None` for a generator that gives the same bits on either device.
     pub device: Option<Device>,
+    /// Whether every operand is a scalar, or all the elements of a node in order.
+    pub is_plain: bool,
     pub weight: Weight,
 }
 
@@ -115,15 +118,9 @@ impl Expression {
         self.operands.iter().filter_map(Operand::node)
     }
 
-    /// The index tables that a gather reads.
-    pub fn tables(recipe: &Recipe) -> impl Iterator<Item = &Rc<Node>> + Clone {
-        let picks = if let Recipe::Gather(view) = recipe { &view.picks[..] } else { &[] };
-        picks.iter().map(|pick| &pick.table)
-    }
-
     /// How many elements evaluating it goes through.
     pub fn work(&self) -> usize {
-        self.shape.iter().product()
+        size_of_shape(&self.shape)
     }
 }
 
@@ -147,8 +144,9 @@ impl Node {
         })
     }
 
-    pub fn pending(dtype: DType, size: usize, expression: Expression) -> Rc<Node> {
-        Node::new(dtype, size, State::Pending(Box::new(expression)))
+    #[inline]
+    pub fn pending(dtype: DType, size: usize, expression: Box<Expression>) -> Rc<Node> {
+        Node::new(dtype, size, State::Pending(expression))
     }
 
     #[inline]
@@ -213,6 +211,7 @@ impl Node {
     }
 
     /// Whether the node is on a device, or will be when it is evaluated. A generator can be on either.
+    #[inline]
     pub fn is_on(&self, device: Device) -> bool {
         match &*self.state.borrow() {
             State::Pending(expression) => expression.device.is_none_or(|own| own == device),
@@ -229,14 +228,16 @@ impl Watchlist {
     #[inline]
     pub fn push(&mut self, node: &Rc<Node>, still_matters: fn(&Node) -> bool) {
         if self.0.len() == self.0.capacity() {
-            self.prune(still_matters);
-            self.0.reserve(self.0.len().max(1));
+            self.make_room(still_matters);
         }
         self.0.push(Rc::downgrade(node));
     }
 
-    fn prune(&mut self, still_matters: fn(&Node) -> bool) {
+    fn make_room(&mut self, still_matters: fn(&Node) -> bool) {
         self.0.retain(|node| node.upgrade().is_some_and(|node| still_matters(&node)));
+        if 2 * self.0.len() > self.0.capacity() {
+            self.0.reserve(self.0.len().max(6));
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -249,9 +250,12 @@ impl Watchlist {
     }
 
     /// Prunes the list, and returns what is left of it, newest first.
+    #[inline]
     pub fn survivors(&mut self, still_matters: fn(&Node) -> bool) -> SmallVec<[Rc<Node>; 4]> {
-        self.prune(still_matters);
-        self.newest(usize::MAX).collect()
+        let mut survivors = SmallVec::new();
+        self.0.retain(|node| node.upgrade().filter(|node| still_matters(node)).map(|node| survivors.push(node)).is_some());
+        survivors.reverse();
+        survivors
     }
 }
 
@@ -262,10 +266,15 @@ pub struct Visits<T> {
 
 impl<T: Default> Visits<T> {
     pub fn new() -> Self {
-        Visits { entries: Vec::with_capacity(16) }
+        Visits::with_capacity(16)
+    }
+
+    pub fn with_capacity(nodes: usize) -> Self {
+        Visits { entries: Vec::with_capacity(nodes) }
     }
 
     /// The position of a node, and whether it was met just now.
+    #[inline]
     pub fn enter(&mut self, node: &Rc<Node>) -> (usize, bool) {
         if let Some(position) = self.position(node) {
             return (position, false);

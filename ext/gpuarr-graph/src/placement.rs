@@ -166,7 +166,13 @@ impl Engine {
         std::iter::once(self.host as &dyn Backend).chain(self.placement.started())
     }
 
+    #[inline]
     pub(crate) fn gpu(&mut self) -> Result<&'static dyn Backend> {
+        self.placement.started().map_or_else(|| self.start_gpu(), Ok)
+    }
+
+    #[cold]
+    fn start_gpu(&mut self) -> Result<&'static dyn Backend> {
         let absent = "no CUDA GPU was found: check the NVIDIA driver and CUDA_VISIBLE_DEVICES, or use the CPU";
         self.open_gpu()?.ok_or_else(|| Error::Unavailable(absent.into()))
     }
@@ -219,42 +225,41 @@ impl Engine {
     }
 
     /// Chooses the device for work on `operands`.
-    pub(crate) fn place<'a>(
-        &mut self,
-        Work(time): Work,
-        operands: impl Iterator<Item = &'a Rc<Node>> + Clone,
-    ) -> Result<Placed> {
+    #[inline]
+    pub(crate) fn place<'a>(&mut self, Work(time): Work, operands: impl Nodes<'a>) -> Result<Placed> {
         if let Mode::Only(device) = self.mode() {
             return self.backend(device).map(|_| Placed::on(device));
         } else if matches!(self.placement.gpu, Gpu::Missing) {
             return Ok(Placed::on(Device::Cpu));
         }
         let time = time + (2.0 * time).min(FEW_THREADS_NS);
-        let is_only_on_gpu = |node: &Rc<Node>| !node.is_on(Device::Cpu);
-        if time >= ROUND_TRIP_NS && operands.clone().next().is_some() && operands.clone().all(is_only_on_gpu) {
-            self.earn(time);
-            return Ok(Placed::on(Device::Cuda));
-        }
-        let away_from = |device| operands.clone().filter(move |node| !node.is_on(device));
-        let [down, up] = [Device::Cpu, Device::Cuda].map(|device| away_from(device).map(|n| n.bytes()).sum::<usize>());
         if time < ROUND_TRIP_NS {
-            let lengthen = |node: &Rc<Node>| node.small_streak.replace(node.small_streak.get().saturating_add(1));
-            let small_streak = away_from(Device::Cpu).map(lengthen).min().unwrap_or(0).saturating_add(1);
-            let stays = down > SMALL_DATA.max(up) || (down > 0 && down >= up && small_streak <= SMALL_STREAK);
-            return Ok(Placed { small_streak, ..Placed::on(if stays { Device::Cuda } else { Device::Cpu }) });
+            Ok(place_small(operands))
+        } else if operands.clone().next().is_some() && operands.clone().all(|node| !node.is_on(Device::Cpu)) {
+            self.earn(time);
+            Ok(Placed::on(Device::Cuda))
+        } else {
+            Ok(self.place_large(time, operands))
         }
+    }
+
+    /// Charges large work as rent to its data on the host, which moves once that has paid for the transfer.
+    #[inline(never)]
+    fn place_large<'a>(&mut self, time: f32, operands: impl Nodes<'a>) -> Placed {
+        let [down, up] = bytes_to_move(operands.clone());
+        let on_host = operands.clone().filter(|node| !node.is_on(Device::Cuda));
         let affordable = self.earn(time);
-        let share = time / away_from(Device::Cuda).count().max(1) as f32;
-        away_from(Device::Cuda).for_each(|node| node.rent.set(node.rent.get() + share));
-        let rent: f32 = away_from(Device::Cuda).map(|node| node.rent.get()).sum();
+        let count = on_host.clone().count().max(1) as f32;
+        on_host.clone().for_each(|node| node.rent.set(node.rent.get() + time / count));
+        let rent: f32 = on_host.map(|node| node.rent.get()).sum();
         let is_there = down >= up && operands.clone().any(|node| down > 0 || node.buffer(Device::Cuda).is_some());
         let is_paid = affordable && rent >= up.saturating_sub(down) as f32 * TRANSFER_NS_PER_BYTE;
-        Ok(if is_there || (is_paid && self.try_gpu()) {
+        if is_there || (is_paid && self.try_gpu()) {
             Placed::on(Device::Cuda)
         } else {
             // An average, or a value that is used twice would double its rent each time.
-            Placed { rent: rent / away_from(Device::Cuda).count().max(1) as f32, ..Placed::on(Device::Cpu) }
-        })
+            Placed { rent: rent / count, ..Placed::on(Device::Cpu) }
+        }
     }
 
     /// Credits large work, and tells whether there is enough to start CUDA and compile a kernel.
@@ -265,4 +270,27 @@ impl Engine {
         placement.credit = ((placement.credit - owed).max(0.0) + time).min(MOST_CREDIT_NS);
         placement.credit >= COMPILE_NS + if placement.started().is_some() { 0.0 } else { START_NS }
     }
+}
+
+/// The operands of some work, which can be gone through more than once.
+pub trait Nodes<'a>: Iterator<Item = &'a Rc<Node>> + Clone {}
+
+impl<'a, T: Iterator<Item = &'a Rc<Node>> + Clone> Nodes<'a> for T {}
+
+/// The bytes that would have to be transferred for work on the CPU, and for work on the GPU.
+#[inline]
+fn bytes_to_move<'a>(operands: impl Nodes<'a>) -> [usize; 2] {
+    [Device::Cpu, Device::Cuda].map(|to| operands.clone().filter(|node| !node.is_on(to)).map(|node| node.bytes()).sum())
+}
+
+/// Small work runs on the host, unless its data is on the GPU and is large or has just been used there.
+#[inline(never)]
+fn place_small<'a>(operands: impl Nodes<'a>) -> Placed {
+    let lengthen = |node: &Rc<Node>| node.small_streak.replace(node.small_streak.get().saturating_add(1));
+    let Some(streak) = operands.clone().filter(|node| !node.is_on(Device::Cpu)).map(lengthen).min() else {
+        return Placed { small_streak: 1, ..Placed::on(Device::Cpu) };
+    };
+    let ([down, up], small_streak) = (bytes_to_move(operands), streak.saturating_add(1));
+    let stays = down > SMALL_DATA.max(up) || (down > 0 && down >= up && small_streak <= SMALL_STREAK);
+    Placed { small_streak, ..Placed::on(if stays { Device::Cuda } else { Device::Cpu }) }
 }

@@ -1,9 +1,10 @@
 //! Adding a node to the graph: placing it, keeping its expression within bounds, and deciding whether it can wait.
 
+use std::cmp::max_by_key;
 use std::rc::Rc;
 
-use gpuarr_core::layout::{checked_size, is_same_shape};
-use gpuarr_core::{DType, Device, Dims, Error, Layout, Result};
+use gpuarr_core::layout::{checked_size, is_same_shape, size_of_shape};
+use gpuarr_core::{DType, Device, Error, Layout, Result, dims};
 use smallvec::smallvec;
 
 use crate::array::Array;
@@ -13,7 +14,7 @@ use crate::evaluate::Purpose;
 use crate::node::{Expression, Node, Operand, Operands, Recipe};
 use crate::placement::{Mode, Placed, Work};
 use crate::small::SMALL;
-use crate::view::{View, rescaled};
+use crate::view::View;
 use crate::weight::Weight;
 
 /// How many reductions and gathers may be pending at once.
@@ -41,6 +42,11 @@ impl<'a> Draft<'a> {
         Draft::new(Recipe::Cast, dtype, shape, smallvec![operand], 1).exact()
     }
 
+    pub fn gather(node: Rc<Node>, view: &'a View) -> Draft<'a> {
+        let (recipe, operands) = (Recipe::Gather(Box::new(view.clone())), smallvec![Operand::Elements(node, None)]);
+        Draft::new(recipe, view.dtype, &view.layout.shape, operands, 2)
+    }
+
     pub fn exact(self) -> Draft<'a> {
         Draft { is_exact: true, ..self }
     }
@@ -49,14 +55,23 @@ impl<'a> Draft<'a> {
 impl Engine {
     /// Records a node, and evaluates it unless it is worth deferring.
     pub(crate) fn record(&mut self, draft: Draft) -> Result<Rc<Node>> {
+        self.record_inline(draft)
+    }
+
+    /// For elementwise ops, whose draft then never has to be put together in memory.
+    #[inline(always)]
+    pub(crate) fn record_inline(&mut self, draft: Draft) -> Result<Rc<Node>> {
         let work = checked_size(draft.shape)?;
         if work == 0 {
             return Ok(Node::holding(draft.dtype, 0, self.allocate(Device::Cpu, 0)?));
         }
-        let reads_pinned = draft.operands.iter().filter_map(Operand::node).any(|operand| operand.is_pinned());
-        // Small work on a pending value may yet fuse with the large work around it, as in layer norm.
-        let is_small = work <= SMALL && !draft.operands.iter().filter_map(Operand::node).any(|node| node.is_pending());
-        let node = self.pending_node(draft, None)?;
+        let (mut reads_pinned, mut is_small, is_barrier) = (false, work <= SMALL, draft.recipe.is_barrier());
+        for operand in draft.operands.iter().filter_map(Operand::node) {
+            reads_pinned |= operand.is_pinned();
+            // Small work on a pending value may yet fuse with the large work around it, as in layer norm.
+            is_small = is_small && !operand.is_pending();
+        }
+        let node = self.place_node(draft, work, None)?;
         let runs_now = match self.fusion {
             Fusion::On => is_small && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
             Fusion::Off => true,
@@ -64,11 +79,13 @@ impl Engine {
         };
         if runs_now || reads_pinned {
             self.evaluate_node(&node)?;
-        } else {
-            for operand in node.expression().expect("just recorded").nodes() {
-                operand.readers.borrow_mut().push(&node, Node::is_pending);
-                self.watch_input(operand);
-            }
+            return Ok(node);
+        }
+        for operand in node.expression().expect("just recorded").nodes() {
+            operand.readers.borrow_mut().push(&node, Node::is_pending);
+            self.watch_input(operand);
+        }
+        if is_barrier {
             self.limit_waiting(&node)?;
         }
         Ok(node)
@@ -77,9 +94,6 @@ impl Engine {
     /// A reduction or a gather can pin an input far larger than itself, and gains from waiting only for the next few
     /// ops. So only the newest stay pending: `means << batch.mean(axis: 0)` must not keep every batch.
     fn limit_waiting(&mut self, node: &Rc<Node>) -> Result<()> {
-        if !node.expression().is_some_and(|expression| expression.recipe.is_barrier()) {
-            return Ok(());
-        }
         self.waiting.rotate_left(1);
         let oldest = std::mem::replace(&mut self.waiting[MOST_WAITING - 1], Rc::downgrade(node));
         oldest.upgrade().map_or(Ok(()), |oldest| self.evaluate_node(&oldest))
@@ -99,63 +113,87 @@ impl Engine {
 
     /// A node that its operands do not list as a reader, so the caller must evaluate or drop it before any write.
     pub(crate) fn pending_node(&mut self, draft: Draft, device: Option<Device>) -> Result<Rc<Node>> {
-        let Draft { recipe, dtype, shape, operands, cost, is_exact } = draft;
-        let work: usize = shape.iter().product();
-        let nodes = operands.iter().filter_map(Operand::node);
-        let placed =
-            match (device, self.mode()) {
-                (Some(device), _) => Some(Placed::on(device)),
-                (None, Mode::Auto) if is_exact && nodes.clone().next().is_none() => None,
-                (None, _) => {
-                    let widest = nodes.clone().map(|node| node.dtype).chain([dtype]).max_by_key(|dtype| dtype.size());
-                    Some(self.place(
-                        Work::of(work, widest.unwrap_or(dtype), cost),
-                        nodes.chain(Expression::tables(&recipe)),
-                    )?)
+        let work = size_of_shape(draft.shape);
+        self.place_node(draft, work, device)
+    }
+
+    #[inline(always)]
+    fn place_node(&mut self, draft: Draft, work: usize, device: Option<Device>) -> Result<Rc<Node>> {
+        let (operands, mut widest, mut own) = (&draft.operands[..], draft.dtype, draft.cost.max(1));
+        let (mut reads, mut is_plain) = (false, true);
+        for operand in operands {
+            match operand {
+                // A scalar costs a kernel parameter and a register.
+                Operand::Scalar(_) => own += 1,
+                Operand::Position => is_plain = false,
+                Operand::Elements(node, layout) => {
+                    widest = max_by_key(widest, node.dtype, |dtype| dtype.size());
+                    (reads, is_plain) = (true, is_plain && layout.is_none());
                 }
-            };
-        // A scalar costs a kernel parameter and a register.
-        let own = cost.max(1) + operands.iter().filter(|operand| matches!(operand, Operand::Scalar(_))).count() as u32;
-        let weight = self.lighten(&recipe, own, &operands)?;
+            }
+        }
+        let placed = match (device, self.mode()) {
+            (Some(device), _) => Some(Placed::on(device)),
+            (None, Mode::Auto) if draft.is_exact && !reads => None,
+            (None, _) => {
+                let (nodes, work) = (operands.iter().filter_map(Operand::node), Work::of(work, widest, draft.cost));
+                Some(match &draft.recipe {
+                    Recipe::Gather(view) => self.place(work, nodes.chain(view.tables()))?,
+                    _ => self.place(work, nodes)?,
+                })
+            }
+        };
+        let weight = match Weight::within_bounds(&draft.recipe, own, operands, self.clock) {
+            Some(weight) => weight,
+            None => self.lighten(&draft.recipe, own, operands)?,
+        };
         self.clock += u64::from(own);
+        let Draft { recipe, dtype, shape, operands, .. } = draft;
         let size = if let Recipe::Reduce(reducer) = &recipe { work / reducer.row_len(shape) } else { work };
-        let device = placed.map(|placed| placed.device);
-        let node =
-            Node::pending(dtype, size, Expression { recipe, shape: Dims::from_slice(shape), operands, device, weight });
+        // Allocating first spares a copy from the stack.
+        let (room, device) = (Box::new_uninit(), placed.map(|placed| placed.device));
+        let expression = Box::write(room, Expression { recipe, shape: dims(shape), operands, device, is_plain, weight });
+        let node = Node::pending(dtype, size, expression);
         placed.inspect(|placed| placed.bequeath(&node));
         Ok(node)
     }
 
     /// Evaluates operands, the heaviest first, until a node over them is within bounds.
+    #[cold]
     fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Weight> {
         loop {
-            if let Some(weight) = Weight::within_bounds(recipe, own, operands, self.clock) {
-                return Ok(weight);
-            }
             let pending = operands.iter().filter_map(Operand::node).filter(|node| node.is_pending());
             match pending.max_by_key(|node| node.expression().map(|expression| expression.weight.heaviness())) {
                 Some(heaviest) => self.evaluate_for(heaviest, &[], Purpose::Cut)?,
                 None => return Ok(Weight::estimate(recipe, own, operands, self.clock)),
             }
+            if let Some(weight) = Weight::within_bounds(recipe, own, operands, self.clock) {
+                return Ok(weight);
+            }
         }
     }
 
     /// An argument as an operand over `shape`, to which it must broadcast.
+    #[inline(always)]
     pub(crate) fn operand(&mut self, op: &'static str, argument: Arg, shape: &[usize]) -> Result<Operand> {
-        let array = match argument {
-            Arg::Scalar(scalar) => return Ok(Operand::Scalar(scalar)),
-            Arg::Array(array) => array,
-        };
-        if is_same_shape(array.shape(), shape) && array.is_whole() && array.cell.size > 0 {
-            return Ok(Operand::Elements(array.cell.node()?, None));
+        match argument {
+            Arg::Scalar(scalar) => Ok(Operand::Scalar(scalar)),
+            Arg::Array(array) if array.is_whole() && is_same_shape(array.shape(), shape) && array.cell.size > 0 => {
+                Ok(Operand::Elements(array.cell.node()?, None))
+            }
+            Arg::Array(array) => self.view_operand(op, array, shape),
         }
+    }
+
+    fn view_operand(&mut self, op: &'static str, array: &Array, shape: &[usize]) -> Result<Operand> {
+        let is_broadcast = !is_same_shape(array.shape(), shape);
         let mismatch = || Error::Broadcast { op, left: shape.to_vec(), right: array.shape().to_vec() };
         if array.size() == 0 {
             array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
             return Ok(Operand::Scalar(gpuarr_core::Scalar::integer(array.dtype(), 0)));
         }
         if self.fusion != Fusion::Off
-            && array.shape() != shape
+            && is_broadcast
             && let Some(scalar) = array.uniform_value()
         {
             array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
@@ -165,12 +203,11 @@ impl Engine {
         let (node, layout) = if array.is_whole() {
             (node, None)
         } else if array.is_typed() && self.fusion != Fusion::Off {
-            let shift = array.dtype().size().trailing_zeros();
-            (node, Some(rescaled(&array.view.layout, |bytes| bytes >> shift)))
+            (node, Some(array.view.in_elements()))
         } else {
             (self.gather(node, &array.view)?, None)
         };
-        if array.shape() == shape {
+        if !is_broadcast {
             return Ok(Operand::Elements(node, layout.map(Box::new)));
         }
         let own = layout.map_or_else(|| Layout::contiguous(array.shape(), 1), Ok)?;
@@ -181,8 +218,7 @@ impl Engine {
 
     /// Records a contiguous copy of any view of a node.
     pub(crate) fn gather(&mut self, node: Rc<Node>, view: &View) -> Result<Rc<Node>> {
-        let (recipe, operands) = (Recipe::Gather(Box::new(view.clone())), smallvec![Operand::Elements(node, None)]);
-        self.record(Draft::new(recipe, view.dtype, &view.layout.shape, operands, 2))
+        self.record(Draft::gather(node, view))
     }
 
     /// A node that has the operand's elements in order, as `dtype`. It is the operand's own where that will do.

@@ -34,6 +34,14 @@ struct Block {
     is_dirty: bool,
 }
 
+impl OnGpu {
+    fn forget_blocks(&mut self) {
+        if !self.blocks.is_empty() {
+            (self.blocks, self.has_dirty_blocks) = (FxHashMap::default(), false);
+        }
+    }
+}
+
 impl Stored {
     #[inline]
     pub fn new(buffer: Buffer) -> Stored {
@@ -77,7 +85,9 @@ impl Node {
     pub fn keep_only(&self, device: Device) {
         let device = if self.is_pinned() { Device::Cpu } else { device };
         let mut stored = self.stored_mut();
-        *stored = Stored::new(stored.take(device).expect("the node is resident"));
+        assert!(stored.buffer(device).is_some(), "the node is resident");
+        stored.take(if device == Device::Cpu { Device::Cuda } else { Device::Cpu });
+        stored.gpu.iter_mut().for_each(|gpu| gpu.forget_blocks());
         self.facts.take();
     }
 }
@@ -128,9 +138,7 @@ impl Engine {
                 self.bytes_transferred += block.bytes.len() as u64;
             }
         }
-        let mut stored = node.stored_mut();
-        stored.on_gpu().blocks.clear();
-        stored.on_gpu().has_dirty_blocks = false;
+        node.stored_mut().on_gpu().forget_blocks();
         Ok(())
     }
 

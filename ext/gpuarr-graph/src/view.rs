@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gpuarr_core::layout::extent;
 use gpuarr_core::plan::{Lookup, Place, Slot, Strided};
-use gpuarr_core::{DType, Dims, Layout, Result};
+use gpuarr_core::{DType, Dims, Layout, Result, dims};
 
 use crate::node::Node;
 
@@ -12,7 +12,6 @@ use crate::node::Node;
 ///
 /// Every table has a layout over the view's own axes, so slicing or transposing an indexed view is the same strided
 /// step on each layout, and never reads a table. `layout` alone stays inside the cell.
-#[derive(Clone)]
 pub struct View {
     /// The cell's dtype, except in a field of a record.
     pub dtype: DType,
@@ -20,6 +19,14 @@ pub struct View {
     pub picks: Vec<Pick>,
     /// Whether two indices may name one element.
     pub repeats: bool,
+}
+
+impl Clone for View {
+    #[inline]
+    fn clone(&self) -> View {
+        let picks = if self.picks.is_empty() { Vec::new() } else { self.picks.clone() };
+        View { layout: self.layout.clone(), picks, ..*self }
+    }
 }
 
 #[derive(Clone)]
@@ -32,25 +39,31 @@ pub struct Pick {
     pub highest: usize,
 }
 
+#[inline]
 pub fn strided(slot: Slot, layout: &Layout) -> Strided {
-    Strided { slot, offset: layout.offset, strides: Dims::from_slice(&layout.strides) }
+    Strided { slot, offset: layout.offset, strides: dims(&layout.strides) }
 }
 
 /// An operand from a layout that counts elements of `dtype`.
 #[inline]
 pub fn in_bytes(slot: Slot, elements: &Layout, dtype: DType) -> Strided {
-    let (mut operand, size) = (strided(slot, elements), dtype.size() as isize);
-    operand.offset *= size;
-    operand.strides.iter_mut().for_each(|stride| *stride *= size);
-    operand
+    let size = dtype.size() as isize;
+    Strided { slot, offset: elements.offset * size, strides: converted(&elements.strides, |stride| stride * size) }
 }
 
 /// The same layout with its offset and strides passed through `convert`.
+#[inline]
 pub fn rescaled(layout: &Layout, convert: impl Fn(isize) -> isize) -> Layout {
-    let mut layout = layout.clone();
-    layout.offset = convert(layout.offset);
-    layout.strides.iter_mut().for_each(|stride| *stride = convert(*stride));
-    layout
+    Layout { shape: dims(&layout.shape), strides: converted(&layout.strides, &convert), offset: convert(layout.offset) }
+}
+
+#[inline]
+fn converted(strides: &[isize], convert: impl Fn(isize) -> isize) -> Dims<isize> {
+    match *strides {
+        [a] => dims(&[convert(a)]),
+        [a, b] => dims(&[convert(a), convert(b)]),
+        _ => strides.iter().map(|&stride| convert(stride)).collect(),
+    }
 }
 
 impl View {
@@ -64,6 +77,17 @@ impl View {
     pub fn change(&mut self, step: impl Fn(&mut Layout) -> Result<()>) -> Result<()> {
         step(&mut self.layout)?;
         self.picks.iter_mut().try_for_each(|pick| step(&mut pick.layout))
+    }
+
+    /// The layout of a typed view, counted in elements.
+    #[inline]
+    pub fn in_elements(&self) -> Layout {
+        let shift = self.dtype.size().trailing_zeros();
+        rescaled(&self.layout, |bytes| bytes >> shift)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Rc<Node>> + Clone {
+        self.picks.iter().map(|pick| &pick.table)
     }
 
     /// No element lies at a higher offset than this.

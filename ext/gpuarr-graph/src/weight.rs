@@ -62,19 +62,26 @@ impl Weight {
     }
 
     /// The weight of a new node, or `None` if that would pass a bound.
+    #[inline]
     pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
         let estimate = Weight::estimate(recipe, own, operands, born);
         // Hashes collide, so there may be a few more inputs than bits.
         let inputs = estimate.input_bits() * 5 / 4 + 1;
-        if estimate.fits(inputs, inputs * estimate.largest_input) {
-            return Some(estimate);
+        match estimate.fits(inputs, inputs * estimate.largest_input) {
+            true => Some(estimate),
+            false => Weight::measure(recipe, own, operands, born),
         }
+    }
+
+    #[inline(never)]
+    fn measure(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
         let mut scale =
             Scale { weight: Weight::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths: Visits::new() };
         scale.weight.depth = scale.weigh(recipe, operands);
         scale.weight.fits(scale.inputs.len(), scale.pinned).then_some(scale.weight)
     }
 
+    #[inline(always)]
     pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Weight {
         let mut weight = Weight::alone(own, born);
         for operand in operands {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use gpuarr_core::layout::extent;
 use gpuarr_core::ndloop::plan_copy;
 use gpuarr_core::overlap::overlaps;
-use gpuarr_core::{Device, Dims, Layout, Plan, Result, Scalar};
+use gpuarr_core::{Device, Dims, Layout, Plan, Result, Scalar, dims};
 use smallvec::smallvec;
 
 use crate::array::{Array, Cell};
@@ -108,12 +108,13 @@ impl Engine {
     /// Makes the cell the only holder of a stored node with the same values, and returns it.
     pub(crate) fn claim(&mut self, cell: &Cell, device: Device) -> Result<Rc<Node>> {
         let node = self.stored_node(cell, device)?;
-        if should_copy(&node, 1, node.bytes(), None) {
+        let readers = node.readers.borrow_mut().survivors(Node::is_pending);
+        if should_copy(&node, 1, &readers, node.bytes(), None) {
             let copy = self.copy_parts(&node, &[whole(&node)], device)?;
             cell.bind(Some(copy.clone()));
             return Ok(copy);
         }
-        let readers = want_readers(&node);
+        want(&readers);
         readers.iter().try_for_each(|reader| self.evaluate_node(reader))?;
         Ok(node)
     }
@@ -157,14 +158,19 @@ impl Engine {
         // Nothing but this write can reach such a source, so it need not be kept from what the write changes.
         let spent =
             source.node().filter(|node| node.cells.get() == 0 && node.readers.borrow().is_empty()).map(Rc::as_ptr);
-        let is_copy = should_copy(&old, holders, kept_bytes, spent);
-        let target =
-            if is_copy { self.copy_parts(&old, &rest.unwrap_or_else(|| vec![whole(&old)]), device)? } else { old };
+        let mut readers = old.readers.borrow_mut().survivors(Node::is_pending);
+        let is_copy = should_copy(&old, holders, &readers, kept_bytes, spent);
+        let target = if is_copy {
+            readers.clear();
+            self.copy_parts(&old, &rest.unwrap_or_else(|| vec![whole(&old)]), device)?
+        } else {
+            old
+        };
 
-        let frame = || Frame { shape: Dims::from_slice(&layout.shape), reduced: None, device, longest_row: 0 };
+        let frame = || Frame { shape: dims(&layout.shape), reduced: None, device, longest_row: 0 };
         loop {
-            let mut readers = want_readers(&target);
             readers.retain(|reader| Some(Rc::as_ptr(reader)) != spent);
+            want(&readers);
             source.node().filter(|node| Some(Rc::as_ptr(node)) == spent).inspect(|node| node.wanted.set(false));
             let mut kernel = Kernel::build(frame(), &Goal::Write { source: &source, target: &target, layout });
             readers.retain(|reader| !kernel.nodes(&kernel.results).any(|result| Rc::ptr_eq(result, reader)));
@@ -179,6 +185,7 @@ impl Engine {
                 self.run_kernel(device, kernel, 0, !is_copy)?;
                 break;
             }
+            readers = target.readers.borrow_mut().survivors(Node::is_pending);
         }
         target.keep_only(device);
         if is_copy {
@@ -217,17 +224,14 @@ fn whole(node: &Node) -> Layout {
     Layout { shape: smallvec![node.size], strides: smallvec![node.dtype.size() as isize], offset: 0 }
 }
 
-/// The node's pending readers, newest first, each marked so that a kernel that passes through it stores it.
-fn want_readers(node: &Node) -> smallvec::SmallVec<[Rc<Node>; 4]> {
-    let readers = node.readers.borrow_mut().survivors(Node::is_pending);
-    readers.iter().for_each(|reader| reader.wanted.set(true));
-    readers
+/// Marks pending nodes, so that a kernel that passes through one stores it.
+fn want(nodes: &[Rc<Node>]) {
+    nodes.iter().for_each(|node| node.wanted.set(true));
 }
 
 /// Whether to leave a cell's node to its other holders. The caller has `holders` references to it, and a copy would
-/// move `bytes`. The reader that is `spent` costs nothing.
-fn should_copy(node: &Rc<Node>, holders: usize, bytes: usize, spent: Option<*const Node>) -> bool {
-    let readers = node.readers.borrow_mut().survivors(Node::is_pending);
+/// move `bytes`. Of its pending `readers`, the one that is `spent` costs nothing.
+fn should_copy(node: &Rc<Node>, holders: usize, readers: &[Rc<Node>], bytes: usize, spent: Option<*const Node>) -> bool {
     let moved = |reader: &Rc<Node>| reader.expression().map_or(0, |expression| expression.work() * node.dtype.size());
     let evaluating = readers.iter().filter(|reader| Some(Rc::as_ptr(reader)) != spent).map(moved).sum::<usize>()
         + readers.len().saturating_sub(FUSED_READERS) * LAUNCH_BYTES;
@@ -245,8 +249,8 @@ fn reads_what_it_writes(kernel: &Kernel, written: &Layout, size: usize) -> bool 
     let slot = kernel.nest.outputs.last().expect("a write has an output").slot;
     kernel.nest.inputs.iter().filter(|input| input.slot == slot).any(|input| {
         let read = Layout {
-            shape: Dims::from_slice(&written.shape),
-            strides: Dims::from_slice(&input.strides),
+            shape: dims(&written.shape),
+            strides: dims(&input.strides),
             offset: input.offset,
         };
         !is_same(&read, written) && overlaps(&read, written, size) != Some(false)
@@ -270,7 +274,7 @@ fn complement(inside: &Layout, size: usize, total: usize) -> Option<Vec<Layout>>
     add(&[], high + size as isize, total as isize);
     let mut span = size as isize;
     for axis in (0..inside.rank()).rev() {
-        let (mut gaps, stride) = (Dims::from_slice(&inside.shape[..=axis]), inside.strides[axis]);
+        let (mut gaps, stride) = (dims(&inside.shape[..=axis]), inside.strides[axis]);
         if stride < span {
             return None;
         }

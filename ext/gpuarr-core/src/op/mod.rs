@@ -93,29 +93,47 @@ macro_rules! define_ops {
 
 crate::op_table!(define_ops);
 
+/// What the table says of one op on one dtype. Every call of an op asks, so it is worked out at compile time.
+#[derive(Clone, Copy)]
+struct Form {
+    is_primitive: bool,
+    /// `None` if the op does not accept the dtype.
+    result: Option<DType>,
+}
+
+static FORMS: [[Form; DType::ALL.len()]; Op::ALL.len()] = {
+    let mut forms = [[Form { is_primitive: false, result: None }; DType::ALL.len()]; Op::ALL.len()];
+    let mut cell = 0;
+    while cell < Op::ALL.len() * DType::ALL.len() {
+        let (op, dtype) = (Op::ALL[cell / DType::ALL.len()], DType::ALL[cell % DType::ALL.len()]);
+        let result = match op.yields() {
+            _ if op.cuda(dtype.computed()).is_none() && !op.is_composed(dtype.computed()) => None,
+            Yields::Same => Some(dtype),
+            Yields::Bit => Some(DType::Bit),
+            Yields::Real => Some(dtype.real()),
+        };
+        forms[op as usize][dtype as usize] = Form { is_primitive: op.cuda(dtype).is_some(), result };
+        cell += 1;
+    }
+    forms
+};
+
 impl Op {
     /// Whether back ends run the op on this dtype themselves.
     #[inline]
     pub const fn is_primitive(self, dtype: DType) -> bool {
-        self.cuda(dtype).is_some()
+        FORMS[self as usize][dtype as usize].is_primitive
     }
 
     #[inline]
     pub const fn accepts(self, dtype: DType) -> bool {
-        self.is_primitive(dtype.computed()) || self.is_composed(dtype.computed())
+        FORMS[self as usize][dtype as usize].result.is_some()
     }
 
     /// The dtype of the result for arguments of `dtype`.
     #[inline]
     pub fn result(self, dtype: DType) -> Result<DType> {
-        if !self.accepts(dtype) {
-            return Err(Error::Unsupported { op: self.name(), dtype });
-        }
-        Ok(match self.yields() {
-            Yields::Same => dtype,
-            Yields::Bit => DType::Bit,
-            Yields::Real => dtype.real(),
-        })
+        FORMS[self as usize][dtype as usize].result.ok_or_else(|| Error::Unsupported { op: self.name(), dtype })
     }
 
     /// The weight of the op in an expression; an addition of reals is 1.

@@ -4,7 +4,6 @@ use gpuarr_core::ndloop::tiled_axis;
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
 use gpuarr_core::program::Level;
 use gpuarr_core::{DType, Reduction, Step, StepKind};
-use smallvec::SmallVec;
 
 /// A reduction of everything gets a kept axis of length 1.
 const MOST_AXES: usize = MAX_LOOP_RANK + 1;
@@ -33,7 +32,7 @@ pub struct Nest {
     pub rank: usize,
     pub kept: usize,
     /// Which these are, and their order, follows from the program alone.
-    pub operands: SmallVec<[Operand; 8]>,
+    pub operands: Vec<Operand>,
     /// Of one element, in the units of [`Op::cost`](gpuarr_core::Op::cost).
     pub cost: usize,
     pub reductions: usize,
@@ -58,15 +57,13 @@ impl Nest {
     pub fn new(plan: &Loop) -> Nest {
         let added = usize::from(plan.reduced == plan.shape.len());
         let rank = plan.shape.len() + added;
-        let mut lengths = [1; MOST_AXES];
-        lengths[added..rank].copy_from_slice(&plan.shape);
+        let lengths = padded(&plan.shape, added, 1);
         let operand = |role, number, dtype, strided: &Strided| {
-            let mut strides = [0; MOST_AXES];
-            strides[added..rank].copy_from_slice(&strided.strides);
+            let strides = padded(&strided.strides, added, 0);
             Operand { role, number, dtype, slot: strided.slot, offset: strided.offset, strides }
         };
 
-        let mut operands = SmallVec::<[Operand; 8]>::new();
+        let mut operands = Vec::with_capacity(plan.inputs.len() + plan.outputs.len());
         let (mut reductions, mut tally_registers) = (0, 0);
         for step in &plan.program.steps {
             if let StepKind::Reduce(reduction, value) = step.kind {
@@ -132,6 +129,12 @@ impl Nest {
             .fold(0, isize::saturating_add);
         if lead > 0 { across } else { along }
     }
+}
+
+/// The values after `skipped` fillers, and before more.
+#[inline]
+fn padded<T: Copy>(values: &[T], skipped: usize, filler: T) -> [T; MOST_AXES] {
+    std::array::from_fn(|axis| values.get(axis.wrapping_sub(skipped)).copied().unwrap_or(filler))
 }
 
 pub fn input_of(kind: StepKind) -> Option<(Role, usize)> {

@@ -20,15 +20,21 @@ impl Grid {
 }
 
 /// A kernel's parameters, laid out as a C struct of them would be. An address is a `usize`.
-pub struct Arguments(Vec<u8>);
+pub struct Arguments {
+    /// Zeros from `len` on, so padding is only skipped.
+    room: Vec<u8>,
+    len: usize,
+}
 
 impl Default for Arguments {
+    #[inline]
     fn default() -> Arguments {
-        Arguments(Vec::with_capacity(512))
+        Arguments { room: vec![0; 256], len: 0 }
     }
 }
 
 impl Arguments {
+    #[inline]
     pub fn new() -> Arguments {
         Arguments::default()
     }
@@ -41,20 +47,28 @@ impl Arguments {
     /// Adds a value whose type is known only at run time. `alignment` is a power of two.
     #[inline(always)]
     pub fn push_bytes(&mut self, bytes: &[u8], alignment: usize) -> &mut Arguments {
-        self.align(alignment).0.extend_from_slice(bytes);
+        let start = (self.len + alignment - 1) & !(alignment - 1);
+        self.len = start + bytes.len();
+        match self.room.get_mut(start..self.len) {
+            Some(place) => place.copy_from_slice(bytes),
+            None => self.grow(start, bytes),
+        }
         self
+    }
+
+    #[cold]
+    fn grow(&mut self, start: usize, bytes: &[u8]) {
+        self.room.resize(2 * self.len, 0);
+        self.room[start..self.len].copy_from_slice(bytes);
     }
 
     /// Pads as the end of a struct with this alignment does.
     #[inline]
     pub fn align(&mut self, alignment: usize) -> &mut Arguments {
-        while self.0.len() & (alignment - 1) != 0 {
-            self.0.push(0);
-        }
-        self
+        self.push_bytes(&[], alignment)
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        &self.room[..self.len]
     }
 }

@@ -4,12 +4,14 @@
 
 mod flat;
 
+use std::rc::Rc;
+
 use gpuarr_core::backend::Flat;
 use gpuarr_core::layout::{checked_size, is_same_shape};
-use gpuarr_core::{Buffer, DType, Device, Dims, HostBackend, Op, Reduction, Scalar};
+use gpuarr_core::{Buffer, DType, Device, HostBackend, Op, Reduction, Scalar};
 
 use crate::array::Array;
-use crate::elementwise::{Arg, common_shape};
+use crate::elementwise::{Arg, common_shape, model};
 use crate::engine::{Engine, Fusion};
 use crate::node::{Node, Recipe};
 use crate::placement::Mode;
@@ -61,40 +63,45 @@ impl Engine {
         self.fusion == Fusion::On && self.mode() != Mode::Only(Device::Cuda)
     }
 
-    /// A new array, if `write` can fill its buffer.
+    /// A new node in the given shape, if `write` can fill its buffer.
     #[inline]
-    fn small_array(&mut self, dtype: DType, shape: &[usize], write: impl FnOnce(&Buffer) -> bool) -> Option<Array> {
+    fn small_node(&mut self, dtype: DType, shape: &[usize], write: impl FnOnce(&Buffer) -> bool) -> Option<Rc<Node>> {
         let buffer = self.host.allocate(shape.iter().product::<usize>() * dtype.size()).ok().filter(write)?;
         Some(self.small_result(dtype, shape, buffer))
     }
 
     #[inline]
-    fn small_result(&mut self, dtype: DType, shape: &[usize], buffer: Buffer) -> Array {
+    fn small_array(&mut self, dtype: DType, shape: &[usize], write: impl FnOnce(&Buffer) -> bool) -> Option<Array> {
+        self.small_node(dtype, shape, write).map(|node| Array::of(node, shape))
+    }
+
+    #[inline]
+    fn small_result(&mut self, dtype: DType, shape: &[usize], buffer: Buffer) -> Rc<Node> {
         // Wrapping a number, as `2 * a` does, is no launch.
         self.launches += u64::from(!shape.is_empty());
         self.bytes_allocated += buffer.len() as u64;
-        Array::of(Node::holding(dtype, shape.iter().product(), buffer), shape)
+        Node::holding(dtype, shape.iter().product(), buffer)
     }
 
     #[inline]
     pub(crate) fn apply_small(&mut self, op: Op, dtype: DType, result: DType, all: &[Arg]) -> Option<Array> {
-        let broadcast: Dims;
-        let shape = match *all {
-            _ if !self.takes_shortcuts() => return None,
-            [Arg::Array(a), Arg::Array(b)] if !is_same_shape(a.shape(), b.shape()) => {
-                broadcast = common_shape(op.name(), all).ok()?;
-                &broadcast
-            }
-            [Arg::Array(model), ..] | [_, Arg::Array(model)] => model.shape(),
-            _ => return None,
+        let is_large = |argument: &Arg| matches!(argument, Arg::Array(array) if array.size() > SMALL);
+        if all.iter().any(is_large) || !self.takes_shortcuts() {
+            return None;
+        }
+        let (model, broadcast) = (model(all), &mut None);
+        let shape = match model {
+            Some(model) => model.shape(),
+            None => broadcast.insert(common_shape(op.name(), all).ok().filter(|shape| !shape.is_empty())?),
         };
-        let (host, len) = (self.host, checked_size(shape).ok().filter(|len| *len <= SMALL)?);
+        let (host, len) = (self.host, Some(shape.iter().product()).filter(|len| *len <= SMALL)?);
         let mut run =
-            |operands: &[Flat]| self.small_array(result, shape, |to| host.apply_flat(op, dtype, len, operands, to));
-        with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
+            |operands: &[Flat]| self.small_node(result, shape, |to| host.apply_flat(op, dtype, len, operands, to));
+        let node = with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
             Some(&second) => with_argument(host, second, shape, dtype, |second| run(&[first, second])),
             None => run(&[first]),
-        })
+        })?;
+        Some(if let Some(model) = model { model.alike(node) } else { Array::of(node, shape) })
     }
 
     /// The result of a pending node that has turned out to be one op on stored host arrays.
@@ -151,12 +158,12 @@ impl Engine {
         })
     }
 
-    /// A contiguous copy as `dtype`, in a shape of the array's size.
-    pub(crate) fn cast_small(&mut self, array: &Array, dtype: DType, shape: &[usize]) -> Option<Array> {
+    /// A contiguous copy as `dtype`.
+    pub(crate) fn cast_small(&mut self, array: &Array, dtype: DType) -> Option<Rc<Node>> {
         if !self.takes_shortcuts() || (dtype == array.dtype() && array.is_whole()) {
             return None;
         }
-        laid_out(self.host, array, array.shape(), dtype).map(|buffer| self.small_result(dtype, shape, buffer))
+        laid_out(self.host, array, array.shape(), dtype).map(|buffer| self.small_result(dtype, array.shape(), buffer))
     }
 
     #[inline]

@@ -5,8 +5,8 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, Ref, RefCell};
-use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpuarr_core::DType;
 use gpuarr_graph::{Array, Pin, Selection};
@@ -38,7 +38,6 @@ struct State {
     flags: Cell<Flags>,
     /// Only the state that stands for a released MemoryView has one.
     _pin: Option<Pin>,
-    next_collected: Cell<*mut State>,
 }
 
 impl State {
@@ -50,7 +49,6 @@ impl State {
             base: Cell::new(base),
             flags: Cell::new(flags),
             _pin: pin,
-            next_collected: Cell::new(null_mut()),
         })
     }
 }
@@ -59,7 +57,14 @@ impl State {
 // main Ractor's GVL, since the methods are not declared safe for Ractors.
 unsafe impl Send for State {}
 
-static COLLECTED: AtomicPtr<State> = AtomicPtr::new(null_mut());
+/// The states stay boxed, so that sweeping does not touch their memory, which has long left the cache.
+type Collected = Vec<Box<State>>;
+
+/// Dead states are fetched into the cache this many at a time.
+const BATCH: usize = 64;
+
+static COLLECTED: Mutex<Collected> = Mutex::new(Vec::new());
+static ANY_COLLECTED: AtomicBool = AtomicBool::new(false);
 static TYPE: DataType = DataType::builder::<State>(c"Gpuarr::NArray").mark().free_immediately().wb_protected().build();
 
 impl DataTypeFunctions for State {
@@ -70,14 +75,14 @@ impl DataTypeFunctions for State {
     }
 
     fn free(self: Box<Self>) {
-        let state = Box::into_raw(self);
-        let link = |head| {
-            // SAFETY: the state is not in the queue yet, so nothing drops it.
-            unsafe { (*state).next_collected.set(head) };
-            Some(state)
-        };
-        let _ = COLLECTED.fetch_update(Ordering::Release, Ordering::Relaxed, link);
+        let mut collected = collected();
+        collected.push(self);
+        ANY_COLLECTED.store(true, Relaxed);
     }
+}
+
+fn collected() -> MutexGuard<'static, Collected> {
+    COLLECTED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Queues what a released MemoryView held. It touches no reference count, so any thread may call it.
@@ -87,19 +92,17 @@ pub fn drop_later(array: Array, pin: Pin) {
 
 #[inline]
 pub fn any_collected() -> bool {
-    !COLLECTED.load(Ordering::Relaxed).is_null()
+    ANY_COLLECTED.load(Relaxed)
 }
 
 /// Drops the arrays of dead objects. Must not be called while an engine call is under way.
 pub fn drop_collected() {
-    let mut next = COLLECTED.swap(null_mut(), Ordering::Acquire);
-    while !next.is_null() {
-        // SAFETY: `free` queued this box, and the swap gave the queue to this call alone.
-        let state = unsafe { Box::from_raw(next) };
-        next = state.next_collected.get();
-        if state.array.try_borrow_mut().is_err() {
-            State::free(state);
-        }
+    ANY_COLLECTED.store(false, Relaxed);
+    let mut dead = std::mem::take(&mut *collected());
+    while !dead.is_empty() {
+        let batch = dead.len().saturating_sub(BATCH)..;
+        dead[batch.clone()].iter().flat_map(|state| state.array.try_borrow()).for_each(|array| array.fetch());
+        dead.drain(batch).filter(|state| state.array.try_borrow_mut().is_err()).for_each(State::free);
     }
 }
 
