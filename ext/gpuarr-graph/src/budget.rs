@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gpuarr_core::{Backend, Device, Result};
 
@@ -18,7 +18,14 @@ const HOST_FLOOR: usize = 96 << 20;
 /// Small buffers are collected sooner where that is cheap, so that they are reused while still in cache: after
 /// this many bytes per nanosecond that the last minor collection took, which keeps it a small share of the time.
 const BYTES_PER_COLLECTING_NS: usize = 80;
-const CACHED_GARBAGE: usize = 12 << 20;
+/// However cheap collecting is, this much garbage may gather. It stays in a share of an L3 cache.
+const CACHED_GARBAGE: usize = 8 << 20;
+/// Ruby takes what has survived three collections for old, and frees it only in a full one. So buffers that no cache
+/// holds anyway get this many of their kind between collections,
+const UNCACHED_BUFFERS: usize = 8;
+/// and each full collection doubles the garbage that may gather, until this many minor ones have sufficed.
+const MINORS_PER_HALVING: u32 = 64;
+const MOST_DOUBLINGS: u32 = 4;
 /// The least on any device, so that a nearly full one does not collect after every call.
 const LEAST_HEADROOM: usize = 1 << 20;
 /// How many of the newest pending values are taken to be the variables of a running loop.
@@ -45,9 +52,10 @@ pub struct Budgets {
     safe_until: u64,
     /// The largest buffer allocated since the last collection.
     pub largest: usize,
-    /// When the running minor collection was asked for, and how long the last one took.
-    asked_at: Option<Instant>,
+    /// How long the last minor collection took.
     collecting: Duration,
+    /// Rises with each full collection, and falls with each minor one.
+    patience: u32,
 }
 
 impl Budget {
@@ -69,7 +77,11 @@ impl Budgets {
         let budget = &self.by_device[backend.device() as usize];
         let worthwhile = (self.collecting.as_nanos() as usize).saturating_mul(BYTES_PER_COLLECTING_NS);
         let enough = match backend.device() {
-            Device::Cpu => worthwhile.clamp(CACHED_GARBAGE, 2 * HOST_FLOOR).max(8 * self.largest),
+            Device::Cpu => {
+                let uncached = if 2 * self.largest > CACHED_GARBAGE { UNCACHED_BUFFERS * self.largest } else { 0 };
+                let least = CACHED_GARBAGE << self.patience.div_ceil(MINORS_PER_HALVING);
+                worthwhile.clamp(least, 2 * HOST_FLOOR).max(uncached)
+            }
             Device::Cuda => usize::MAX,
         };
         (budget.live + budget.headroom(backend)).min(budget.kept.saturating_add(enough))
@@ -86,18 +98,21 @@ impl Engine {
     #[cold]
     fn is_over_budget(&mut self) -> bool {
         let left = |backend: &dyn Backend| self.budgets.limit(backend).checked_sub(backend.bytes_in_use());
-        let Some(least) = self.backends().map(left).min().flatten() else {
-            self.budgets.asked_at = Some(Instant::now());
-            return true;
-        };
+        let Some(least) = self.backends().map(left).min().flatten() else { return true };
         self.budgets.safe_until = self.bytes_allocated + least as u64;
         false
     }
 
     /// Tells the engine that a collection has run and swept. Returns whether too little came back from a minor one, in
     /// which case the binding should run a full one and call this again.
-    pub fn collected(&mut self, collection: Collection) -> Result<bool> {
-        self.budgets.collecting = self.budgets.asked_at.take().map_or(self.budgets.collecting, |then| then.elapsed());
+    ///
+    /// What it `took` leaves out dropping the arrays, which takes as long however often it is done.
+    pub fn collected(&mut self, collection: Collection, took: Duration) -> Result<bool> {
+        let Budgets { collecting, patience, .. } = &mut self.budgets;
+        match collection {
+            Collection::Minor => (*collecting, *patience) = (took, patience.saturating_sub(1)),
+            Collection::Full => *patience = (*patience + MINORS_PER_HALVING).min(MOST_DOUBLINGS * MINORS_PER_HALVING),
+        }
         let relieved = self.evaluate_hoarders(false);
         let mut wants_full = false;
         for backend in self.backends() {

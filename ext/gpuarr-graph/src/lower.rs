@@ -191,7 +191,8 @@ impl<'b> Lowering<'b> {
         let (shape, strides) = (&self.frame.shape[..], &layout.strides[..]);
         // The stride of an axis of length 1 means nothing, and must not tell two maps apart.
         let is_same = |map: &Layout| {
-            map.offset == layout.offset && shape.iter().zip(&map.strides).zip(strides).all(|((&len, a), b)| len == 1 || a == b)
+            map.offset == layout.offset
+                && shape.iter().zip(&map.strides).zip(strides).all(|((&len, a), b)| len == 1 || a == b)
         };
         self.maps.iter().position(is_same).unwrap_or_else(|| {
             self.maps.push(layout.clone());

@@ -253,7 +253,9 @@ impl Watchlist {
     #[inline]
     pub fn survivors(&mut self, still_matters: fn(&Node) -> bool) -> SmallVec<[Rc<Node>; 4]> {
         let mut survivors = SmallVec::new();
-        self.0.retain(|node| node.upgrade().filter(|node| still_matters(node)).map(|node| survivors.push(node)).is_some());
+        self.0.retain(|node| {
+            node.upgrade().filter(|node| still_matters(node)).map(|node| survivors.push(node)).is_some()
+        });
         survivors.reverse();
         survivors
     }

@@ -152,7 +152,8 @@ impl Engine {
         let size = if let Recipe::Reduce(reducer) = &recipe { work / reducer.row_len(shape) } else { work };
         // Allocating first spares a copy from the stack.
         let (room, device) = (Box::new_uninit(), placed.map(|placed| placed.device));
-        let expression = Box::write(room, Expression { recipe, shape: dims(shape), operands, device, is_plain, weight });
+        let expression =
+            Box::write(room, Expression { recipe, shape: dims(shape), operands, device, is_plain, weight });
         let node = Node::pending(dtype, size, expression);
         placed.inspect(|placed| placed.bequeath(&node));
         Ok(node)

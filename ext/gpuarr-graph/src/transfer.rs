@@ -134,8 +134,8 @@ impl Engine {
     pub(crate) fn dense(&mut self, array: &Array, dtype: DType) -> Result<(Rc<Node>, usize)> {
         if array.dtype() == dtype && array.is_typed() && array.is_contiguous() {
             Ok((array.cell.node()?, array.view.layout.offset as usize))
-        } else if let Some(small) = self.cast_small(array, dtype, array.shape()) {
-            Ok((small.cell.node()?, 0))
+        } else if let Some(small) = self.cast_small(array, dtype) {
+            Ok((small, 0))
         } else {
             Ok((self.value_of(array, dtype)?, 0))
         }

@@ -231,7 +231,13 @@ fn want(nodes: &[Rc<Node>]) {
 
 /// Whether to leave a cell's node to its other holders. The caller has `holders` references to it, and a copy would
 /// move `bytes`. Of its pending `readers`, the one that is `spent` costs nothing.
-fn should_copy(node: &Rc<Node>, holders: usize, readers: &[Rc<Node>], bytes: usize, spent: Option<*const Node>) -> bool {
+fn should_copy(
+    node: &Rc<Node>,
+    holders: usize,
+    readers: &[Rc<Node>],
+    bytes: usize,
+    spent: Option<*const Node>,
+) -> bool {
     let moved = |reader: &Rc<Node>| reader.expression().map_or(0, |expression| expression.work() * node.dtype.size());
     let evaluating = readers.iter().filter(|reader| Some(Rc::as_ptr(reader)) != spent).map(moved).sum::<usize>()
         + readers.len().saturating_sub(FUSED_READERS) * LAUNCH_BYTES;
@@ -248,11 +254,7 @@ fn is_same(first: &Layout, second: &Layout) -> bool {
 fn reads_what_it_writes(kernel: &Kernel, written: &Layout, size: usize) -> bool {
     let slot = kernel.nest.outputs.last().expect("a write has an output").slot;
     kernel.nest.inputs.iter().filter(|input| input.slot == slot).any(|input| {
-        let read = Layout {
-            shape: dims(&written.shape),
-            strides: dims(&input.strides),
-            offset: input.offset,
-        };
+        let read = Layout { shape: dims(&written.shape), strides: dims(&input.strides), offset: input.offset };
         !is_same(&read, written) && overlaps(&read, written, size) != Some(false)
     })
 }

@@ -167,8 +167,10 @@ fn follow_up(warning: Option<String>, over_budget: bool) -> Result<()> {
         let _: Value = ruby().module_kernel().funcall("warn", (format!("gpuarr: {warning}"),))?;
     }
     for collection in [Collection::Minor, Collection::Full].into_iter().filter(|_| over_budget) {
+        let start = Instant::now();
         collect(collection)?;
-        if !spare(enter()?.engine().collected(collection)).or_raise()? {
+        let took = start.elapsed();
+        if !spare(enter()?.engine().collected(collection, took)).or_raise()? {
             break;
         }
     }

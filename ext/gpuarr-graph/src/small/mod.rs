@@ -23,6 +23,8 @@ use flat::{TINY, fill, laid_out, spread, with_argument, with_operand};
 pub const SMALL: usize = 1024;
 /// Up to here, work that has nothing to fuse with still needs no plan: one thread does it in a few microseconds.
 const MODEST: usize = 8192;
+/// The same for the result of an addition, and less in proportion to an op's cost.
+const CHEAP_BYTES: usize = 128 << 10;
 /// A reduction with more rows than this is quicker as one loop.
 const FEW_ROWS: usize = 16;
 /// More readers than this are quicker as extra outputs of the write's own loop.
@@ -106,7 +108,8 @@ impl Engine {
 
     /// The result of a pending node that has turned out to be one op on stored host arrays.
     pub(crate) fn evaluate_small(&mut self, node: &Node) -> Option<Buffer> {
-        let expression = node.expression().filter(|_| node.size <= MODEST && self.takes_shortcuts())?;
+        let is_modest = |cost: u32| node.size <= MODEST || node.bytes() <= CHEAP_BYTES / cost as usize;
+        let expression = node.expression().filter(|it| is_modest(it.weight.own) && self.takes_shortcuts())?;
         let (&Recipe::Apply(op, dtype), Some(Device::Cpu)) = (&expression.recipe, expression.device) else {
             return None;
         };
