@@ -23,7 +23,7 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
     it "are those of the steps for #{type} of shape #{[*batch, side, side]}" do
       a = on_cpu { random(type, *batch, side, side) + type.eye(side).reverse(0) * 2 }
       h = definite(type, *batch, side)
-      %i[inv det slogdet eig eigvals].each { |name| expect_agreement(type) { la.public_send(name, a) } }
+      %i[inv det slogdet eig eigvals svd svdvals].each { |name| expect_agreement(type) { la.public_send(name, a) } }
       expect_agreement(type) { la.eig(a, left: true) }
       { "U" => h.triu, "L" => h.tril }.each do |uplo, half|
         %i[cholesky eigh eigvalsh].each { |name| expect_agreement(type) { la.public_send(name, half, uplo:) } }
@@ -44,7 +44,7 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
 
   it "take one launch for a whole batch" do
     a = definite(Gpuarr::DFloat, 2000, 4)
-    { %i[solve lstsq] => [a, a], %i[inv det slogdet cholesky eigh eig] => [a] }.each do |names, given|
+    { %i[solve lstsq] => [a, a], %i[inv det slogdet cholesky eigh eig svd] => [a] }.each do |names, given|
       names.each { |name| expect { on_cpu { la.send(name, *given) } }.to change { Gpuarr.stats[:launches] }.by(1) }
     end
   end

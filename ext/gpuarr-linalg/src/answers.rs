@@ -22,6 +22,7 @@ pub enum Answer<'a, T> {
     Cholesky { lower: bool, factor: &'a mut [T] },
     Eigh { lower: bool, values: &'a mut [f64], vectors: &'a mut [T] },
     Eig { values: &'a mut [Complex64], vectors: [&'a mut [Complex64]; 2] },
+    Svd { values: &'a mut [f64], u: &'a mut [T], vh: &'a mut [T] },
     LeastSquares { sides: &'a [T], cutoff: f64, fit: Fit<'a, T> },
 }
 
@@ -83,6 +84,22 @@ pub fn find<T: Field>(matrix: &[T], n: usize, answer: Answer<T>, work: &mut [T],
         Answer::Eig { values, vectors } => {
             transpose(matrix, n, work, |element| element);
             eig::with_unit_vectors(by_columns(work, n).rb(), values, vectors, par)
+        }
+        Answer::Svd { values, u, vh } if matrix.len() == n * n => spectral::svd(
+            MatRef::from_column_major_slice(matrix, n, n),
+            values,
+            by_columns(vh, n),
+            by_columns(u, n),
+            par,
+        ),
+        Answer::Svd { values, u, vh } => {
+            let m = matrix.len() / n;
+            let mut left = zeros(m, u.len() / m)?;
+            transpose(matrix, n, work, |element| element);
+            let right = MatMut::from_row_major_slice_mut(vh, n, vh.len() / n);
+            let status = spectral::svd(by_columns(work, m).rb(), values, left.as_mut(), right, par)?;
+            MatMut::from_row_major_slice_mut(u, m, left.ncols()).copy_from(left);
+            Ok(status)
         }
         Answer::LeastSquares { sides, cutoff, fit } => {
             let m = matrix.len() / n;

@@ -64,6 +64,7 @@ fn question(name: Value, option: Value) -> Result<Question> {
             _ => match routine(name)? {
                 Routine::Eigh { vectors } => Question::Eigh { lower, vectors },
                 Routine::Eig { left, right } => Question::Eig { left, right },
+                Routine::Svd(vectors) => Question::Svd(vectors),
                 _ => return None,
             },
         })

@@ -131,8 +131,10 @@ module Gpuarr
 
       private
 
+      def decomposed(name, routine, a) = Native.answer(routine, nil, a.class, a) || svd_in_steps(name, routine, a)
+
       # The routine takes no wide matrix, and reads the transpose of a square one where it lies.
-      def decomposed(name, routine, a)
+      def svd_in_steps(name, routine, a)
         *, rows, columns = finite(name, a).shape
         s, u, vt, status = Native.linalg(routine, a.class, rows > columns ? a : flip(a))
         check_convergence(name, status)

@@ -41,6 +41,8 @@ pub enum Question {
         left: bool,
         right: bool,
     },
+    /// For `m >= n`. Gives the singular values downwards, U, and the adjoint of V.
+    Svd(Vectors),
     /// For `m >= n`. Singular values up to `cutoff` times the largest count as zero. Gives the solutions, the sums of
     /// their squared residuals, the rank and the singular values.
     LeastSquares {
@@ -57,14 +59,14 @@ impl Question {
 impl Problem {
     /// Whether nothing is empty, and the shape suits the question.
     pub fn is_well_shaped(&self) -> bool {
-        let may_be_tall = matches!(self.question, Question::LeastSquares { .. });
+        let may_be_tall = matches!(self.question, Question::Svd(_) | Question::LeastSquares { .. });
         (self.m == self.n || (may_be_tall && self.m > self.n))
             && self.batch.min(self.n) > 0
             && self.question.has_sides() == (self.sides > 0)
     }
 
     pub fn output_parts(&self) -> SmallVec<[Part; 4]> {
-        let &Problem { dtype, n, sides, .. } = self;
+        let &Problem { dtype, m, n, sides, .. } = self;
         let (real, square_if) = (dtype.real(), |dtype, wanted| Part::of(dtype, &[n, if wanted { n } else { 0 }]));
         match self.question {
             Question::Solve => smallvec![Part::of(dtype, &[n, sides])],
@@ -75,6 +77,10 @@ impl Problem {
             Question::Eig { left, right } => {
                 let complex = dtype.complex();
                 smallvec![Part::of(complex, &[n]), square_if(complex, left), square_if(complex, right)]
+            }
+            Question::Svd(vectors) => {
+                let left = Part::of(dtype, &[m, vectors.columns(m, n)]);
+                smallvec![Part::of(real, &[n]), left, square_if(dtype, vectors != Vectors::None)]
             }
             Question::LeastSquares { .. } => {
                 let (solutions, rank) = (Part::of(dtype, &[n, sides]), Part::of(DType::Int64, &[]));
@@ -93,6 +99,7 @@ impl Problem {
             Question::Cholesky { .. } => (Routine::Cholesky, self.n),
             Question::Eigh { vectors, .. } => (Routine::Eigh { vectors }, self.n),
             Question::Eig { left, right } => (Routine::Eig { left, right }, self.n),
+            Question::Svd(vectors) => (Routine::Svd(vectors), self.n),
             Question::LeastSquares { .. } => (Routine::Svd(Vectors::Thin), self.n.max(self.sides / 8)),
         };
         Linalg { routine, dtype: self.dtype, batch: self.batch, m: self.m, n, inputs: SmallVec::new() }

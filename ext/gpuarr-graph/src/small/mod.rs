@@ -213,16 +213,18 @@ impl Engine {
 
     /// The sum of the squared magnitudes of floats or complex numbers.
     pub fn squared_norm_small(&mut self, array: &Array) -> Option<Scalar> {
+        let is_on_host = array.cell.peek()?.buffer(Device::Cpu).is_some();
+        if !(self.takes_shortcuts() && is_on_host && (1..=MODEST).contains(&array.size())) {
+            return None;
+        }
         let (host, dtype) = (self.host, array.dtype());
         let parts = array.size() * if dtype.is_complex() { 2 } else { 1 };
-        let sum = |array: &Array| {
-            with_argument(host, array.into(), array.shape(), dtype, |all| host.dot_flat(dtype.real(), parts, all, all))
-        };
-        let found = match array.rank() {
-            _ if !self.takes_shortcuts() => None,
-            2 if !array.is_contiguous() => sum(&array.with_axes_last(1).ok()?.0),
-            _ => sum(array),
-        };
+        let sum = |array: &Array| with_flat(array, |all| host.dot_flat(dtype.real(), parts, all, all));
+        // The order does not matter, so a transposed matrix needs no copy.
+        let found = sum(array).or_else(|| sum(&array.with_axes_last(1).ok()?.0)).or_else(|| {
+            let copy = self.copy(array).ok()?;
+            self.evaluate(&copy).ok().and_then(|()| sum(&copy))
+        });
         found.inspect(|_| self.launches += 1)
     }
 

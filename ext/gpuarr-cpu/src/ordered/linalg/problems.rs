@@ -55,6 +55,7 @@ fn answer_one<T: Field + Pod>(
         Question::Cholesky { lower } => Answer::Cholesky { lower, factor: typed(first) },
         Question::Eigh { lower, .. } => Answer::Eigh { lower, values: typed(first), vectors: typed(second) },
         Question::Eig { .. } => Answer::Eig { values: typed(first), vectors: [typed(second), typed(third)] },
+        Question::Svd(_) => Answer::Svd { values: typed(first), u: typed(second), vh: typed(third) },
         Question::LeastSquares { cutoff } => {
             let (solutions, residuals, rank) = (typed(first), typed(second), from_bytes_mut(third));
             let fit = Fit { solutions, residuals, rank, singular_values: typed(fourth) };
