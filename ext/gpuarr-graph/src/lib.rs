@@ -36,6 +36,7 @@ mod random;
 mod record;
 mod reduce;
 mod residence;
+mod roll;
 mod search;
 mod small;
 mod statistic;

@@ -59,6 +59,15 @@ fn blank(_: Value, arguments: &[Value]) -> Result<Value> {
     with_engine(|engine| engine.blank(&source, &shape)).map(wrap)
 }
 
+fn roll(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, shifts] = exactly(arguments)?;
+    let (shifts, source) = (arguments::shape(&[shifts])?, narray(source)?.array());
+    if shifts.len() != source.rank() || shifts.iter().zip(source.shape()).any(|(shift, len)| shift >= len) {
+        refuse!(Argument, "cannot roll the shape {:?} by {shifts:?}", source.shape());
+    }
+    with_engine(|engine| engine.roll(&source, &shifts)).map(wrap)
+}
+
 pub fn define(registry: &Registry) -> Result<()> {
     registry.primitives([
         ("search", method(search)),
@@ -66,5 +75,6 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("broadcast", method(broadcast)),
         ("gather", method(gather)),
         ("blank", method(blank)),
+        ("roll", method(roll)),
     ])
 }

@@ -37,19 +37,10 @@ module Gpuarr
           return shaped(roll(flat(array), shifts, 0), array.shape) unless axes
 
           totals = total_shifts(array, Options.list(shifts), Options.list(axes))
-          moved = totals.count(&:positive?)
-          return array.dup if array.empty? || moved.zero?
-          return rotated(array, totals.index(totals.max), totals.max) if moved == 1
-
-          Native.blank(array, array.shape).tap { move_blocks(_1, array, totals, [], []) }
+          array.empty? || totals.none?(&:positive?) ? array.dup : Native.roll(array, totals)
         end
 
         private
-
-        def rotated(array, axis, shift)
-          parts = [-shift.., 0...-shift].map { array.__send__(:along, axis, _1) }
-          type_of(array).concatenate(parts, axis:)
-        end
 
         # For each axis, less any full circles.
         def total_shifts(array, shifts, axes)
@@ -61,16 +52,6 @@ module Gpuarr
           totals = Array.new(array.ndim, 0)
           count.times { totals[axis_of(array, axes[_1 % axes.size])] += shifts[_1 % shifts.size] }
           totals.zip(array.shape).map! { |shift, length| length.zero? ? 0 : shift % length }
-        end
-
-        # +to+ and +from+ are the subscripts of the axes so far. Each shifted axis moves as two blocks.
-        def move_blocks(rolled, array, shifts, to, from)
-          shift = shifts[to.size] or return rolled.__send__(:view_at, *to).store(array.__send__(:view_at, *from))
-          return move_blocks(rolled, array, shifts, [*to, true], [*from, true]) if shift.zero?
-
-          rest = array.shape[to.size] - shift
-          move_blocks(rolled, array, shifts, [*to, shift..], [*from, 0...rest])
-          move_blocks(rolled, array, shifts, [*to, 0...shift], [*from, rest..])
         end
       end
     end
