@@ -42,6 +42,15 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
     end
   end
 
+  it "hold at the ends of the range of floats" do
+    [1e-310, 1e308].each do |scale|
+      a = on_cpu { Gpuarr::DFloat[[1, 0.5], [0.5, -1], [0.25, 0.25]] * scale }
+      expect(on_cpu { la.lstsq(a, a[true, 1]) }.first.to_a).to match([be_within(1e-9).of(0), be_within(1e-9).of(1)])
+      sign, logarithm = on_cpu { la.slogdet([[Complex(0.6 * scale, 0.8 * scale)]]) }
+      expect([(sign - (0.6 + 0.8i)).abs, (logarithm - Math.log(scale)).abs]).to all(be < 1e-9)
+    end
+  end
+
   it "take one launch for a whole batch" do
     a = definite(Gpuarr::DFloat, 2000, 4)
     { %i[solve lstsq] => [a, a], %i[inv det slogdet cholesky eigh eig svd] => [a] }.each do |names, given|

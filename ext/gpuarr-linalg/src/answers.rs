@@ -2,13 +2,15 @@
 
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::traits::math_utils::{abs, abs2, add, conj, from_f64, mul, mul_real, one, zero};
+use faer::traits::math_utils::{abs2, add, conj, from_f64, imag, mul, mul_real, one, real, zero};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
+use crate::matrices::{normalize, shared_if_large, zeros};
 use crate::qr::Reflectors;
-use crate::task::{Field, Result, Status, zeros};
-use crate::{eig, elimination, spectral};
+use crate::task::{Field, Result, Status};
+use crate::unit_vectors::with_unit_vectors;
+use crate::{elimination, spectral};
 
 /// The side of the squares in which a matrix is transposed.
 const TILE: usize = 8;
@@ -58,7 +60,7 @@ pub fn find<T: Field>(matrix: &[T], n: usize, answer: Answer<T>, work: &mut [T],
         Answer::LogDeterminant { sign, logarithm } => {
             (*sign, *logarithm) = (one(), 0.0);
             for pivot in signed_pivots(matrix, n, work, par) {
-                let size = abs(&pivot);
+                let size = real(&pivot).hypot(imag(&pivot));
                 *sign = unsigned_if_zero(mul(sign, &if size > 0.0 { pivot / size } else { zero() }));
                 *logarithm += size.ln();
             }
@@ -83,7 +85,7 @@ pub fn find<T: Field>(matrix: &[T], n: usize, answer: Answer<T>, work: &mut [T],
         }
         Answer::Eig { values, vectors } => {
             transpose(matrix, n, work, |element| element);
-            eig::with_unit_vectors(by_columns(work, n).rb(), values, vectors, par)
+            with_unit_vectors(by_columns(work, n).rb(), values, vectors, par)
         }
         Answer::Svd { values, u, vh } if matrix.len() == n * n => spectral::svd(
             MatRef::from_column_major_slice(matrix, n, n),
@@ -164,8 +166,9 @@ fn least_squares<T: Field>(
     par: Par,
 ) -> Result<Status> {
     let ((m, n), count) = (matrix.shape(), sides.ncols());
-    let mut reflected = zeros(m, count)?;
+    let (scale, mut reflected) = (normalize(matrix.rb_mut()), zeros(m, count)?);
     reflected.copy_from(sides);
+    let side_scales: Vec<f64> = reflected.col_iter_mut().map(|side| normalize(side.as_mat_mut())).collect();
     Reflectors::of(matrix.rb_mut(), count, par)?.apply_adjoint(matrix.rb(), reflected.as_mut());
     let (mut triangle, mut u, mut vh, mut weights): (Mat<T>, _, _, _) =
         (zeros(n, n)?, zeros(n, n)?, zeros(n, n)?, zeros(n, count)?);
@@ -175,13 +178,17 @@ fn least_squares<T: Field>(
     let rank = values.iter().take_while(|&&value| value > values[0] * cutoff).count();
     *fit.rank = rank as i64;
 
-    let par = elimination::shared_if_large(n * n * count, par);
+    let par = shared_if_large(n * n * count, par);
     matmul(&mut weights, Accum::Replace, u.adjoint(), reflected.get(..n, ..), one::<T>(), par);
-    for (number, residual) in fit.residuals.iter_mut().enumerate() {
+    for (number, (residual, side_scale)) in fit.residuals.iter_mut().zip(side_scales).enumerate() {
         let (kept, dropped) = weights.col_as_slice_mut(number).split_at_mut(rank);
-        *residual = dropped.iter().chain(&reflected.col_as_slice(number)[n..]).map(abs2).sum();
-        kept.iter_mut().zip(&*values).for_each(|(weight, &value)| *weight = *weight / value);
+        let squares: f64 = dropped.iter().chain(&reflected.col_as_slice(number)[n..]).map(abs2).sum();
+        *residual = squares * side_scale * side_scale;
+        for (weight, &value) in kept.iter_mut().zip(&*values) {
+            *weight = mul_real(&(*weight / value), &(side_scale / scale));
+        }
     }
+    values.iter_mut().for_each(|value| *value *= scale);
     let solutions = by_columns(fit.solutions, count).transpose_mut();
     matmul(solutions, Accum::Replace, vh.get(..rank, ..).adjoint(), weights.get(..rank, ..), one::<T>(), par);
     Ok(status)

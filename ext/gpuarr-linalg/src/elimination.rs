@@ -18,18 +18,13 @@ use faer::traits::pulp::Arch;
 use faer::utils::thread::join_raw;
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
-use crate::task::{Field, Result, Status, column, workspace};
+use crate::matrices::{column, shared_if_large, workspace};
+use crate::task::{Field, Result, Status};
 
 /// Panels of at most this many columns are eliminated without products.
 const PANEL: usize = 8;
-/// Fewer multiply-adds than this are not worth other threads.
-const SHARED_STEPS: usize = 1 << 21;
-/// The same for exchanged elements.
+/// Fewer exchanged elements than this are not worth other threads.
 const SHARED_EXCHANGES: usize = 1 << 15;
-
-pub fn shared_if_large(steps: usize, par: Par) -> Par {
-    if steps < SHARED_STEPS { Par::Seq } else { par }
-}
 
 pub fn lu<T: Field>(mut matrix: MatMut<T>, pivots: &mut [i32], par: Par) -> Status {
     let (mut left, mut right) = matrix.rb_mut().split_at_col_mut(pivots.len());

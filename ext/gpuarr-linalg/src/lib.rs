@@ -3,9 +3,11 @@
 mod answers;
 mod eig;
 mod elimination;
+mod matrices;
 mod qr;
 mod spectral;
 mod task;
+mod unit_vectors;
 mod values;
 
 pub use answers::{Answer, Fit};

@@ -16,8 +16,8 @@ use faer::traits::math_utils::{add, from_f64, mul, mul_real, one, real, sub, zer
 use faer::traits::pulp::Arch;
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par};
 
-use crate::elimination::shared_if_large;
-use crate::task::{Field, Result, column, workspace, zeros};
+use crate::matrices::{column, shared_if_large, workspace, zeros};
+use crate::task::{Field, Result};
 
 /// Panels of at most this many columns are factored without products.
 const PANEL: usize = 8;

@@ -8,8 +8,9 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::math_utils::{abs1, abs2, conj, from_f64, mul_real, one, real, sub};
 use faer::{Accum, Auto, Mat, MatMut, MatRef, Par};
 
+use crate::matrices::{normalized, wanted, workspace, zeros};
 use crate::qr::{Reflectors, set_identity};
-use crate::task::{Field, Result, Status, column, wanted, workspace, zeros};
+use crate::task::{Field, Result, Status};
 use crate::values::{eigenvalues, singular_values};
 
 /// A matrix with this many times more rows than columns is first reduced to a square one.
@@ -17,22 +18,6 @@ const TALL: f64 = 1.6;
 /// The size from which dividing and conquering beats plain iteration.
 const DIVIDED: usize = 128;
 const NEVER_DIVIDED: usize = usize::MAX;
-
-/// A copy whose largest element is near 1, as faer's iterations assume, and the power of two that it was divided by.
-pub fn normalized<T: Field>(matrix: MatRef<T>, lower_only: bool) -> Result<(Mat<T>, f64)> {
-    let mut copy = zeros(matrix.nrows(), matrix.ncols())?;
-    if lower_only {
-        copy.copy_from_triangular_lower(matrix);
-    } else {
-        copy.copy_from(matrix);
-    }
-    const EXPONENT: u64 = 0x7ff << 52;
-    let scale = f64::from_bits(copy.norm_max().to_bits() & EXPONENT).max(f64::MIN_POSITIVE);
-    for number in 0..copy.ncols() {
-        column(copy.as_mut(), number).iter_mut().for_each(|element| *element = mul_real(element, &scale.recip()));
-    }
-    Ok((copy, scale))
-}
 
 fn store_values<T: Field>(found: &Mat<T>, values: &mut [f64]) {
     values.iter_mut().zip(found.col_as_slice(0)).for_each(|(value, found)| *value = real(found));

@@ -2,9 +2,8 @@
 
 use std::ops::Div;
 
-use faer::dyn_stack::{MemBuffer, StackReq};
 use faer::traits::ComplexField;
-use faer::{Conj, Mat, MatMut, MatRef, Par};
+use faer::{Conj, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
 use crate::answers::{self, Answer};
@@ -117,24 +116,4 @@ fn run<T: Field>(task: Task<T>, threads: usize) -> Result<Status> {
         Task::Eig { matrix, values, left, right } => eig::eig(matrix, values, left, right, par),
         Task::Whole { matrix, n, answer, work } => answers::find(matrix, n, answer, work, par),
     }
-}
-
-pub(crate) fn workspace(request: StackReq) -> Result<MemBuffer> {
-    MemBuffer::try_new(request).map_err(|_| NoMemory(request.size_bytes()))
-}
-
-pub(crate) fn zeros<T: Field>(rows: usize, columns: usize) -> Result<Mat<T>> {
-    let mut matrix = Mat::new();
-    matrix.try_reserve(rows, columns).map_err(|_| NoMemory(rows * columns * size_of::<T>()))?;
-    matrix.resize_with(rows, columns, |_, _| T::zero_impl());
-    Ok(matrix)
-}
-
-pub(crate) fn wanted<T>(vectors: MatMut<T>) -> Option<MatMut<T>> {
-    (vectors.ncols() > 0).then_some(vectors)
-}
-
-#[inline(always)]
-pub(crate) fn column<T>(matrix: MatMut<'_, T>, number: usize) -> &mut [T] {
-    matrix.col_mut(number).try_as_col_major_mut().expect("matrices are column-major").as_slice_mut()
 }

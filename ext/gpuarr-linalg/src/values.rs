@@ -7,7 +7,8 @@ use faer::linalg::svd::bidiag::{bidiag_in_place, bidiag_in_place_scratch};
 use faer::traits::math_utils::{abs2, mul_real, real};
 use faer::{MatMut, Par};
 
-use crate::task::{Field, Result, Status, workspace, zeros};
+use crate::matrices::{workspace, zeros};
+use crate::task::{Field, Result, Status};
 
 const TOLERANCE: f64 = f64::EPSILON * f64::EPSILON / 4.0;
 /// For each value, on average. Two to five are usual.

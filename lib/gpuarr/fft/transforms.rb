@@ -39,7 +39,8 @@ module Gpuarr
           array = numeric(source)
           shape = array.shape
           axes = axes ? Options.list(axes).map { |axis| axis_of(array, axis) } : Array.new(shape.size) { _1 }
-          axes.empty? ? array.dup : array.roll(axes.map { |axis| shape[axis] / 2 * direction }, axis: axes)
+          shifts = axes.map { |axis| shape[axis] / 2 * direction }
+          axes.empty? ? array.dup : array.roll(shifts, axis: axes)
         end
 
         private
@@ -69,7 +70,7 @@ module Gpuarr
           array
         end
 
-        def complex?(array) = array.is_a?(SComplex) || array.is_a?(DComplex)
+        def complex?(array) = array.is_a?(Traits::Complexes)
 
         def axis_of(array, axis)
           return axis % array.ndim if axis.is_a?(Integer) && axis.between?(-array.ndim, array.ndim - 1)

@@ -23,7 +23,7 @@ module Gpuarr
         def pixels(array) = array.is_a?(Bit) ? UInt8.cast(array) * 255 : array
 
         def check_heat_map(array)
-          return if array.ndim == 2 && !array.empty? && !array.is_a?(SComplex) && !array.is_a?(DComplex)
+          return if array.ndim == 2 && !array.empty? && !array.is_a?(Traits::Complexes)
 
           raise ArgumentError, "a picture is UInt8 or UInt16 pixels, or a matrix of real numbers as a heat map, " \
                                "not #{array.class} of shape #{array.shape}"

@@ -41,12 +41,7 @@ module Gpuarr
       # @example
       #   Linalg.lu_solve(*Linalg.lu_fact([[1, 2], [2, 2]]), [5, 6]).to_a # => [1.0, 2.0]
       def lu_solve(factors, pivots, b, trans: "N")
-        routine = SOLVE_FORMS[Options.word(trans)[0]&.upcase]
-        unless routine
-          raise ArgumentError,
-                "lu_solve: trans must be \"N\", \"T\" or \"C\", not #{Native.describe(trans)}"
-        end
-
+        routine = by_letter(:lu_solve, :trans, trans, SOLVE_FORMS)
         type = common_type(factors, b)
         factors = finite(:lu_solve, square(:lu_solve, factors))
         check_diagonal(:lu_solve, factors)

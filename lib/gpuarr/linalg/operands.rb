@@ -9,7 +9,7 @@ module Gpuarr
     module Operands
       COMPUTED = { SFloat => SFloat, DFloat => DFloat, SComplex => SComplex, DComplex => DComplex,
                    HFloat => SFloat, BFloat => SFloat }.compare_by_identity.freeze
-      TRIANGLES = { "U" => :upper, "L" => :lower }.freeze
+      IS_LOWER = { "U" => false, "L" => true }.freeze
 
       private
 
@@ -63,18 +63,21 @@ module Gpuarr
         array
       end
 
-      def lower?(name, uplo)
-        triangle = TRIANGLES[uplo == "U" ? uplo : Options.word(uplo)[0]&.upcase]
-        raise ArgumentError, "#{name}: uplo must be \"U\" or \"L\", not #{Native.describe(uplo)}" unless triangle
-
-        triangle == :lower
+      # As in LAPACK, only an option's first letter counts.
+      def by_letter(name, option, value, meanings)
+        meanings.fetch(Options.word(value)[0]&.upcase) do
+          *others, last = meanings.keys.map(&:inspect)
+          raise ArgumentError,
+                "#{name}: #{option} must be #{others.join(", ")} or #{last}, not #{Native.describe(value)}"
+        end
       end
+
+      def lower?(name, uplo) = by_letter(name, :uplo, uplo, IS_LOWER)
 
       def check_driver(name, driver, pattern)
         return if pattern.match?(Options.word(driver))
 
-        raise ArgumentError,
-              "#{name}: #{Native.describe(driver)} is not a driver"
+        raise ArgumentError, "#{name}: #{Native.describe(driver)} is not a driver"
       end
 
       # Raises what the block says about the first status that is not 0.
@@ -90,13 +93,9 @@ module Gpuarr
 
       def flip(array) = array.ndim == 2 ? array.transpose : array.swapaxes(-1, -2)
 
-      def complex?(array) = array.is_a?(DComplex) || array.is_a?(SComplex)
+      def complex?(array) = array.is_a?(Traits::Complexes)
 
-      def conjugate(array) = complex?(array) ? array.conj : array
-
-      def adjoint(array) = conjugate(flip(array))
-
-      def identities(type, *batch, side) = batch.empty? ? type.eye(side) : type.new(*batch, side, side).eye
+      def adjoint(array) = complex?(array) ? flip(array).conj : flip(array)
 
       # The whole matrix that one triangle stands for.
       def mirrored(array, lower, conjugated: true)

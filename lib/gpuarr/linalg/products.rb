@@ -37,13 +37,10 @@ module Gpuarr
       # @example
       #   Linalg.matrix_power([[1, 1], [1, 0]], 10).to_a # => [[89.0, 55.0], [55.0, 34.0]]
       def matrix_power(a, exponent)
-        unless exponent.is_a?(Integer)
-          raise ArgumentError,
-                "matrix_power: #{Native.describe(exponent)} is not an Integer"
-        end
+        raise ArgumentError, "matrix_power: #{Native.describe(exponent)} is not an Integer" unless exponent in Integer
 
         a = square(:matrix_power, a)
-        return identities(a.class, *a.shape[0..-2]) if exponent.zero?
+        return a.class.new(*a.shape).eye if exponent.zero?
 
         base = exponent.negative? ? inv(a) : a.dup
         exponent.abs.digits(2).reverse.drop(1).reduce(base) do |power, bit|

@@ -34,13 +34,18 @@ fn perform<T: Field>(task: Task<T>, threads: usize) -> Result<usize> {
     })
 }
 
+/// An empty slice need not be aligned.
+fn typed<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
+    if bytes.is_empty() { &mut [] } else { cast_slice_mut(bytes) }
+}
+
 fn matrix<T: Pod>(bytes: &[u8], rows: usize) -> MatRef<'_, T> {
     MatRef::from_column_major_slice(cast_slice(bytes), rows, bytes.len() / size_of::<T>() / rows)
 }
 
 fn result<T: Pod>(bytes: &mut [u8], rows: usize) -> MatMut<'_, T> {
     let columns = bytes.len() / size_of::<T>() / rows;
-    MatMut::from_column_major_slice_mut(if columns == 0 { &mut [] } else { cast_slice_mut(bytes) }, rows, columns)
+    MatMut::from_column_major_slice_mut(typed(bytes), rows, columns)
 }
 
 fn copied<'a, T: Pod>(to: &'a mut [u8], from: &[u8], rows: usize) -> MatMut<'a, T> {

@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut, from_bytes_mut};
+use bytemuck::{Pod, cast_slice, from_bytes_mut};
 use gpuarr_core::plan::{Problem, Question};
 use gpuarr_core::{Buffer, Result};
 use gpuarr_linalg::{Answer, Field, Fit, Task};
 use num_complex::Complex64;
 
 use super::batch::{Batch, Inputs, Outputs, sizes};
-use super::perform;
+use super::{perform, typed};
 
 pub fn answer(problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer]) -> Result<bool> {
     let answer_one = if problem.dtype.is_complex() { answer_one::<Complex64> } else { answer_one::<f64> };
@@ -28,11 +28,6 @@ pub fn answer(problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer
 /// With no early exit, the loop is vectorised.
 fn is_finite(bytes: &[u8]) -> bool {
     bytes.is_empty() || cast_slice::<u8, f64>(bytes).iter().fold(true, |all, part| all & (part * 0.0 == 0.0))
-}
-
-/// An empty slice need not be aligned.
-fn typed<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
-    if bytes.is_empty() { &mut [] } else { cast_slice_mut(bytes) }
 }
 
 fn answer_one<T: Field + Pod>(
