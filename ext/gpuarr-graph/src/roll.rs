@@ -5,11 +5,18 @@ use gpuarr_core::Result;
 use crate::array::Array;
 use crate::engine::Engine;
 
+const FEW: usize = 1 << 13;
+
 impl Engine {
-    /// A copy of an array that is not empty, with each axis moved on by its shift, which is less than its length.
+    /// A copy with each axis moved on by its shift, which is at most its length.
     pub fn roll(&mut self, array: &Array, shifts: &[usize]) -> Result<Array> {
+        if array.size() == 0 || shifts.iter().all(|&shift| shift == 0) {
+            return self.copy(array);
+        }
+        // A few elements are gathered sooner all at once than block by block.
+        let source = if array.is_typed() || array.size() > FEW { array.clone() } else { self.copy(array)? };
         let rolled = self.blank(array, array.shape())?;
-        self.move_blocks(&rolled, array, shifts).map(|()| rolled)
+        self.move_blocks(&rolled, &source, shifts).map(|()| rolled)
     }
 
     /// Each shifted axis moves as two blocks.

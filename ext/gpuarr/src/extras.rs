@@ -62,7 +62,7 @@ fn blank(_: Value, arguments: &[Value]) -> Result<Value> {
 fn roll(_: Value, arguments: &[Value]) -> Result<Value> {
     let [source, shifts] = exactly(arguments)?;
     let (shifts, source) = (arguments::shape(&[shifts])?, narray(source)?.array());
-    if shifts.len() != source.rank() || shifts.iter().zip(source.shape()).any(|(shift, len)| shift >= len) {
+    if shifts.len() != source.rank() || shifts.iter().zip(source.shape()).any(|(shift, len)| shift > len) {
         refuse!(Argument, "cannot roll the shape {:?} by {shifts:?}", source.shape());
     }
     with_engine(|engine| engine.roll(&source, &shifts)).map(wrap)

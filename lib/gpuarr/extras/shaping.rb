@@ -36,8 +36,7 @@ module Gpuarr
           array = numeric("roll", source)
           return shaped(roll(flat(array), shifts, 0), array.shape) unless axes
 
-          totals = total_shifts(array, Options.list(shifts), Options.list(axes))
-          array.empty? || totals.none?(&:positive?) ? array.dup : Native.roll(array, totals)
+          Native.roll(array, total_shifts(array, Options.list(shifts), Options.list(axes)))
         end
 
         private

@@ -38,9 +38,9 @@ module Gpuarr
         def shift(source, axes, direction)
           array = numeric(source)
           shape = array.shape
-          axes = axes ? Options.list(axes).map { |axis| axis_of(array, axis) } : Array.new(shape.size) { _1 }
-          shifts = axes.map { |axis| shape[axis] / 2 * direction }
-          axes.empty? ? array.dup : array.roll(shifts, axis: axes)
+          listed = axes && Options.list(axes).map { |axis| axis_of(array, axis) }
+          times = ->(axis) { direction * (listed ? listed.count(axis) : 1) }
+          Native.roll(array, Array.new(shape.size) { |axis| shape[axis] / 2 * times[axis] % [shape[axis], 1].max })
         end
 
         private

@@ -15,6 +15,8 @@ const JOB_POINTS: usize = 1 << 12;
 const STRIP: usize = 16;
 /// unless they would have more points than this.
 const MOST_STRIP_POINTS: usize = 1 << 21;
+/// An array of at most this many points stays in cache anyway.
+const CACHED_POINTS: usize = 1 << 14;
 
 /// A buffer, and an offset in bytes.
 type Side<'a> = (&'a Buffer, usize);
@@ -62,13 +64,18 @@ impl Pass {
             is_real: matches!(transform, Transform::FromReal | Transform::ToReal),
             is_double: self.precision == DType::DFloat,
         };
-        let nanos = outer * inner * len * (2 + len.ilog2() as usize) / 4;
+        // Odd factors take longer than factors of two.
+        let (points, odd_part) = (outer * inner * len, len >> len.trailing_zeros());
+        let nanos = points * (2 + len.ilog2() + 2 * odd_part.ilog2()) as usize / 4;
         let rows = threads::released(nanos, || gpuarr_fft::plan(kind));
         let (lengths, sizes) = (transform.lengths(len), transform.dtypes(self.precision).map(DType::size));
 
-        let strip = if inner > 1 { STRIP.min(MOST_STRIP_POINTS / len) } else { 1 };
+        let strip = if inner > 1 && points > CACHED_POINTS { STRIP.min(MOST_STRIP_POINTS / len) } else { 1 };
         let lines = (JOB_POINTS / len).max(strip).max(1);
-        let (height, width) = ((lines / inner).max(1), lines.min(inner));
+        // Jobs are made equally large, unless they are strips.
+        let even = |count: usize, most: usize| count.div_ceil(count.div_ceil(most));
+        let (height, width) =
+            (even(outer, (lines / inner).max(1)), if strip > 1 { lines.min(inner) } else { even(inner, lines) });
         let strips = inner.div_ceil(width);
         jobs::each(0..outer.div_ceil(height) * strips, nanos, |job| {
             let (top, left) = (job / strips * height, job % strips * width);
