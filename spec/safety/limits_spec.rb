@@ -77,6 +77,12 @@ RSpec.describe Gpuarr, "at its limits" do
     expect(a.class.upcast(Fuzz.doubling(60))).to be_nil
   end
 
+  it "does not walk a huge or deep argument of a custom kernel" do
+    kernel = Gpuarr::ElementwiseKernel.new("T x", "T y", "y = x;")
+    expect { kernel.call(Fuzz.doubling(60)) }.to raise_error(Gpuarr::OutOfMemoryError)
+    expect { kernel.call(1, Gpuarr::Int32[1], shape: Fuzz.nest(20_000)) }.to raise_error(TypeError)
+  end
+
   it "builds, reads and drops very long chains on the small stack of a Fiber" do
     script = <<~RUBY
       Gpuarr.fusion = :always

@@ -54,7 +54,7 @@ module Gpuarr
     end
 
     def type_of_numbers(letter, values)
-      numbers = @inputs.zip(values).filter_map { |parameter, value| value if parameter.type == letter }.flatten
+      numbers = @inputs.zip(values).filter_map { |parameter, value| value if parameter.type == letter }
       type = NArray.array_type(numbers) unless numbers.empty?
       return type if KernelParameter::NAMES.key?(type)
 
