@@ -11,10 +11,11 @@ use crate::arguments::{exactly, narray, settled};
 use crate::classes::{Registry, known, numeric_class};
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
-use crate::literal::{self, Survey};
+use crate::literal;
 use crate::number::{self, to_scalar};
 use crate::ruby::entry::method;
 use crate::ruby::value::{class_name, class_of, from_size, nil, ruby, same, steps};
+use crate::survey::Survey;
 use crate::{arguments, instance};
 
 /// An argument of the engine, which casts it to the dtype of the operation.

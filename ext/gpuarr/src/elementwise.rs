@@ -11,10 +11,10 @@ use crate::classes::{Registry, known, numeric_class};
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
 use crate::instance::{deliver, wrap};
-use crate::literal::Survey;
 use crate::number::{self, to_scalar};
 use crate::ruby::entry::{Entry, method};
 use crate::ruby::value::{class_name, ruby};
+use crate::survey::Survey;
 
 /// How Ruby reaches an op.
 #[derive(PartialEq)]

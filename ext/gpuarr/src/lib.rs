@@ -16,6 +16,7 @@ mod error;
 mod extras;
 mod fft;
 mod files;
+mod filling;
 mod guard;
 mod index;
 mod instance;
@@ -30,6 +31,8 @@ mod reduce;
 mod ruby;
 mod span;
 mod store;
+mod subscript;
+mod survey;
 mod text;
 mod view;
 
@@ -53,10 +56,10 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         extras::define,
         fft::define,
         files::define,
+        filling::define,
         index::define,
         instance::define,
         linalg::define,
-        literal::define,
         memory_view::define,
         join::define,
         ordered::define,
@@ -64,6 +67,7 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         reduce::define,
         store::define,
         text::define,
+        survey::define,
         view::define,
     ];
     families.into_iter().try_for_each(|define| define(&registry))

@@ -1,21 +1,22 @@
-//! Writing to whole arrays and views: `store`, `fill`, `swap!`, sequences and random draws.
+//! Writing to whole arrays and views: `store`, `fill` and `swap!`.
 
-use gpuarr_core::{DType, Dims, Number, Scalar};
-use gpuarr_graph::{Array, Engine, Selection, Stream};
+use gpuarr_core::{DType, Dims, Scalar};
+use gpuarr_graph::{Array, Engine, Selection};
 use magnus::{RArray, Value};
 use smallvec::smallvec;
 
-use crate::arguments::{exactly, narray, size};
+use crate::arguments::{exactly, narray};
 use crate::cast::{self, check_castable};
 use crate::classes::Registry;
 use crate::error::{OrRaise, Result, refuse};
 use crate::guard::with_engine;
 use crate::instance::check_writable;
-use crate::literal::{self, Survey};
+use crate::literal;
 use crate::number::{self, to_element, to_scalar};
 use crate::ruby::entry::method;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{class_name, coerce_float, describe, element};
+use crate::ruby::value::{class_name, describe, element};
+use crate::survey::Survey;
 
 /// Writes a number, or an array or Array that holds just one.
 pub fn into_element(to: &Array, index: &[usize], value: Value) -> Result<()> {
@@ -122,63 +123,6 @@ pub fn generate(to: &Array, make: impl Fn(&mut Engine, DType, &[usize]) -> gpuar
     with_engine(|engine| engine.store(to, (&source).into()))
 }
 
-/// A number at its full precision, which is real unless the dtype is complex.
-fn parameter(dtype: DType, value: Value) -> Result<Number> {
-    match number::read(value)? {
-        Some(Number::Complex(..)) if !dtype.is_complex() => coerce_float(value).map(Number::Float),
-        Some(number) => Ok(number),
-        None => coerce_float(value).map(Number::Float),
-    }
-}
-
-/// The array to fill, and the two parameters of what fills it.
-fn parameters(arguments: &[Value]) -> Result<(NArray, Number, Number)> {
-    let [target, first, second] = exactly(arguments)?;
-    let target = writable(target)?;
-    let dtype = target.array().dtype();
-    Ok((target, parameter(dtype, first)?, parameter(dtype, second)?))
-}
-
-fn sequence(_: Value, arguments: &[Value]) -> Result<Value> {
-    let (target, start, step) = parameters(arguments)?;
-    generate(&target.array(), |engine, dtype, shape| engine.sequence(dtype, shape, start, step))
-        .map(|()| target.value())
-}
-
-/// A generator adds its seed, and how many elements it has drawn, to the arguments of a draw.
-fn split_stream(arguments: &[Value]) -> Result<(&[Value], Option<Stream>)> {
-    Ok(match *arguments {
-        [_, _, _, seed, drawn] => (&arguments[..3], Some(Stream::new(size(seed)? as u64).after(size(drawn)? as u64))),
-        _ => (arguments, None),
-    })
-}
-
-fn uniform(_: Value, arguments: &[Value]) -> Result<Value> {
-    let (arguments, stream) = split_stream(arguments)?;
-    let (target, low, high) = parameters(arguments)?;
-    let to = target.array();
-    if let Some((lowest, highest)) = to.dtype().range() {
-        let [low, high] = [low, high].map(|bound| bound.truncate(to.dtype()));
-        if low >= high {
-            refuse!(Argument, "rand needs low < high, but got {low} and {high}");
-        } else if low < lowest || high > highest + 1 {
-            refuse!(Range, "{low}...{high} is out of range for {}", to.dtype());
-        }
-    }
-    generate(&to, |engine, dtype, shape| engine.drawing_from(stream, |it| it.uniform(dtype, shape, low, high)))
-        .map(|()| target.value())
-}
-
-fn normal(_: Value, arguments: &[Value]) -> Result<Value> {
-    let (arguments, stream) = split_stream(arguments)?;
-    let (target, mean, sigma) = parameters(arguments)?;
-    let (sigma, _) = sigma.parts();
-    let to = target.array();
-    generate(&to, |engine, dtype, shape| engine.drawing_from(stream, |it| it.normal(dtype, shape, mean, sigma)))
-        .map(|()| target.value())
-}
-
 pub fn define(registry: &Registry) -> Result<()> {
-    registry.methods([("store", method(store)), ("fill", method(fill)), ("swap!", method(swap))])?;
-    registry.primitives([("sequence", method(sequence)), ("uniform", method(uniform)), ("normal", method(normal))])
+    registry.methods([("store", method(store)), ("fill", method(fill)), ("swap!", method(swap))])
 }
