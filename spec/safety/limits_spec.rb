@@ -56,6 +56,12 @@ RSpec.describe Gpuarr, "at its limits" do
       end
     end
 
+    it "takes no memory for an empty batch of large matrices" do
+      batch = Gpuarr::DFloat.zeros(0, 2**20, 2**20)
+      results = [Gpuarr::Linalg.inv(batch), Gpuarr::Linalg.cho_inv(batch), *Gpuarr::Linalg.lu(batch)]
+      expect(results.map(&:shape)).to all eq batch.shape
+    end
+
     it "is refused or passed over by the methods that not every class has" do
       tall = Gpuarr::Int32.zeros(2**31, 0)
       expect { tall.unique(axis: 0) }.to raise_error(RangeError, /empty shape/)

@@ -39,7 +39,7 @@ module Gpuarr
       #   Linalg.cho_inv(Linalg.cholesky([[4, 2], [2, 2]])).to_a # => [[0.5, -0.5], [-0.5, 1.0]]
       def cho_inv(factor, uplo: "U")
         factor = square(:cho_inv, factor)
-        cho_solve(factor, factor.class.eye(factor.shape.last), uplo:)
+        cho_solve(factor, identity_for(factor), uplo:)
       end
 
       private

@@ -17,7 +17,7 @@ module Gpuarr
         factors, pivots = eliminated(:lu, matrix(:lu, a))
         *, rows, columns = factors.shape
         count = [rows, columns].min
-        l = factors[false, 0...count].tril(-1) + factors.class.new(rows, count).eye
+        l = factors[false, 0...count].then { _1.tril(-1) + identity_for(_1) }
         u = factors[false, 0...count, true].triu
         order = row_order(pivots, rows)
         return [permuted_rows(l, order), u] if permute_l
@@ -56,7 +56,7 @@ module Gpuarr
       #   Linalg.lu_inv(*Linalg.lu_fact([[2, 0], [0, 4]])).to_a # => [[0.5, 0.0], [0.0, 0.25]]
       def lu_inv(factors, pivots)
         factors = square(:lu_inv, factors)
-        lu_solve(factors, pivots, factors.class.eye(factors.shape.last))
+        lu_solve(factors, pivots, identity_for(factors))
       end
 
       private

@@ -95,6 +95,9 @@ module Gpuarr
 
       def complex?(array) = array.is_a?(Traits::Complexes)
 
+      # One matrix of the same size, to broadcast over the batch. An empty batch needs none, however large they are.
+      def identity_for(array) = array.empty? ? array : array.class.eye(*array.shape.last(2))
+
       def adjoint(array) = complex?(array) ? flip(array).conj : flip(array)
 
       # The whole matrix that one triangle stands for.

@@ -28,7 +28,7 @@ module Gpuarr
       #   Linalg.inv([[2, 0], [0, 4]]).to_a # => [[0.5, 0.0], [0.0, 0.25]]
       def inv(a, driver: "getrf", uplo: "U")
         a = square(:inv, a)
-        return solve_by(:inv, a, a.class.eye(a.shape.last), driver, uplo) unless GENERAL_DRIVERS.include?(driver)
+        return solve_by(:inv, a, identity_for(a), driver, uplo) unless GENERAL_DRIVERS.include?(driver)
 
         Native.answer(:inv, nil, a.class, a) || inverse_in_steps(a)
       end
@@ -73,7 +73,7 @@ module Gpuarr
 
       def inverse_in_steps(a)
         factors, pivots = factors_of_transpose(:inv, a.class, a)
-        flip(Native.linalg(:lu_solve, a.class, factors, a.class.eye(a.shape.last).transpose, pivots).first).dup
+        flip(Native.linalg(:lu_solve, a.class, factors, flip(identity_for(a)), pivots).first).dup
       end
 
       # The transpose of a row-major matrix is read where it lies.
