@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "etc"
+
 RSpec.describe Gpuarr, "in faulty surroundings" do
   include Scripts
 
@@ -83,6 +85,18 @@ RSpec.describe Gpuarr, "in faulty surroundings" do
       script = "Gpuarr.device; ENV['#{fault}'] = '700'; #{work}"
       expect(output_of(script, fake_cuda(GPUARR_DEVICE: "cuda"))).to match(/kernel.*CUDA_ERROR_ILLEGAL_ADDRESS/)
     end
+  end
+
+  it "keeps raising a launch that failed after its call had returned" do
+    skip "one core launches by itself" if Etc.nprocessors == 1
+    script = <<~RUBY
+      m = SFloat.zeros(4, 8)
+      print((loop { m[1, true] = 1 } rescue $!.message), "\n")
+      2.times { print((m.to_a rescue $!.message), "\n") }
+    RUBY
+
+    expect(output_of(script, fake_cuda(GPUARR_DEVICE: "cuda", FAKE_LAUNCH_ELSEWHERE: "2")).lines)
+      .to match([/launching a kernel.*OUT_OF_MEMORY/] * 3)
   end
 
   describe "the kernel cache on disk" do

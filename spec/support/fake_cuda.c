@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { OUT_OF_MEMORY = 2, COMPUTE_CAPABILITY_MAJOR = 75, COMPUTE_CAPABILITY_MINOR = 76, MEMORY_POOLS = 115 };
 
@@ -27,7 +29,7 @@ GIVES_SECOND(cuGetErrorString, const char *, "a fake fault")
 COPIES(cuMemcpyHtoDAsync_v2) COPIES(cuMemcpyDtoHAsync_v2)
 
 int cuInit(void) { return setting("FAKE_INIT", 0); }
-int cuLaunchKernel(void) { return setting("FAKE_LAUNCH", 0); }
+int cuLaunchKernel(void) { return setting(syscall(SYS_gettid) == getpid() ? "FAKE_LAUNCH" : "FAKE_LAUNCH_ELSEWHERE", 0); }
 int cuStreamQuery(void) { return setting("FAKE_QUERY", 0); }
 
 int cuDeviceGetAttribute(int *value, int attribute) {

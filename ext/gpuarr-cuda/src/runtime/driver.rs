@@ -1,7 +1,7 @@
 //! One GPU's context and stream: starting CUDA, reporting its errors and waiting for it.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -11,13 +11,16 @@ use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use gpuarr_core::{Error, Result, blocking};
 
-use super::library;
+use super::launcher::{Launch, Launcher};
+use super::{Grid, library};
 
 /// How long a wait keeps the runtime's lock.
 const BRIEF_WAIT: Duration = Duration::from_micros(100);
 /// How long a wait spins. A sleep overshoots by tens of microseconds, which only a longer wait can absorb.
 const SPINNING_WAIT: Duration = Duration::from_millis(10);
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+/// More dynamic shared memory than this has to be asked for.
+const ORDINARY_SHARED_BYTES: u32 = 48 << 10;
 
 static STARTED: AtomicBool = AtomicBool::new(false);
 static LOST_TO_FORK: AtomicBool = AtomicBool::new(false);
@@ -96,6 +99,7 @@ pub struct Driver {
     pub multiprocessors: usize,
     pub memory: usize,
     pub has_pools: bool,
+    pub(super) launcher: Launcher,
     context: sys::CUcontext,
     stream: sys::CUstream,
     /// Whether anyone has had the stream since it was last found idle. Asking the driver takes over a microsecond.
@@ -171,6 +175,7 @@ impl Driver {
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 memory,
                 has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+                launcher: Launcher::default(),
                 context,
                 stream,
                 may_be_busy: false.into(),
@@ -183,10 +188,46 @@ impl Driver {
     #[inline]
     pub fn stream(&self) -> Result<sys::CUstream> {
         ensure_not_forked()?;
-        // SAFETY: the context is never released.
-        check("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context) })?;
+        self.launcher.end_streak();
+        self.launcher.flush(self)?;
         self.may_be_busy.store(true, Relaxed);
-        Ok(self.stream)
+        self.select().map(|()| self.stream)
+    }
+
+    #[inline]
+    fn select(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        check("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context) })
+    }
+
+    /// Puts a kernel on the stream, after all earlier work.
+    pub(super) fn queue(&'static self, launch: &Launch) -> Result<()> {
+        ensure_not_forked()?;
+        self.may_be_busy.store(true, Relaxed);
+        self.launcher.launch(self, launch)
+    }
+
+    /// The driver's own call, which only the launcher makes.
+    pub(super) fn launch(&self, launch: &Launch) -> Result<()> {
+        const BUFFER_POINTER: usize = 1;
+        const BUFFER_SIZE: usize = 2;
+        const END: usize = 0;
+        let (bytes, function, stream) = (launch.arguments, launch.function as sys::CUfunction, self.stream);
+        let len = bytes.len();
+        let extra = [BUFFER_POINTER, bytes.as_ptr() as usize, BUFFER_SIZE, &raw const len as usize, END];
+        let mut extra = extra.map(|word| word as *mut c_void);
+        let Grid { blocks: [x, y, z], threads: [width, height, depth], shared } = launch.grid;
+        self.select()?;
+        // SAFETY: a module is unloaded only when the stream is idle, and the driver copies the arguments before it
+        // returns. A kernel reaches only device and pinned memory, into which no plain Rust reference points meanwhile.
+        let status = unsafe {
+            if shared > ORDINARY_SHARED_BYTES {
+                let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                check("reserving shared memory", sys::cuFuncSetAttribute(function, attribute, shared as i32))?;
+            }
+            sys::cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, null_mut(), extra.as_mut_ptr())
+        };
+        check("launching a kernel", status)
     }
 
     /// Whether all work has finished. A kernel's fault is reported here.

@@ -4,6 +4,7 @@ mod arguments;
 mod compiler;
 mod disk;
 mod driver;
+mod launcher;
 pub mod library;
 mod modules;
 mod pool;
@@ -126,6 +127,10 @@ impl Backend for Gpu {
 
     fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
         buffers.iter().for_each(|buffer| self.results.note_use(buffer, matches!(plan, Plan::Loop(_))));
+        match plan {
+            Plan::Loop(_) | Plan::Copy(_) => self.driver.launcher.lengthen_streak(),
+            _ => self.driver.launcher.end_streak(),
+        }
         crate::run(self, plan, buffers)
     }
 

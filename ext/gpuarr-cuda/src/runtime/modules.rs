@@ -1,7 +1,7 @@
 //! Loaded kernels: found in memory, else on disk, else compiled.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::hash::{Hash, Hasher};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,13 +14,12 @@ use rustc_hash::FxHashMap;
 use super::compiler::Compiler;
 use super::disk::DiskCache;
 use super::driver::{Driver, check};
+use super::launcher::Launch;
 use super::{Arguments, Grid, lock};
 use crate::headers;
 
 /// Past this many, the half that was used longest ago is unloaded.
 const MOST_MODULES: usize = 1024;
-/// More dynamic shared memory than this has to be asked for.
-const ORDINARY_SHARED_BYTES: u32 = 48 << 10;
 
 /// The kernels of one source text.
 pub struct Module {
@@ -154,23 +153,6 @@ impl Module {
 impl Kernel {
     /// Queues the kernel. A fault while it runs is reported by a later call.
     pub fn launch(&self, grid: Grid, arguments: &Arguments) -> Result<()> {
-        const BUFFER_POINTER: usize = 1;
-        const BUFFER_SIZE: usize = 2;
-        const END: usize = 0;
-        let (bytes, stream, function) = (arguments.bytes(), self.driver.stream()?, self.handle as sys::CUfunction);
-        let len = bytes.len();
-        let extra = [BUFFER_POINTER, bytes.as_ptr() as usize, BUFFER_SIZE, &raw const len as usize, END];
-        let mut extra = extra.map(|word| word as *mut c_void);
-        let Grid { blocks: [x, y, z], threads: [width, height, depth], shared } = grid;
-        // SAFETY: the module stays loaded while `self` is borrowed, and the driver copies the arguments before it
-        // returns. A kernel reaches only device and pinned memory, into which no plain Rust reference points meanwhile.
-        let status = unsafe {
-            if shared > ORDINARY_SHARED_BYTES {
-                let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                check("reserving shared memory", sys::cuFuncSetAttribute(function, attribute, shared as i32))?;
-            }
-            sys::cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, null_mut(), extra.as_mut_ptr())
-        };
-        check("launching a kernel", status)
+        self.driver.queue(&Launch { function: self.handle, grid, arguments: arguments.bytes() })
     }
 }

@@ -71,6 +71,8 @@ impl Results {
 
     pub fn read(&self, slot: usize, offset: usize, bytes: &mut [u8]) -> Result<()> {
         driver::ensure_not_forked()?;
+        self.driver.launcher.end_streak();
+        self.driver.launcher.flush(self.driver)?;
         let source = &self.memory[slot * SLOT_BYTES + offset..][..bytes.len()];
         let looks = if self.writes[slot].load(Relaxed) == 1 { LOOKS_PER_QUERY } else { 0 };
         let is_written = |_| source.iter().all(|byte| byte.load(Acquire) != UNWRITTEN);
