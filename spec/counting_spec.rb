@@ -21,6 +21,20 @@ RSpec.describe "The cost of deferral", fusion: :on do
     expect(scores[99, 499]).to be_within(1e-4).of(249.5 / Math.sqrt(500 * 501 / 12.0))
   end
 
+  it "cuts a long expression at its heaviest value, so that nothing is computed twice" do
+    real, imag = [-0.4, 0.3].map { Gpuarr::SFloat.new(5000).seq(_1, 1e-5).evaluate }
+    last = Gpuarr::Int32.zeros(5000)
+    cost = stats_of do
+      1.upto(30).reduce([real, imag]) do |(x, y), turn|
+        last[x * x + y * y < 4.0] = turn
+        [x * x - y * y + real, x * y * 2.0 + imag]
+      end
+      last.evaluate
+    end
+
+    expect([cost[:launches], last.min]).to eq [2, 30]
+  end
+
   array_bytes = CountedLoops::SIZE * 8
 
   # The most launches that a turn may take.

@@ -16,8 +16,8 @@ use crate::weight::pin_allowance;
 /// However little is live, the host may hold this much garbage.
 const HOST_FLOOR: usize = 96 << 20;
 /// Small buffers are collected sooner where that is cheap, so that they are reused while still in cache: after
-/// this many bytes per nanosecond that the last minor collection took, which keeps it a small share of the time.
-const BYTES_PER_COLLECTING_NS: usize = 80;
+/// this many bytes per nanosecond of a minor collection's overhead, which keeps it a small share of the time.
+const BYTES_PER_COLLECTING_NS: usize = 50;
 /// However cheap collecting is, this much garbage may gather. It stays in a share of an L3 cache.
 const CACHED_GARBAGE: usize = 8 << 20;
 /// Ruby takes what has survived three collections for old, and frees it only in a full one. So buffers that no cache
@@ -52,7 +52,7 @@ pub struct Budgets {
     safe_until: u64,
     /// The largest buffer allocated since the last collection.
     pub largest: usize,
-    /// How long the last minor collection took.
+    /// The overhead of the last minor collection.
     collecting: Duration,
     /// Rises with each full collection, and falls with each minor one.
     patience: u32,
@@ -106,11 +106,11 @@ impl Engine {
     /// Tells the engine that a collection has run and swept. Returns whether too little came back from a minor one, in
     /// which case the binding should run a full one and call this again.
     ///
-    /// What it `took` leaves out dropping the arrays, which takes as long however often it is done.
-    pub fn collected(&mut self, collection: Collection, took: Duration) -> Result<bool> {
+    /// `overhead` is the part of its time that does not grow with the garbage.
+    pub fn collected(&mut self, collection: Collection, overhead: Duration) -> Result<bool> {
         let Budgets { collecting, patience, .. } = &mut self.budgets;
         match collection {
-            Collection::Minor => (*collecting, *patience) = (took, patience.saturating_sub(1)),
+            Collection::Minor => (*collecting, *patience) = (overhead, patience.saturating_sub(1)),
             Collection::Full => *patience = (*patience + MINORS_PER_HALVING).min(MOST_DOUBLINGS * MINORS_PER_HALVING),
         }
         let relieved = self.evaluate_hoarders(false);

@@ -107,6 +107,7 @@ impl Operand {
     }
 
     /// Whether both are the same elements of the same node.
+    #[inline]
     pub fn is_same(&self, other: &Operand) -> bool {
         matches!((self, other), (Operand::Elements(a, left), Operand::Elements(b, right))
             if Rc::ptr_eq(a, b) && left == right)

@@ -15,7 +15,7 @@ use crate::node::{Expression, Node, Operand, Operands, Recipe};
 use crate::placement::{Mode, Placed, Work};
 use crate::small::SMALL;
 use crate::view::View;
-use crate::weight::Weight;
+use crate::weight::{Weight, heaviness};
 
 /// How many reductions and gathers may be pending at once.
 pub const MOST_WAITING: usize = 6;
@@ -164,7 +164,8 @@ impl Engine {
     fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Weight> {
         loop {
             let pending = operands.iter().filter_map(Operand::node).filter(|node| node.is_pending());
-            match pending.max_by_key(|node| node.expression().map(|expression| expression.weight.heaviness())) {
+            let heaviness = |node: &Rc<Node>| node.expression().as_deref().map(heaviness);
+            match pending.max_by(|first, second| heaviness(first).cmp(&heaviness(second))) {
                 Some(heaviest) => self.evaluate_for(heaviest, &[], Purpose::Cut)?,
                 None => return Ok(Weight::estimate(recipe, own, operands, self.clock)),
             }

@@ -8,10 +8,11 @@ use std::rc::Rc;
 use gpuarr_core::Layout;
 use smallvec::SmallVec;
 
-use crate::node::{Node, Operand, Recipe, Visits};
+use crate::node::{Expression, Node, Operand, Recipe, Visits};
 
-/// In the op table's units. Compile time grows with it: this is about 0.2 s.
-const MAX_COST: u32 = 512;
+/// In the op table's units. Compile time grows with it: this is about 0.13 s. The GPU also idles while a longer one is
+/// recorded.
+const MAX_COST: u32 = 320;
 /// Walking and dropping an expression recurse this deep, on stacks as small as a Ruby fiber's.
 const MAX_DEPTH: u32 = 128;
 /// The depth of a step that may need a kernel and a buffer of its own, so that one evaluation runs only a few of those
@@ -36,7 +37,7 @@ pub struct Weight {
     pub born: u64,
     /// The same for its oldest pending node. No more can have been recorded since than the clock has advanced.
     oldest: u64,
-    /// One bit per stored input, chosen by a hash.
+    /// In each word, one bit per stored input, chosen by a hash.
     inputs: [u64; 2],
     largest_input: usize,
 }
@@ -56,8 +57,9 @@ impl Weight {
 
     fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
         let offset = layout.as_ref().map_or(0, |layout| layout.offset as u64 + 1);
-        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 57;
-        self.inputs[hash as usize / 64] |= 1 << (hash % 64);
+        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        self.inputs[0] |= 1 << (hash >> 58);
+        self.inputs[1] |= 1 << ((hash >> 52) % 64);
         self.largest_input = self.largest_input.max(node.bytes());
     }
 
@@ -65,8 +67,9 @@ impl Weight {
     #[inline]
     pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
         let estimate = Weight::estimate(recipe, own, operands, born);
-        // Hashes collide, so there may be a few more inputs than bits.
-        let inputs = estimate.input_bits() * 5 / 4 + 1;
+        // An op that brings no new input is as far within their bounds as its operand was.
+        let is_alike = |node: &Rc<Node>| node.expression().is_some_and(|it| it.weight.inputs == estimate.inputs);
+        let inputs = if operands.iter().filter_map(Operand::node).any(is_alike) { 0 } else { estimate.most_inputs() };
         match estimate.fits(inputs, inputs * estimate.largest_input) {
             true => Some(estimate),
             false => Weight::measure(recipe, own, operands, born),
@@ -75,16 +78,15 @@ impl Weight {
 
     #[inline(never)]
     fn measure(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
-        let mut scale =
-            Scale { weight: Weight::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths: Visits::new() };
-        scale.weight.depth = scale.weigh(recipe, operands);
+        let scale = Scale::of(recipe, own, operands, born);
         scale.weight.fits(scale.inputs.len(), scale.pinned).then_some(scale.weight)
     }
 
     #[inline(always)]
     pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Weight {
         let mut weight = Weight::alone(own, born);
-        for operand in operands {
+        let is_square = matches!(operands, [first, second] if first.is_same(second));
+        for operand in &operands[usize::from(is_square)..] {
             let Operand::Elements(node, layout) = operand else { continue };
             match node.expression() {
                 Some(expression) => {
@@ -103,8 +105,9 @@ impl Weight {
         weight
     }
 
-    fn input_bits(&self) -> usize {
-        (self.inputs[0].count_ones() + self.inputs[1].count_ones()) as usize
+    /// Hashes collide, so there may be a few more inputs than bits.
+    fn most_inputs(&self) -> usize {
+        self.inputs[0].count_ones().max(self.inputs[1].count_ones()) as usize * 5 / 4 + 1
     }
 
     fn fits(&self, inputs: usize, pinned: usize) -> bool {
@@ -113,12 +116,14 @@ impl Weight {
             && inputs <= MAX_INPUTS
             && pinned <= pin_allowance(self.largest_input)
     }
+}
 
-    /// Orders expressions by how near they are to any bound.
-    pub fn heaviness(&self) -> u32 {
-        let inputs = self.input_bits() as u32 * (MAX_COST / MAX_INPUTS as u32);
-        self.cost.max(self.depth * (MAX_COST / MAX_DEPTH)).max(inputs)
-    }
+/// Orders expressions by how near they are to any bound. Estimates would not do: that of a value which a heavier one
+/// depends on can be just as high, and storing it first computes the two apart.
+pub fn heaviness(expression: &Expression) -> u32 {
+    let Expression { recipe, operands, weight, .. } = expression;
+    let Scale { weight, inputs, .. } = Scale::of(recipe, weight.own, operands, weight.born);
+    weight.cost.max(weight.depth * MAX_COST / MAX_DEPTH).max(inputs.len() as u32 * MAX_COST / MAX_INPUTS as u32)
 }
 
 /// Measures an expression exactly.
@@ -131,6 +136,13 @@ struct Scale {
 }
 
 impl Scale {
+    fn of(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Scale {
+        let depths = Visits::with_capacity(MAX_COST as usize);
+        let mut scale = Scale { weight: Weight::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths };
+        scale.weight.depth = scale.weigh(recipe, operands);
+        scale
+    }
+
     /// Adds the operands to the weight, and returns the depth of a node that has them.
     fn weigh(&mut self, recipe: &Recipe, operands: &[Operand]) -> u32 {
         let mut deepest = 0;

@@ -169,8 +169,10 @@ fn follow_up(warning: Option<String>, over_budget: bool) -> Result<()> {
     for collection in [Collection::Minor, Collection::Full].into_iter().filter(|_| over_budget) {
         let start = Instant::now();
         collect(collection)?;
-        let took = start.elapsed();
-        if !spare(enter()?.engine().collected(collection, took)).or_raise()? {
+        let (collected, mut turn) = (start.elapsed(), enter()?);
+        // Sweeping the dead arrays takes about as long as dropping them, which `enter` has just done.
+        let overhead = collected.saturating_sub(start.elapsed() - collected);
+        if !spare(turn.engine().collected(collection, overhead)).or_raise()? {
             break;
         }
     }
