@@ -45,7 +45,9 @@ module Bench
         ["a + b", "(a * b + c).sum"].map { { name: "#{_1} on 2^#{log2}", ruby: { setup:, work: _1 } } }
       end
       forced = cuda? ? %w[gpuarr-cpu gpuarr-cuda].map { Library.new(_1) } : []
-      time_on([ours], cases, seconds: 0.06, warm_up: cuda? ? 0.3 : 0.02)
+      small, large = cases.partition { _1[:name][/\d+\z/].to_i < 16 }
+      time_on([ours], small, seconds: 0.06, warm_up: 0.02)
+      time_on([ours], large, seconds: 0.06, warm_up: cuda? ? 0.7 : 0.02) # until the work has paid for starting CUDA
       time_on(forced + numo, cases, seconds: 0.06, warm_up: 0.02)
     end
 

@@ -8,15 +8,30 @@ use crate::array::Array;
 use crate::engine::Engine;
 use crate::node::Node;
 
+impl Array {
+    /// The element at an index that is in range, if reading it needs no engine. No engine call may be under way.
+    #[inline(always)]
+    pub fn on_host(&self, index: &[usize]) -> Option<Scalar> {
+        self.on_host_at(self.layout()?.offset_of(index) as usize)
+    }
+
+    #[inline(always)]
+    fn on_host_at(&self, offset: usize) -> Option<Scalar> {
+        let (node, dtype) = (self.cell.peek()?, self.dtype());
+        let buffer = node.buffer(Device::Cpu)?;
+        Some(buffer.with_bytes(offset, dtype.size(), |bytes| Scalar::from_bytes(dtype, bytes)))
+    }
+}
+
 impl Engine {
     /// The element at `index`, which has one entry per axis.
     #[inline]
     pub fn get(&mut self, array: &Array, index: &[usize]) -> Result<Scalar> {
         let (offset, dtype) = (self.offset_of(array, index)?, array.dtype());
-        if let Some(buffer) = array.cell.peek().as_ref().and_then(|node| node.buffer(Device::Cpu)) {
-            return Ok(buffer.with_bytes(offset, dtype.size(), |bytes| Scalar::from_bytes(dtype, bytes)));
+        match array.on_host_at(offset) {
+            Some(element) => Ok(element),
+            None => self.read_element(&array.cell.node()?, offset, dtype),
         }
-        self.read_element(&array.cell.node()?, offset, dtype)
     }
 
     /// Casts a value and writes it at `index`, which has one entry per axis.

@@ -14,10 +14,20 @@ use crate::guard::with_engine;
 use crate::instance::{check_writable, deliver};
 use crate::number::to_element;
 use crate::ruby::entry::method;
+use crate::ruby::turnstile;
 use crate::ruby::value::{from_number, from_size, nested_arrays, nil, yield_value};
 
-#[inline]
+/// `index` is in range.
+#[inline(always)]
 pub fn get(array: &Array, index: &[usize]) -> Result<Value> {
+    match if turnstile::is_busy() { None } else { array.on_host(index) } {
+        Some(element) => Ok(from_number(element.number())),
+        None => get_through_engine(array, index),
+    }
+}
+
+#[inline(never)]
+fn get_through_engine(array: &Array, index: &[usize]) -> Result<Value> {
     with_engine(|engine| engine.get(array, index)).map(|element| from_number(element.number()))
 }
 
