@@ -35,6 +35,21 @@ RSpec.describe "The cost of deferral", fusion: :on do
     expect([cost[:launches], last.min]).to eq [2, 30]
   end
 
+  it "fills a view with a sequence or a draw in one launch" do
+    view = Gpuarr::SFloat.zeros(300, 400).evaluate[1.., (0..) % 2]
+
+    expect(%i[rand_norm seq].map { |fill| stats_of { view.public_send(fill) } }).to all(include(launches: 1))
+    expect(view[298, 199]).to eq(299 * 200 - 1)
+  end
+
+  it "gathers an indexed view once for an expression that reads it twice" do
+    rows = Gpuarr::SFloat.new(300, 400).seq.evaluate[[*0...300].reverse, true]
+
+    expect([-> { rows * rows }, -> { rows.diff }].map { |work| stats_of { work.call.evaluate } })
+      .to all(include(launches: 2))
+    expect([(rows * rows)[299, 3], rows.diff(axis: 0).minmax]).to eq([9, [-400, -400]])
+  end
+
   array_bytes = CountedLoops::SIZE * 8
 
   # The most launches that a turn may take.

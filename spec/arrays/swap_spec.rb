@@ -19,6 +19,19 @@ RSpec.describe Gpuarr::NArray, "#swap!" do
     expect(a.to_a).to eq [3, 1, 5, 0, 4, 2]
   end
 
+  it "exchanges two transposed views" do
+    first, second = [0, 10].map { Gpuarr::Int32.new(2, 3).seq(_1) }
+    first.transpose.swap!(second.reverse(1).transpose)
+    expect([first.to_a, second.to_a]).to eq [[[12, 11, 10], [15, 14, 13]], [[2, 1, 0], [5, 4, 3]]]
+  end
+
+  it "exchanges indexed rows, unless one comes twice" do
+    rows = Gpuarr::Int32.new(3, 2).seq
+    expect { rows[[2, 2], true].swap!(Gpuarr::Int32.zeros(4)) }.to raise_error(ArgumentError, /twice/)
+    rows[[2, 0], true].swap!(Gpuarr::Int32.new(2, 2).seq(10))
+    expect(rows.to_a).to eq [[12, 13], [2, 3], [10, 11]]
+  end
+
   it "leaves identical views alone" do
     a[1..3].swap!(a[1..3])
     expect(a.to_a).to eq [0, 1, 2, 3, 4, 5]

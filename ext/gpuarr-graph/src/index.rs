@@ -1,6 +1,6 @@
 //! Views through index arrays. The indices are a snapshot, and the data stays aliased.
 
-use gpuarr_core::layout::{broadcast_shapes, checked_size, row_major_strides};
+use gpuarr_core::layout::{broadcast_shapes, checked_size};
 use gpuarr_core::{DType, Dims, Error, Layout, Op, Result, Scalar};
 use smallvec::smallvec;
 
@@ -31,6 +31,12 @@ fn integer(dtype: DType, value: i128) -> Arg<'static> {
 /// A layout that gives the same offset everywhere.
 fn constant_layout(shape: &[usize], offset: isize) -> Layout {
     Layout { shape: shape.into(), strides: smallvec![0; shape.len()], offset }
+}
+
+/// A power of two that divides the offset of every element.
+fn common_step(View { layout, picks, .. }: &View) -> isize {
+    let steps = layout.strides.iter().chain(picks.iter().map(|pick| &pick.scale));
+    1 << steps.fold(layout.offset | 16, |bits, step| bits | step).trailing_zeros()
 }
 
 /// The same elements in another shape, if strides can express that.
@@ -71,14 +77,16 @@ impl Engine {
         } else if let Some(view) = restrided(array, shape) {
             return Ok(view);
         }
-        let View { layout, picks, repeats, .. } = &*array.view;
-        let steps = layout.strides.iter().chain(picks.iter().map(|pick| &pick.scale));
-        let scale = 1 << steps.fold(layout.offset | 16, |bits, step| bits | step).trailing_zeros();
-        let offsets = self.offsets(array, scale)?;
+        let offsets = self.offsets(array, common_step(&array.view))?;
         let offsets = self.reshape(&offsets, shape)?;
-        let pick = Pick { scale, ..self.table(&offsets, array.view.reach() / scale as usize)? };
-        let view =
-            View { dtype: array.dtype(), layout: constant_layout(shape, 0), picks: vec![pick], repeats: *repeats };
+        self.through_offsets(array, &offsets, Distinct::Yes)
+    }
+
+    /// The array's elements that lie at these offsets in its cell, in multiples of its [`common_step`].
+    fn through_offsets(&mut self, array: &Array, offsets: &Array, distinct: Distinct) -> Result<Array> {
+        let (scale, repeats) = (common_step(&array.view), array.view.repeats || distinct == Distinct::Unknown);
+        let picks = vec![Pick { scale, ..self.table(offsets, array.view.reach() / scale as usize)? }];
+        let view = View { dtype: array.dtype(), layout: constant_layout(offsets.shape(), 0), picks, repeats };
         Ok(array.viewed(view))
     }
 
@@ -144,12 +152,25 @@ impl Engine {
         if let Some(flat) = restrided(array, &[array.size()]) {
             return self.take_checked(&flat, 0, indices, distinct);
         }
-        let (dtype, mut by_axis) = (indices.dtype(), Vec::new());
-        for (&len, inner) in array.shape().iter().zip(row_major_strides(array.shape(), 1)) {
-            let upper = self.apply(Op::Divide, dtype, &[indices.into(), integer(dtype, inner as i128)])?;
-            by_axis.push(self.apply(Op::Remainder, dtype, &[(&upper).into(), integer(dtype, len as i128)])?);
+        let (dtype, mut upper, mut by_axis) = (indices.dtype(), indices.clone(), Vec::new());
+        for &len in array.shape()[1..].iter().rev() {
+            let operands = [(&upper).into(), integer(dtype, len as i128)];
+            by_axis.insert(0, self.apply(Op::Remainder, dtype, &operands)?);
+            upper = self.apply(Op::Divide, dtype, &operands)?;
         }
-        self.at_checked(array, &by_axis, distinct)
+        by_axis.insert(0, upper);
+        if !array.view.picks.is_empty() {
+            return self.at_checked(array, &by_axis, distinct);
+        }
+        // One table of offsets is less to write and to read than one for each axis.
+        let (layout, scale) = (&array.view.layout, common_step(&array.view));
+        let dtype = crate::statistic::index_dtype(array.view.reach() / scale as usize + 1);
+        let mut offsets = self.full(Scalar::integer(dtype, (layout.offset / scale) as i128), indices.shape())?;
+        for (along, stride) in by_axis.iter().zip(&layout.strides) {
+            let steps = self.apply(Op::Multiply, dtype, &[along.into(), integer(dtype, (stride / scale) as i128)])?;
+            offsets = self.apply(Op::Add, dtype, &[(&offsets).into(), (&steps).into()])?;
+        }
+        self.through_offsets(array, &offsets, distinct)
     }
 
     fn at_checked(&mut self, array: &Array, indices: &[Array], distinct: Distinct) -> Result<Array> {

@@ -218,8 +218,15 @@ impl Engine {
         Ok(Operand::Elements(node, (!is_whole).then(|| Box::new(layout))))
     }
 
-    /// Records a contiguous copy of any view of a node.
+    /// Records a contiguous copy of any view of a node, unless the same one is still waiting, as in `x * x`.
     pub(crate) fn gather(&mut self, node: Rc<Node>, view: &View) -> Result<Rc<Node>> {
+        let is_same = |expression: &Expression| {
+            matches!(&expression.recipe, Recipe::Gather(other) if other.is_same(view))
+                && [Some(Mode::Auto), expression.device.map(Mode::Only)].contains(&Some(self.mode()))
+        };
+        if let Some(twin) = node.readers.borrow().newest(1).find(|it| it.expression().is_some_and(|it| is_same(&it))) {
+            return Ok(twin);
+        }
         self.record(Draft::gather(node, view))
     }
 

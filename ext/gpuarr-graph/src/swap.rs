@@ -7,6 +7,7 @@ use gpuarr_core::{DType, Error, Op, Plan, Result, Scalar};
 use crate::array::Array;
 use crate::engine::Engine;
 use crate::statistic::Statistic;
+use crate::view::View;
 
 const OP: &str = "swap!";
 
@@ -56,7 +57,17 @@ impl Engine {
     }
 
     fn repeats_elements(&mut self, array: &Array) -> Result<bool> {
-        Ok(array.view.repeats && self.has_duplicates(&[array])?)
+        if !array.view.repeats {
+            return Ok(false);
+        }
+        // A view is a product of its axes, so one that is only a stride names no element twice.
+        let (View { layout, picks, .. }, mut indexed) = (&*array.view, array.clone());
+        for axis in (0..array.rank()).filter(|&axis| layout.strides[axis] != 0) {
+            if picks.iter().all(|pick| pick.layout.strides[axis] == 0) {
+                indexed.slice(axis, 0, 1, 1)?;
+            }
+        }
+        self.has_duplicates(&[&indexed])
     }
 
     fn meet(&mut self, first: &Array, second: &Array) -> Result<bool> {

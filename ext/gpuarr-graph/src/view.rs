@@ -90,6 +90,12 @@ impl View {
         self.picks.iter().map(|pick| &pick.table)
     }
 
+    pub fn is_same(&self, other: &View) -> bool {
+        let key = |pick: &Pick| (Rc::as_ptr(&pick.table), pick.scale);
+        (self.dtype, &self.layout, self.picks.len()) == (other.dtype, &other.layout, other.picks.len())
+            && self.picks.iter().zip(&other.picks).all(|(a, b)| key(a) == key(b) && a.layout == b.layout)
+    }
+
     /// No element lies at a higher offset than this.
     pub fn reach(&self) -> usize {
         let (_, high) = extent(&self.layout.shape, &self.layout.strides, self.layout.offset);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use gpuarr_core::layout::extent;
 use gpuarr_core::ndloop::plan_copy;
 use gpuarr_core::overlap::overlaps;
-use gpuarr_core::{Device, Dims, Layout, Plan, Result, Scalar, dims};
+use gpuarr_core::{Device, Dims, Layout, Plan, Result, Scalar, StepKind, dims};
 use smallvec::smallvec;
 
 use crate::array::{Array, Cell};
@@ -253,7 +253,11 @@ fn is_same(first: &Layout, second: &Layout) -> bool {
 /// Whether a turn of the loop might load an element that another turn stores.
 fn reads_what_it_writes(kernel: &Kernel, written: &Layout, size: usize) -> bool {
     let slot = kernel.nest.outputs.last().expect("a write has an output").slot;
-    kernel.nest.inputs.iter().filter(|input| input.slot == slot).any(|input| {
+    let loaded = kernel.nest.program.steps.iter().filter_map(|step| match step.kind {
+        StepKind::Load(input) => Some(&kernel.nest.inputs[input as usize]),
+        _ => None,
+    });
+    loaded.filter(|input| input.slot == slot).any(|input| {
         let read = Layout { shape: dims(&written.shape), strides: dims(&input.strides), offset: input.offset };
         !is_same(&read, written) && overlaps(&read, written, size) != Some(false)
     })

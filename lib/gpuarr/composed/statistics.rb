@@ -18,7 +18,9 @@ module Gpuarr
       return dup if order.zero?
       return along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
 
-      order.times.reduce(operand) { |terms, _| terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
+      # An indexed view is then gathered once, not for each of its two slices.
+      source = contiguous? ? operand : operand.dup
+      order.times.reduce(source) { |terms, _| terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
     end
 
     # The value below which a share of the elements lie, interpolated between neighbours. Skips NaN, as +median+ does.

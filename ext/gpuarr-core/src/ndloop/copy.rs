@@ -16,6 +16,17 @@ pub fn plan_copy(size: usize, shape: &[usize], mut from: Place, mut to: Place, r
 
 /// Exchanges elements of `size` bytes, which need not be aligned.
 pub fn plan_swap(size: usize, mut sides: [(Dims, Place); 2]) -> Swap {
+    if let [(shape, first), (other_shape, second)] = &mut sides
+        && shape == other_shape
+    {
+        // Equal shapes pair the same elements in any order of their axes, so the swap can follow memory.
+        let may_reorder = first.lookups.is_empty() && second.lookups.is_empty();
+        let mut bytes = Bytewise::new(size, shape, [first, second], may_reorder);
+        let unit = bytes.widest_unit();
+        *shape = bytes.group_into(unit);
+        other_shape.clone_from(shape);
+        return Swap { unit, sides };
+    }
     let mut bytes = sides.each_mut().map(|(shape, place)| Bytewise::new(size, shape, [place], false));
     let unit = bytes[0].widest_unit().min(bytes[1].widest_unit());
     let shapes = bytes.each_mut().map(|side| side.group_into(unit));
