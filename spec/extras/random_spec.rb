@@ -23,6 +23,16 @@ RSpec.describe "Gpuarr::Random" do
     expect((generator.normal(shape: 2000) - wanted.map(&:real)).abs.max).to be < 1e-14
   end
 
+  it "does so in single precision, from the top 40 and the last 24 bits of a word" do
+    wanted = generator.integers(2**64, shape: 20_000, type: Gpuarr::UInt64).to_a.map do |word|
+      open = [((word >> 24) + 1) / 2.0**40].pack("f").unpack1("f")
+      Complex.polar(Math.sqrt(-2 * Math.log(open)), (word % 2**24 / 2.0**24 - 0.5) * 2 * Math::PI)
+    end
+    errors = Gpuarr::DComplex.cast(wanted).then { (generator.normal(shape: 20_000, type: Gpuarr::SComplex) - _1) / _1 }
+
+    expect(errors.abs.max).to be < 6e-7
+  end
+
   it "gives both parts of a single-precision normal one deviation, and no correlation" do
     draws = Gpuarr::DComplex.cast(generator.normal(shape: 200_000, type: Gpuarr::SComplex))
 
@@ -63,6 +73,14 @@ RSpec.describe "Gpuarr::Random" do
 
     expect(counts.keys).to match_array([0, 1, 2].permutation)
     expect(counts.values).to all(be_between(65, 135))
+  end
+
+  [30_000, 70_000].each do |length|
+    it "orders #{length} positions by a random key each" do
+      keys = generator.integers(2**(64 - length.bit_length), shape: length, type: Gpuarr::UInt64).to_a
+
+      expect(generator.permutation(length).to_a).to eq((0...length).sort_by { [keys[_1], _1] })
+    end
   end
 
   it "shuffles whole slices" do

@@ -1,8 +1,6 @@
 //! Random arrays. Each element is a pure function of a key and a counter, so a draw fuses like any other op, and a
 //! seed gives the same integers and uniforms on either device.
 
-use std::f64::consts::TAU;
-
 use gpuarr_core::layout::checked_size;
 use gpuarr_core::{DType, Error, Number, Op, Result, Scalar, Term};
 use smallvec::smallvec;
@@ -89,15 +87,6 @@ fn uniform_integer<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     (low + scaled).cast(dtype)
 }
 
-/// The sine of up to a quarter of a turn, by its Taylor series. `Op::Sin` spends most of its time on the range.
-fn sine(turns: Term, dtype: DType) -> Term {
-    let count = if dtype == DType::SFloat { 6 } else { 11 };
-    let coefficient = |k: i32| (1..=2 * k).fold(TAU * (-1f64).powi(k), |term, n| term * TAU / f64::from(n + 1));
-    let square = turns * turns;
-    let rest = (1..count - 1).rev().fold(square * coefficient(count - 1), |sum, k| (sum + coefficient(k)) * square);
-    (rest + coefficient(0)) * turns
-}
-
 /// Box and Muller's transform. A complex number takes both of its results.
 fn normal<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     let (draw, real) = (Draw(terms), dtype.real().computed());
@@ -107,10 +96,10 @@ fn normal<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
         DType::SFloat => (((word >> 24.0) + 1.0).cast(DType::Int64).cast(real) * 0.5f64.powi(40), word << 40.0),
         _ => (-fraction(word, real) + 1.0, draw.word(1)),
     };
-    let (radius, turns) = ((open.unary(Op::Log) * -2.0).unary(Op::Sqrt), fraction(turn, real) - 0.5);
-    let cosine = |turns: Term<'b>| sine(-turns.unary(Op::Abs) + 0.25, real);
-    let side = |part| if part == 0 { cosine(turns) } else { sine(turns * 0.5, real) * cosine(turns * 0.5) * 2.0 };
-    draw.spread(dtype, |part| radius * side(part))
+    // A sine is the cosine of a quarter of a turn less, and the word wraps as the angle does.
+    let angle = |part| fraction(if part == 0 { turn } else { turn - 2f64.powi(62) }, real) - 0.5;
+    let radius = open.unary(Op::Radius);
+    draw.spread(dtype, |part| radius * angle(part).unary(Op::CosOfTurns))
 }
 
 impl Engine {
@@ -161,7 +150,8 @@ impl Engine {
         let mut operands: crate::node::Operands = smallvec![Operand::Position];
         let stream = [counter, key].map(|word| Scalar::of(DType::UInt64, word));
         operands.extend(stream.into_iter().chain(parameters).map(Operand::Scalar));
-        let cost = Op::Philox.cost(dtype) + if is_exact { 4 } else { Op::Log.cost(dtype) + Op::Cos.cost(dtype) };
+        let cost =
+            Op::Philox.cost(dtype) + if is_exact { 4 } else { 8 + Op::Radius.cost(dtype) + Op::CosOfTurns.cost(dtype) };
         let draft = Draft { is_exact, ..Draft::new(Recipe::Formula(formula), dtype, shape, operands, cost) };
         let array = self.record_array(draft)?;
         self.random = self.random.after(checked_size(shape)? as u64);

@@ -38,7 +38,7 @@ fn role(op: Op) -> Role {
         Op::Fraction => Role::Part("fraction"),
         Op::Mantissa => Role::Part("mantissa"),
         Op::Exponent => Role::Part("exponent"),
-        Op::Philox | Op::MultiplyHigh => Role::Internal,
+        Op::Philox | Op::Radius | Op::CosOfTurns | Op::MultiplyHigh => Role::Internal,
         _ if op as usize >= Op::Sqrt as usize => Role::Function,
         _ => Role::Method,
     }

@@ -66,9 +66,12 @@ pub fn cosh(z: Term) -> Term {
 
 /// By the addition theorem, with the imaginary part scaled by `sech²` so that nothing overflows or cancels.
 pub fn tanh(z: Term) -> Term {
-    let (h, t, cosh) = (z.re().unary(Tanh), z.im().unary(Tan), z.re().unary(Cosh));
-    let denominator = (h * t).unary(Square) + 1.0;
-    (h * (t * t + 1.0) / denominator).with_imag(t / cosh / cosh / denominator)
+    // Both parts are scaled by `4 exp(-2|x|) / cos(y)^2`, so nothing overflows and nothing cancels.
+    let (exponent, tangent) = (z.re().unary(Abs) * -2.0, z.im().unary(Tan));
+    let (decay, below_one) = (exponent.unary(Exp) * 4.0, exponent.unary(Expm1));
+    let common = below_one * (tangent * tangent + 1.0);
+    let denominator = common * below_one + decay;
+    (common * (below_one + 2.0) / denominator).binary(CopySign, z.re()).with_imag(decay * tangent / denominator)
 }
 
 pub fn sin(z: Term) -> Term {

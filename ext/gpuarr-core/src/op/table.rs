@@ -176,6 +176,12 @@ macro_rules! op_table {
 
             /// Philox2x32-10 of the counter `a` (low word first) under the low 32 bits of the key `b`.
             Philox "rand" (a, b) -> Same, 32 { Words: each(random::philox(a, b)), "philox(a, b)"; } []
+            /// The square root of `-2 * log(a)`, for `a` from 2^-60 to 1. `Log` and `Sqrt` check for others.
+            Radius "rand_norm" (a) -> Same, 12 { Floats: each(random::Polar::radius(a)), "radius(a)"; } []
+            /// The cosine of up to half a turn either way. `Cos` spends most of its time on the range.
+            CosOfTurns "rand_norm" (a) -> Same, 8 {
+                Floats: each(random::Polar::cos_of_turns(a)), "cos_of_turns(a)";
+            } []
             /// The high half of the 128-bit product.
             MultiplyHigh "rand" (a, b) -> Same, 4 {
                 Words: each(((u128::from(a) * u128::from(b)) >> 64) as u64), "__umul64hi(a, b)";

@@ -12,7 +12,8 @@ const COMPLEX_OPS: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Square, Op
 
 fn primitives() -> impl Iterator<Item = (Op, DType)> {
     let pairs = Op::ALL.iter().flat_map(|&op| DType::ALL.iter().map(move |&dtype| (op, dtype)));
-    pairs.filter(|(op, dtype)| op.is_primitive(*dtype))
+    // These two take only a short range, and the specs compare the normals that they make with the formula.
+    pairs.filter(|(op, dtype)| op.is_primitive(*dtype) && !matches!(op, Op::Radius | Op::CosOfTurns))
 }
 
 /// Loads, with a scalar as the argument numbered `uniform`.

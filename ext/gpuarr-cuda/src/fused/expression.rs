@@ -5,7 +5,7 @@ use gpuarr_core::{DType, Op, Reduction, Scalar, StepKind};
 /// The header that a step needs besides the skeleton's. `argument` is the dtype of its first argument.
 pub fn header(kind: StepKind, argument: DType, dtype: DType) -> Option<&'static str> {
     match kind {
-        StepKind::Apply(Op::Philox, _) => Some("random.cuh"),
+        StepKind::Apply(Op::Philox | Op::Radius | Op::CosOfTurns, _) => Some("random.cuh"),
         StepKind::Apply(Op::Ldexp | Op::Mantissa | Op::Exponent, _) => Some("float.cuh"),
         StepKind::Apply(..) if dtype.is_integer() => Some("integer.cuh"),
         StepKind::Cast(_) if argument.is_half() || dtype.is_half() => Some("half.cuh"),

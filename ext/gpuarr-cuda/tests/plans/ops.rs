@@ -2,7 +2,7 @@
 
 use gpuarr_core::{Builder, DType, Family, Number, Op, Program, Reduction, Scalar, Term};
 
-use crate::case::{Case, Random, Setting, View, whole};
+use crate::case::{Case, Fill, Random, Setting, View, whole};
 
 const LINE: Setting = Setting { shape: &[5003], order: &[0], reduced: 0, views: &[View::Dense] };
 /// Enough for CUDA's and the CPU's math functions to be a few roundings off in opposite directions.
@@ -34,14 +34,25 @@ fn is_exact(op: Op, dtype: DType) -> bool {
 
 pub fn ops() -> impl Iterator<Item = Case> {
     let groups = DType::ALL.iter().flat_map(|&dtype| [(dtype, true), (dtype, false)]);
-    groups.filter_map(|(dtype, exact)| {
+    let polar = [DType::SFloat, DType::DFloat].map(|dtype| {
+        let program = program(|builder| {
+            let fraction = builder.load(0, dtype);
+            vec![fraction.unary(Op::Radius), (fraction - 0.5).unary(Op::CosOfTurns)]
+        });
+        let fraction: Fill =
+            |random, _| Number::Float((1 + random.below(256)) as f64 / (256u64 << random.below(3).pow(5)) as f64);
+        LINE.case(program, fraction, MATH_TOLERANCE)
+    });
+    let others = groups.filter_map(|(dtype, exact)| {
         let ops = Op::ALL.iter().filter(|op| op.is_primitive(dtype) && is_exact(**op, dtype) == exact);
+        let ops = ops.filter(|op| !matches!(op, Op::Radius | Op::CosOfTurns));
         let program = program(|builder| {
             let terms = [builder.load(0, dtype), builder.load(1, dtype)];
             ops.map(|&op| builder.apply(op, &terms[..op.arity()])).collect()
         });
         (!program.stores.is_empty()).then(|| LINE.case(program, awkward, if exact { 0.0 } else { MATH_TOLERANCE }))
-    })
+    });
+    others.chain(polar)
 }
 
 pub fn casts() -> impl Iterator<Item = Case> {
