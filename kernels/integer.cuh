@@ -17,10 +17,17 @@ template <class T> T wrapping_mul(T a, T b) { return T(wrapping(a) * wrapping(b)
 template <class T> bool is_minus_one(T a) { return T(-1) < T(1) && a == T(-1); }
 
 template <class T> T integer_divide(T a, T b) {
-    return b == 0 ? T(0) : is_minus_one(b) ? wrapping_sub(T(0), a) : T(a / b);
+    if constexpr (sizeof(T) <= 2) {
+        // The half keeps the quotient further from a whole number than a rough float division errs.
+        return b == 0 ? T(0) : T(Int32(__fdividef(SFloat(Int32(a)) + (Int32(a) < 0 ? -0.5f : 0.5f), Int32(b))));
+    } else {
+        return b == 0 ? T(0) : is_minus_one(b) ? wrapping_sub(T(0), a) : T(a / b);
+    }
 }
 
-template <class T> T integer_remainder(T a, T b) { return b == 0 || is_minus_one(b) ? T(0) : T(a % b); }
+template <class T> T integer_remainder(T a, T b) {
+    return b == 0 ? T(0) : wrapping_sub(a, wrapping_mul(integer_divide(a, b), b));
+}
 
 template <class T> T integer_power(T base, T exponent) {
     if (exponent < T(1) && exponent != 0) return base == 1 || is_minus_one(base) ? (exponent & 1 ? base : T(1)) : T(0);

@@ -1,8 +1,12 @@
 // A loop with no reduction. See nest.cuh.
+//
+// blockIdx.x picks a stretch of the loop, and the other two a block within it. Blocks that start together are thus at
+// the same place in each stretch.
 
 extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments args) {
     const Nest& nest = args.nest;
-    const Index first = Index(blockIdx.x) * (THREADS * BATCH) + threadIdx.x;
+    const UInt32 block = (blockIdx.x * gridDim.z + blockIdx.z) * gridDim.y + blockIdx.y;
+    const Index first = Index(block) * (THREADS * BATCH) + threadIdx.x;
     At cursors[BATCH];
     Item items[BATCH];
 #pragma unroll

@@ -16,6 +16,19 @@ RSpec.describe "Elementwise work on transposed arrays" do
     end
   end
 
+  %w[UInt8 Int16].each do |type|
+    it "gives plain Ruby's values where #{type} is turned in packs" do
+      a, b = Array.new(2) { Gpuarr.const_get(type).new(260, 132).rand(60).evaluate }
+      c = a.class.new(132, 260).seq.evaluate
+      columns, others = [a, b].map { _1.to_a.transpose }
+      sums = columns.flatten.zip(others.flatten).map(&:sum)
+
+      expect(a.transpose.dup.to_a).to eq(columns)
+      expect((a.transpose + b.transpose).to_a.flatten).to eq(sums)
+      expect(a.tap { _1.transpose.store(c + c[true, 0..0]) }.to_a).to eq((c + c[true, 0..0]).to_a.transpose)
+    end
+  end
+
   it "gives the bits of unfused work for every order of three axes" do
     expect_same_bits do
       cube = noise("SFloat", 37, 37, 37)
@@ -35,6 +48,12 @@ RSpec.describe "Elementwise work on transposed arrays" do
     rows = Array.new(701) { _1 * 7 % 45 }
     table = Gpuarr::Int32.new(45, 70).seq
     expect(table[rows, true].transpose.dup.to_a).to eq table.to_a.values_at(*rows).transpose
+  end
+
+  it "gives plain Ruby's values for a few long rows that alternate in memory" do
+    points = Gpuarr::Int32.new(40_001, 3).rand(1000).evaluate
+
+    expect((points.transpose * 2).to_a).to eq(points.to_a.map { |point| point.map { _1 * 2 } }.transpose)
   end
 
   it "reads an array before it overwrites it with its own transpose" do

@@ -64,6 +64,14 @@ impl Class {
         self.crosswise.get(position) == Some(&true)
     }
 
+    /// The axis along which the packs of the operand at this position lie.
+    pub fn axis_of(&self, position: usize) -> usize {
+        match self.skeleton {
+            Skeleton::Tiled { cross, .. } if self.is_crosswise(position) => cross.into(),
+            _ => self.axis(),
+        }
+    }
+
     /// The elements that an item has of the operand at this position.
     pub fn width_of(&self, position: usize) -> usize {
         if self.moving[position] >> self.axis & 1 == 1 { self.width.into() } else { 1 }

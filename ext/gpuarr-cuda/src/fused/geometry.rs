@@ -3,7 +3,7 @@
 use gpuarr_core::{Dims, Result};
 
 use super::class::Class;
-use super::nest::Nest;
+use super::nest::{Nest, Operand};
 use super::strategy::Skeleton;
 use crate::index::blocks;
 use crate::runtime::{COUNTERS, Grid};
@@ -11,6 +11,10 @@ use crate::runtime::{COUNTERS, Grid};
 const WARP: usize = 32;
 /// CUDA's limit on a block's third dimension.
 const DEEPEST_BLOCK: usize = 64;
+/// And on a grid's second.
+const TALLEST_GRID: usize = 65535;
+/// Up to this many rows of a map whose elements alternate in memory advance together, and share what the cache holds.
+const MOST_INTERLEAVED: usize = 32;
 /// Up to this many items across, a block takes whole lines of the array.
 const WHOLE_LINE: usize = 64;
 /// A wider array is cut into strips of at least this many items.
@@ -30,13 +34,22 @@ const RESIDENT_BLOCK: usize = 128;
 
 pub fn map(nest: &Nest, class: &Class) -> Result<Grid> {
     let threads = usize::from(class.threads);
-    Ok(Grid::linear(blocks(class.items(nest).0, threads * usize::from(class.batch), nest.shape())?, threads))
+    let blocks = blocks(class.items(nest).0, threads * usize::from(class.batch), nest.shape())?;
+    let rows = nest.shape()[0];
+    let is_interleaved = |operand: &Operand| operand.is_crosswise(0, class.axis());
+    if rows > MOST_INTERLEAVED || blocks < rows * rows || !nest.operands.iter().any(is_interleaved) {
+        return Ok(Grid::linear(blocks, threads));
+    }
+    let (each, layers) = (blocks.div_ceil(rows), blocks.div_ceil(rows * TALLEST_GRID));
+    Ok(Grid { blocks: [rows, each.div_ceil(layers), layers].map(|len| len as u32), ..Grid::linear(1, threads) })
 }
 
 /// The grid, with the kernel's `squares`.
 pub fn tiled(nest: &Nest, class: &Class, cross: usize, side: usize) -> Result<(Grid, Dims)> {
     let mut squares = Dims::from_slice(nest.shape());
-    [cross, class.axis()].into_iter().for_each(|axis| squares[axis] = squares[axis].div_ceil(side));
+    [cross, class.axis()]
+        .into_iter()
+        .for_each(|axis| squares[axis] = squares[axis].div_ceil(side * usize::from(class.width)));
     Ok((Grid::linear(blocks(squares.iter().product(), 1, nest.shape())?, class.threads.into()), squares))
 }
 

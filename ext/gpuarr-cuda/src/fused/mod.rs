@@ -7,8 +7,8 @@ mod nest;
 mod source;
 mod strategy;
 
-use gpuarr_core::plan::{Custom, Loop};
-use gpuarr_core::{Buffer, DType, Result, Scalar, StepKind};
+use gpuarr_core::plan::{Copy, Custom, Loop, MAX_LOOP_RANK};
+use gpuarr_core::{Buffer, Builder, DType, Result, Scalar, StepKind};
 
 use crate::custom::with_own_lines;
 use crate::runtime::{Arguments, Gpu, Module};
@@ -34,6 +34,22 @@ pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
     let module =
         gpu.module((&plan.program, &class), &[c"run"], || source::generate(&plan.program, &nest.operands, &class))?;
     launch(gpu, &module, plan, &nest, &class, buffers)
+}
+
+/// A copy as a map, if that transposes narrow units in packs. The staging kernel takes them one by one.
+pub fn packed_transposition(copy: &Copy) -> Option<Loop> {
+    let Copy { unit, shape, from, to, repeats } = copy;
+    let is_strided = !repeats && from.lookups.is_empty() && to.lookups.is_empty() && shape.len() <= MAX_LOOP_RANK;
+    if *unit > strategy::WIDEST_PACKED_ELEMENT || !is_strided || shape.iter().product::<usize>() < strategy::LARGE_SIZE
+    {
+        return None;
+    }
+    let builder = Builder::new();
+    let stores = vec![builder.load(0, if *unit == 1 { DType::UInt8 } else { DType::UInt16 }).value()];
+    let [inputs, outputs] = [from, to].map(|place| vec![place.strided.clone()]);
+    let plan =
+        Loop { program: builder.finish(stores), shape: shape.clone(), reduced: 0, inputs, outputs, scalars: vec![] };
+    matches!(Class::of(&Nest::new(&plan)), Class { skeleton: Skeleton::Tiled { .. }, width: 2.., .. }).then_some(plan)
 }
 
 fn classify_custom(plan: &Custom) -> (Nest, Class) {
@@ -107,7 +123,7 @@ fn push_arguments(arguments: &mut Arguments, plan: &Loop, nest: &Nest, class: &C
             strides.iter().for_each(|&stride| _ = arguments.push(stride));
         } else {
             let width = class.width_of(position);
-            strides[class.axis()] *= width as isize;
+            strides[class.axis_of(position)] *= width as isize;
             let address = buffers[operand.slot].address().wrapping_add_signed(operand.offset);
             indexing.push_operand(arguments, address, strides, operand.dtype.size() * width);
         }

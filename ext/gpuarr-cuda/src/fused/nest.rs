@@ -1,5 +1,6 @@
 //! A loop as the choice of its kernel needs to see it: axes, operands and the weight of its program.
 
+use gpuarr_core::buffer::ALIGNMENT;
 use gpuarr_core::ndloop::tiled_axis;
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
 use gpuarr_core::program::Level;
@@ -50,6 +51,14 @@ impl Operand {
     /// Whether its elements lie closer together along `cross` than along `axis`.
     pub fn is_crosswise(&self, cross: usize, axis: usize) -> bool {
         self.is_streamed() && (1..self.strides[axis].unsigned_abs()).contains(&self.strides[cross].unsigned_abs())
+    }
+
+    /// Whether each `width` elements along `axis` can be moved together.
+    pub fn is_packed(&self, axis: usize, width: usize) -> bool {
+        let bytes = (self.dtype.size() * width) as isize;
+        self.strides[axis] == self.dtype.size() as isize
+            && self.offset & (bytes.min(ALIGNMENT as isize) - 1) == 0
+            && self.strides.iter().enumerate().all(|(other, stride)| other == axis || stride & (bytes - 1) == 0)
     }
 }
 

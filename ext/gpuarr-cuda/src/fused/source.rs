@@ -257,8 +257,8 @@ impl<'a> Writer<'a> {
             let turn = |at, _: &Operand| {
                 is_crosswise(at).then(|| format!("turn(square, items, [](Item& item) {{ return &item.m{at}; }});"))
             };
-            function("turn_inputs(Square& square, Item (&items)[BATCH])", Role::Load, &turn);
-            function("turn_outputs(Square& square, Item (&items)[BATCH])", Role::Store, &turn);
+            function("turn_inputs(Square& square, Item (&items)[HELD])", Role::Load, &turn);
+            function("turn_outputs(Square& square, Item (&items)[HELD])", Role::Store, &turn);
         }
         if self.class.skeleton.reduces() {
             let gather = |position, operand: &Operand| {

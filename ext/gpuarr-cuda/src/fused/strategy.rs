@@ -18,7 +18,7 @@ const COMPILE_BUDGET: usize = 400;
 /// Past this cost a row is held in local memory, and its program appears once.
 const COSTLIEST_UNROLLED: usize = 64;
 /// A smaller loop takes no longer than its launch, so one kernel serves all its sizes and offsets.
-const LARGE_SIZE: usize = 1 << 15;
+pub const LARGE_SIZE: usize = 1 << 15;
 
 /// What a thread should have on its way from memory, to keep the bus busy. A reduction runs half as many threads.
 const MAP_BYTES: usize = 32;
@@ -26,14 +26,20 @@ const STREAM_BYTES: usize = 64;
 /// Each item of a batch needs registers for its addresses.
 const MAP_BATCH: usize = 4;
 const STREAM_BATCH: usize = 16;
+/// Single narrow elements need more of them.
+const UNPACKED_BATCH: usize = 8;
 
-/// A tiled map moves single elements, and waits for all of a square's before it goes on.
+/// A tiled map mostly moves single elements, and waits for all of a square's before it goes on.
 const TILED_BYTES: usize = 64;
 const TILED_BATCH: usize = 8;
 const TILED_THREADS: usize = 512;
 /// Long lines waste fewer sectors where rows are not aligned. Wider elements would not fit in shared memory.
 const WIDEST_SQUARE: usize = 64;
 const WIDEST_SQUARE_ELEMENT: usize = 8;
+/// Elements of up to this many bytes are turned in packs, a small square of them to each thread.
+pub const WIDEST_PACKED_ELEMENT: usize = 2;
+const TILED_WIDTH: usize = 4;
+const PACKED_SQUARE: usize = 16;
 
 /// The threads that a reduction keeps on a multiprocessor, which leaves each 64 registers.
 const STREAM_OCCUPANCY: usize = 1024;
@@ -104,11 +110,16 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     fn map(&self) -> Strategy {
         let width = self.packed_width(self.copies);
-        let batch = self.batch(MAP_BYTES, width, MAP_BATCH);
+        let is_unpacked = width == 1 && self.nest.size() >= LARGE_SIZE && self.loads().any(|it| it.dtype.size() < 4);
+        let batch = self.batch(MAP_BYTES, width, if is_unpacked { UNPACKED_BATCH } else { MAP_BATCH });
         Strategy { skeleton: Skeleton::Map, width, batch, threads: MAP_THREADS }
     }
 
     fn tiled(&self, cross: usize) -> Strategy {
+        if self.turns_packs(cross) {
+            let skeleton = Skeleton::Tiled { cross: cross as u8, side: PACKED_SQUARE as u8 };
+            return Strategy { skeleton, width: TILED_WIDTH, batch: 1, threads: PACKED_SQUARE.pow(2) };
+        }
         let (nest, batch) = (self.nest, self.batch(TILED_BYTES, 1, TILED_BATCH));
         let is_roomy = self.len.min(nest.shape()[cross]) >= 4 * WIDEST_SQUARE
             && nest.operands.iter().all(|operand| operand.dtype.size() <= WIDEST_SQUARE_ELEMENT);
@@ -116,6 +127,17 @@ impl Chooser<'_> {
         let side = widest.min(floor_power_of_two((batch * TILED_THREADS).isqrt()));
         let skeleton = Skeleton::Tiled { cross: cross as u8, side: side as u8 };
         Strategy { skeleton, width: 1, batch, threads: side * side / batch }
+    }
+
+    fn turns_packs(&self, cross: usize) -> bool {
+        let Chooser { nest, axis, len, copies } = *self;
+        let fits = |len: usize| len.is_multiple_of(TILED_WIDTH) && len >= TILED_WIDTH * PACKED_SQUARE;
+        let mut moving = nest.operands.iter().filter(|operand| operand.is_streamed() && operand.strides[axis] != 0);
+        (fits(len) && fits(nest.shape()[cross]) && copies >= TILED_WIDTH.pow(2))
+            && moving.all(|operand| {
+                let along = if operand.is_crosswise(cross, axis) { cross } else { axis };
+                operand.dtype.size() <= WIDEST_PACKED_ELEMENT && operand.is_packed(along, TILED_WIDTH)
+            })
     }
 
     fn stream(&self) -> Strategy {
@@ -179,15 +201,12 @@ impl Chooser<'_> {
             || nest.operands.iter().filter(|operand| operand.role != Role::Offset && operand.strides[axis] != 0);
         let widest = moving().filter(|operand| operand.is_streamed()).map(|operand| operand.dtype.size()).max();
         let width = (ALIGNMENT / widest.unwrap_or(ALIGNMENT)).min(most);
-        let is_packed = |operand: &Operand| {
-            let bytes = (operand.dtype.size() * width) as isize;
-            let aligned = |(other, &stride): (usize, &isize)| other == axis || stride & (bytes - 1) == 0;
-            operand.strides[axis] == operand.dtype.size() as isize
-                && operand.offset & (bytes.min(ALIGNMENT as isize) - 1) == 0
-                && operand.strides.iter().enumerate().all(aligned)
-        };
         // Positions count through whole items, so only the very last item of a row may be cut short.
         let fits = len.is_multiple_of(width) || len > width && axis <= nest.kept;
-        if nest.size() >= LARGE_SIZE && fits && moving().all(is_packed) { width } else { 1 }
+        if nest.size() >= LARGE_SIZE && fits && moving().all(|operand| operand.is_packed(axis, width)) {
+            width
+        } else {
+            1
+        }
     }
 }

@@ -9,6 +9,7 @@ use gpuarr_core::plan::{Copy, Place, Strided, Swap};
 use gpuarr_core::{Buffer, DType, Result};
 use smallvec::SmallVec;
 
+use crate::fused;
 use crate::index::{Indexing, blocks, moving_axes, reach};
 use crate::runtime::{Arguments, Gpu, Grid, Module};
 use tiling::Tiling;
@@ -142,10 +143,13 @@ fn classify(plan: &Copy) -> (Class, Sides<'_>, Option<Tiling>) {
 }
 
 pub fn copy_source(plan: &Copy) -> String {
-    classify(plan).0.source()
+    fused::packed_transposition(plan).map_or_else(|| classify(plan).0.source(), |map| fused::source(&map))
 }
 
 pub fn copy(gpu: &'static Gpu, plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
+    if let Some(map) = fused::packed_transposition(plan) {
+        return fused::run(gpu, &map, buffers);
+    }
     let (class, sides, tiling) = classify(plan);
     let (module, mut arguments) = class.prepare(gpu, sides, buffers)?;
     if let Some(tiling) = tiling {

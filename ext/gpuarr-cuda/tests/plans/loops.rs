@@ -113,6 +113,22 @@ pub fn tiled() -> impl Iterator<Item = Case> {
     })
 }
 
+/// The same for narrow elements, in shapes that let them be turned in packs.
+pub fn packed_tiles() -> impl Iterator<Item = Case> {
+    const SHAPES: &[&[usize]] = &[&[256, 320], &[68, 516], &[100, 5, 72]];
+    const VIEWS: &[&[View]] = &[&[Dense, Crosswise(0)], &[Crosswise(0), Broadcast(1)], &[Crosswise(0), Padded]];
+    let settings = SHAPES.iter().flat_map(|&shape| {
+        VIEWS.iter().map(move |&views| Setting { shape, order: &[0, 1, 2][..shape.len()], reduced: 0, views })
+    });
+    settings.flat_map(|setting| {
+        let mixed = program(|builder| {
+            let (first, second) = (builder.load(0, DType::Int16), builder.load(1, DType::UInt8));
+            vec![first + builder.offset(2).cast(DType::Int16), second.binary(Op::Less, 2.0)]
+        });
+        [scaled_sum(DType::UInt8), scaled_sum(DType::HFloat), mixed].map(|program| setting.case(program, whole, 0.0))
+    })
+}
+
 fn map_cases((setting, dtype): (Setting, DType)) -> [Case; 2] {
     use DType::*;
     let mixed = program(|builder| {

@@ -74,6 +74,7 @@ suites! {
     largest_programs: ops::largest(), 1;
     maps: loops::maps(), 7;
     tiled_maps: loops::tiled(), 5;
+    packed_tiles: loops::packed_tiles(), 4;
     pairs_of_rows: loops::pairs(), 1;
     row_sums: loops::sums(loops::ROWS), 7;
     column_sums: loops::sums(loops::COLUMNS), 7;
@@ -108,6 +109,8 @@ fn names_the_fix_when_no_compiler_suits_the_gpu() {
 fn works_in_tiles_where_an_operand_is_crosswise() {
     let is_tiled = |case: Case| gpuarr_cuda::source(&case.plan).contains("load_crosswise");
     assert!(loops::tiled().all(is_tiled));
+    assert!(loops::packed_tiles().all(|case| gpuarr_cuda::source(&case.plan).contains("WIDTH = 4")));
+    assert!(loops::packed_tiles().all(is_tiled));
     assert!(!loops::maps().any(is_tiled));
 }
 
