@@ -78,6 +78,28 @@ RSpec.describe Gpuarr::FFT do
     expect(error(fft.irfftn(spectrum, axes: [1, 2, 3]), fft.irfft(partly))).to be < 1e-12
   end
 
+  [[48, 66], [131, 35], [20, 262], [5, 131]].each do |shape|
+    it "transforms a real matrix of #{shape} as it does one axis after the other" do
+      real, spectrum = [false, true].map { signal(shape, complex: _1) }
+      back = fft.irfft(fft.ifft(spectrum, axis: 0), n: shape.last)
+
+      expect(error(fft.rfft2(real), fft.fft(fft.rfft(real), axis: 0))).to be < 1e-9
+      expect(error(fft.irfft2(spectrum, s: shape), back)).to be < 1e-12
+      expect(spectrum).to eq(signal(shape))
+    end
+  end
+
+  [[[260, 1024], 1], [[1027, 260], 0], [[2, 1026, 130], 1]].each do |shape, axis|
+    it "gives many long real signals of #{shape} the spectra that they have as complex ones" do
+      real = Gpuarr::DFloat.new(*shape).rand(-1, 1)
+
+      %i[fft ifft].product([real, real.transpose.dup.transpose]).each do |function, array|
+        wanted, found = [Gpuarr::DComplex.cast(real), array].map { fft.public_send(function, _1, axis:, norm: :ortho) }
+        expect((found - wanted).abs.max).to be < 1e-13
+      end
+    end
+  end
+
   it "ignores the imaginary parts that a real signal's spectrum cannot have" do
     [16, 256, 8192].each do |length|
       spectrum = Gpuarr::SComplex.zeros(3, length / 2 + 1)

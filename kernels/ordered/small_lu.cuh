@@ -1,5 +1,5 @@
 // LU with partial pivoting, and its solves, for column-major matrices that fit in a thread's registers.
-// The includer defines T, SIDE, and for the solve TRANSPOSED and CONJUGATED. Every loop is unrolled.
+// The includer defines T, SIDE, PACKED, and for the solve TRANSPOSED and CONJUGATED. Every loop is unrolled.
 
 template <class R> R magnitude(R x) { return fabs(x); }
 template <class R> R magnitude(Complex<R> z) { return fabs(z.re) + fabs(z.im); }
@@ -25,14 +25,32 @@ __forceinline__ void exchange(T (&column)[SIDE], int row, int other) {
     }
 }
 
+// A column in memory, whose elements move PACKED at a time.
+template <class E> struct Column {
+    Pack<E, PACKED> packs[SIDE / PACKED];
+
+    __forceinline__ void read(E (&column)[SIDE]) const {
+        const Column copy = *this;
+#pragma unroll
+        for (int i = 0; i < SIDE; ++i) column[i] = copy.packs[i / PACKED].at[i % PACKED];
+    }
+    __forceinline__ void write(const E (&column)[SIDE]) {
+        Column copy;
+#pragma unroll
+        for (int i = 0; i < SIDE; ++i) copy.packs[i / PACKED].at[i % PACKED] = column[i];
+        *this = copy;
+    }
+};
+
 // A thread takes a matrix.
-extern "C" __global__ void factor(const T* from, T* to, Int32* pivots, Int32* statuses, UInt64 count) {
+extern "C" __global__ void factor(
+    const Column<T>* from, Column<T>* to, Column<Int32>* pivots, Int32* statuses, UInt64 count) {
     const UInt64 matrix = UInt64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (matrix >= count) return;
     T a[SIDE][SIDE];
 #pragma unroll
-    for (int at = 0; at < SIDE * SIDE; ++at) a[at / SIDE][at % SIDE] = from[matrix * SIDE * SIDE + at];
-    int status = 0;
+    for (int j = 0; j < SIDE; ++j) from[matrix * SIDE + j].read(a[j]);
+    Int32 rows[SIDE], status = 0;
 #pragma unroll
     for (int step = 0; step < SIDE; ++step) {
         int pivot = step;
@@ -41,7 +59,7 @@ extern "C" __global__ void factor(const T* from, T* to, Int32* pivots, Int32* st
         for (int i = step + 1; i < SIDE; ++i) {
             if (magnitude(a[step][i]) > largest) largest = magnitude(a[step][i]), pivot = i;
         }
-        pivots[matrix * SIDE + step] = pivot + 1;
+        rows[step] = pivot + 1;
         if (largest == 0 && status == 0) status = step + 1;
 #pragma unroll
         for (int j = 0; j < SIDE; ++j) exchange(a[j], step, pivot);
@@ -53,21 +71,21 @@ extern "C" __global__ void factor(const T* from, T* to, Int32* pivots, Int32* st
         }
     }
     statuses[matrix] = status;
+    pivots[matrix].write(rows);
 #pragma unroll
-    for (int at = 0; at < SIDE * SIDE; ++at) to[matrix * SIDE * SIDE + at] = a[at / SIDE][at % SIDE];
+    for (int j = 0; j < SIDE; ++j) to[matrix * SIDE + j].write(a[j]);
 }
 
 // A thread takes a right-hand side, of which each matrix has `columns`.
 extern "C" __global__ void solve(
-    const T* factors, const T* from, const Int32* pivots, T* to, UInt64 columns, UInt64 count) {
+    const T* factors, const Column<T>* from, const Int32* pivots, Column<T>* to, UInt64 columns, UInt64 count) {
     const UInt64 column = UInt64(blockIdx.x) * blockDim.x + threadIdx.x, matrix = column / columns;
     if (column >= count) return;
     const auto a = [&](int i, int j) {
         return as_used(factors[matrix * SIDE * SIDE + (TRANSPOSED ? i * SIDE + j : j * SIDE + i)]);
     };
     T x[SIDE];
-#pragma unroll
-    for (int i = 0; i < SIDE; ++i) x[i] = from[column * SIDE + i];
+    from[column].read(x);
 #pragma unroll
     for (int i = 0; i < SIDE; ++i) {
         if (!TRANSPOSED) exchange(x, i, pivots[matrix * SIDE + i] - 1);
@@ -89,6 +107,5 @@ extern "C" __global__ void solve(
     for (int i = SIDE - 1; i >= 0; --i) {
         if (TRANSPOSED) exchange(x, i, pivots[matrix * SIDE + i] - 1);
     }
-#pragma unroll
-    for (int i = 0; i < SIDE; ++i) to[column * SIDE + i] = x[i];
+    to[column].write(x);
 }

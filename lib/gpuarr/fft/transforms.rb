@@ -8,6 +8,9 @@ module Gpuarr
       # Each with the one that scales the other direction.
       NORMS = { backward: :forward, ortho: :ortho, forward: :backward }.freeze
       MOST_AXES = 3
+      # With fewer elements, or shorter signals, joining the halves of a spectrum costs more than computing one.
+      FEWEST_HALVED = 2**18
+      SHORTEST_HALVED = 1024
 
       class << self
         def along_one(kind, source, length, axis, norm)
@@ -15,9 +18,9 @@ module Gpuarr
           axis = axis_of(array, axis)
           length = length_of(length || natural_length(array, axis, kind == :to_real))
           factor = scale(kind, length, norm)
-          return Native.fft(array, kind, axis, [length], factor) unless better_transposed?(kind, array, axis)
+          return of_one_axis(kind, array, axis, length, factor) unless better_transposed?(kind, array, axis)
 
-          Native.fft(array.transpose, kind, array.ndim - 1 - axis, [length], factor).transpose
+          of_one_axis(kind, array.transpose, array.ndim - 1 - axis, length, factor).transpose
         end
 
         def along(kind, source, lengths, axes, norm)
@@ -44,6 +47,19 @@ module Gpuarr
         end
 
         private
+
+        # Half of a real signal's spectrum mirrors the other half.
+        def of_one_axis(kind, array, axis, length, factor)
+          return Native.fft(array, kind, axis, [length], factor) unless worth_halving?(kind, array, length)
+
+          lower = Native.fft(array, :from_real, axis, [length], factor)
+          upper = lower[*[true] * axis, 1..(length - 1) / 2, false].reverse(axis)
+          kind == :forward ? lower.concatenate(upper.conj, axis:) : lower.conj.concatenate(upper, axis:)
+        end
+
+        def worth_halving?(kind, array, length)
+          array.size >= FEWEST_HALVED && length >= SHORTEST_HALVED && !complex?(array) && kind in :forward | :inverse
+        end
 
         def run(kind, array, lengths, factor)
           if better_transposed?(kind, array, lengths.keys.last)

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::{c_int, c_longlong as Long, c_void};
+use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
 use gpuarr_core::plan::{Fft, Transform};
@@ -140,6 +141,9 @@ impl Cufft {
         let (mut signal, [mut read, mut written]) = (ending_in(last), plan.transform.lengths(last).map(ending_in));
         let [read_apart, written_apart] = plan.points().map(|points| if plan.inner > 1 { 1 } else { points as Long });
         let (stride, batch) = (plan.inner as Long, (plan.outer * plan.inner) as Long);
+        // With no lengths, the sides are packed, and cuFFT has more kernels to choose from.
+        let [read, written] =
+            [&mut read, &mut written].map(|side| if stride > 1 { side.as_mut_ptr() } else { null_mut() });
         let (stream, mut handle, mut work_bytes) = (gpu.driver.stream()?, 0, 0);
         // SAFETY: `stream` made the context current, the pointers are to locals, and each list has a length per axis.
         unsafe {
@@ -148,8 +152,8 @@ impl Cufft {
             let mut make = || {
                 check((self.set_auto_allocation)(handle, 0))?;
                 check((self.make_plan)(
-                    handle, signal.len() as c_int, signal.as_mut_ptr(), read.as_mut_ptr(), stride, read_apart,
-                    written.as_mut_ptr(), stride, written_apart, kind, batch, &mut work_bytes,
+                    handle, signal.len() as c_int, signal.as_mut_ptr(), read, stride, read_apart,
+                    written, stride, written_apart, kind, batch, &mut work_bytes,
                 ))?;
                 check((self.set_stream)(handle, stream.cast()))
             };

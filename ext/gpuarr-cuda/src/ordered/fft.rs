@@ -4,8 +4,9 @@ use gpuarr_core::layout::row_major_strides;
 use gpuarr_core::ndloop::plan_copy;
 use gpuarr_core::plan::{Dense, Fft, Strided, Transform};
 use gpuarr_core::{Buffer, DType, Result};
+use smallvec::smallvec;
 
-use super::{THREADS, address, cufft};
+use super::{THREADS, cufft};
 use crate::index::blocks;
 use crate::runtime::{Arguments, Gpu, Grid};
 use crate::staging;
@@ -13,39 +14,78 @@ use crate::staging;
 /// cuFFT reads fewer interleaved signals than this, or longer ones, more slowly than a transposition does.
 const FEWEST_COLUMNS: usize = 16;
 const LONGEST_COLUMN: usize = 1 << 14;
+/// The same goes for a length with a larger prime factor, for which it makes several passes.
+const LARGEST_RADIX: usize = 127;
+
+type Side<'a> = (&'a Buffer, Dense);
 
 const START: Dense = Dense { slot: 0, offset: 0 };
 
 pub fn run(gpu: &'static Gpu, plan: &Fft, buffers: &[&Buffer]) -> Result<()> {
+    transform(gpu, plan, (buffers[plan.from.slot], plan.from), (buffers[plan.to.slot], plan.to), false)
+}
+
+/// An input that `is_spent` may be overwritten.
+fn transform(gpu: &'static Gpu, plan: &Fft, from: Side, to: Side, is_spent: bool) -> Result<()> {
     let (dtypes, points, bytes) = (plan.transform.dtypes(plan.precision), plan.points(), plan.bytes());
-    let (from, to) = ((buffers[plan.from.slot], plan.from), (buffers[plan.to.slot], plan.to));
-    let reads_columns =
-        plan.outer == 1 && dtypes[0] == dtypes[1] && plan.inner >= FEWEST_COLUMNS && points[0] <= LONGEST_COLUMN;
-    if plan.inner > 1 && !reads_columns {
+    let is_real = dtypes[0] != dtypes[1];
+    if plan.inner > 1 && (is_real || plan.outer > 1 || !reads_columns(plan)) {
         let [input, output] = [gpu.scratch(bytes[0])?, gpu.scratch(bytes[1])?];
         transpose(gpu, dtypes[0], [plan.outer, points[0], plan.inner], from, (&input, START))?;
-        let (outer, end) = (plan.outer * plan.inner, Dense { slot: 1, offset: 0 });
-        run(gpu, &Fft { outer, inner: 1, from: START, to: end, ..plan.clone() }, &[&input, &output])?;
+        let rows = Fft { outer: plan.outer * plan.inner, inner: 1, ..plan.clone() };
+        transform(gpu, &rows, (&input, START), (&output, START), true)?;
         return transpose(gpu, dtypes[1], [plan.outer, plan.inner, points[1]], (&output, START), to);
+    } else if let (true, 1, &[height, width]) = (is_real, plan.outer, &plan.lengths[..])
+        && height.min(width) >= FEWEST_COLUMNS
+        && !is_smooth(plan)
+    {
+        return rows_and_columns(gpu, plan, [height, width], from, to);
+    } else if plan.transform != Transform::ToReal {
+        return cufft::run(gpu, plan, address(from), address(to));
     }
-    if plan.transform != Transform::ToReal {
-        return cufft::run(gpu, plan, address(buffers, plan.from), address(buffers, plan.to));
+    // This transform overwrites its input. With several axes, `symmetrize` reads what other threads would write.
+    let copy = (!is_spent || plan.lengths.len() > 1).then(|| gpu.scratch(bytes[0])).transpose()?;
+    let input = copy.as_ref().map_or(from, |copy| (copy, START));
+    if copy.is_some() {
+        transpose(gpu, dtypes[0], [plan.outer, points[0], 1], from, input)?;
     }
-    // This transform overwrites its input.
-    let input = gpu.scratch(bytes[0])?;
-    transpose(gpu, dtypes[0], [plan.outer, points[0], 1], from, (&input, START))?;
-    symmetrize(gpu, plan, address(buffers, plan.from), input.address())?;
-    cufft::run(gpu, plan, input.address(), address(buffers, plan.to))
+    symmetrize(gpu, plan, address(from), address(input))?;
+    cufft::run(gpu, plan, address(input), address(to))
+}
+
+fn reads_columns(plan: &Fft) -> bool {
+    plan.inner >= FEWEST_COLUMNS && plan.points()[0] <= LONGEST_COLUMN && is_smooth(plan)
+}
+
+fn is_smooth(plan: &Fft) -> bool {
+    let without = |rest: usize, factor| rest / factor_power(rest, factor);
+    plan.lengths.iter().all(|&len| len.is_power_of_two() || (2..=LARGEST_RADIX).fold(len, without) == 1)
+}
+
+/// The highest power of `factor` that divides `len`.
+fn factor_power(len: usize, factor: usize) -> usize {
+    if len.is_multiple_of(factor) { factor * factor_power(len / factor, factor) } else { 1 }
+}
+
+/// A real transform of one matrix, an axis at a time, which is faster unless its lengths are smooth.
+fn rows_and_columns(gpu: &'static Gpu, plan: &Fft, [height, width]: [usize; 2], from: Side, to: Side) -> Result<()> {
+    let rows = Fft { outer: height, lengths: smallvec![width], ..plan.clone() };
+    let columns = |transform| Fft { transform, lengths: smallvec![height], inner: width / 2 + 1, ..plan.clone() };
+    let [first, second] = match plan.transform {
+        Transform::FromReal => [rows, columns(Transform::Forward)],
+        _ => [columns(Transform::Inverse), rows],
+    };
+    let between = gpu.scratch(first.bytes()[1])?;
+    transform(gpu, &first, from, (&between, START), false)?;
+    transform(gpu, &second, (&between, START), to, true)
+}
+
+fn address((buffer, dense): Side) -> usize {
+    buffer.address() + dense.offset
 }
 
 /// Copies a contiguous array with its last two axes exchanged.
-fn transpose(
-    gpu: &'static Gpu,
-    dtype: DType,
-    shape: [usize; 3],
-    from: (&Buffer, Dense),
-    to: (&Buffer, Dense),
-) -> Result<()> {
+fn transpose(gpu: &'static Gpu, dtype: DType, shape: [usize; 3], from: Side, to: Side) -> Result<()> {
     let strided = |slot, side: Dense, shape: [usize; 3]| Strided {
         slot,
         offset: side.offset as isize,

@@ -17,11 +17,12 @@ const LONGEST: usize = 8;
 pub struct Kind {
     precision: DType,
     len: usize,
+    to_real: bool,
 }
 
 impl Kind {
     pub fn of(plan: &Fft) -> Kind {
-        Kind { precision: plan.precision, len: plan.lengths[0] }
+        Kind { precision: plan.precision, len: plan.lengths[0], to_real: plan.transform == Transform::ToReal }
     }
 }
 
@@ -31,12 +32,13 @@ impl Variant for Kind {
     }
 
     fn source(&self) -> String {
-        specialize("short_fft", &[("R", self.precision)], &[("LEN", self.len), ("THREADS", THREADS)])
+        let constants = [("LEN", self.len), ("TO_REAL", self.to_real.into()), ("THREADS", THREADS)];
+        specialize("short_fft", &[("R", self.precision)], &constants)
     }
 }
 
 pub fn suits(plan: &Fft) -> bool {
-    plan.transform == Transform::FromReal && matches!(plan.lengths[..], [..=LONGEST])
+    matches!(plan.transform, Transform::FromReal | Transform::ToReal) && matches!(plan.lengths[..], [..=LONGEST])
 }
 
 pub fn run(gpu: &'static Gpu, plan: &Fft, buffers: &[&Buffer]) -> Result<()> {

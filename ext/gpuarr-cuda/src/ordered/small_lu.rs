@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use gpuarr_core::buffer::ALIGNMENT;
 use gpuarr_core::plan::linalg::{Form, Linalg, Routine};
 use gpuarr_core::{Buffer, DType, Result};
 
@@ -15,6 +16,7 @@ const LONGEST_SIDE: usize = 4;
 pub struct Kind {
     dtype: DType,
     side: usize,
+    packed: usize,
     transposed: bool,
     conjugated: bool,
 }
@@ -22,9 +24,11 @@ pub struct Kind {
 impl Kind {
     pub fn of(plan: &Linalg) -> Kind {
         let transposed = matches!(plan.routine, Routine::LuSolve(Form::Transposed | Form::Adjoint));
+        let is_aligned = plan.inputs.iter().all(|input| input.offset.is_multiple_of(ALIGNMENT));
         Kind {
             dtype: plan.dtype,
             side: plan.m,
+            packed: if plan.m.is_power_of_two() && is_aligned { plan.m } else { 1 },
             transposed,
             conjugated: plan.routine == Routine::LuSolve(Form::Adjoint),
         }
@@ -37,8 +41,12 @@ impl Variant for Kind {
     }
 
     fn source(&self) -> String {
-        let constants =
-            [("SIDE", self.side), ("TRANSPOSED", self.transposed.into()), ("CONJUGATED", self.conjugated.into())];
+        let constants = [
+            ("SIDE", self.side),
+            ("PACKED", self.packed),
+            ("TRANSPOSED", self.transposed.into()),
+            ("CONJUGATED", self.conjugated.into()),
+        ];
         specialize("small_lu", &[("T", self.dtype)], &constants)
     }
 }

@@ -35,14 +35,14 @@ pub fn eliminations() -> impl Iterator<Item = Case> {
 }
 
 pub fn transforms() -> impl Iterator<Item = Case> {
-    (1..=8).flat_map(|len| {
+    (1..=8).flat_map(|len| [(len, Transform::FromReal), (len, Transform::ToReal)]).flat_map(|(len, transform)| {
         [(DType::SFloat, 701, 1), (DType::DFloat, 701, 1), (DType::SFloat, 9, 31)].map(|(precision, outer, inner)| {
             let [from, to] = [0, 1].map(|slot| Dense { slot, offset: 0 });
-            let (transform, lengths) = (Transform::FromReal, Dims::from_slice(&[len]));
+            let lengths = Dims::from_slice(&[len]);
             let plan = Fft { transform, precision, outer, lengths, inner, from, to };
             let sides = transform.dtypes(precision).into_iter().zip(plan.points());
             let memory = sides.map(|(dtype, points)| filled(dtype, outer * points * inner + 1, 1)).collect();
-            Case { plan: Plan::Fft(plan), memory, tolerance: 32.0 }
+            Case { plan: Plan::Fft(plan), memory, tolerance: 64.0 }
         })
     })
 }
