@@ -1,5 +1,5 @@
-// Sliding sums of products. Needs THREADS, `T`, FLOATS, and EACH: the neighbouring results that a thread keeps in
-// registers, which is odd so that the threads of a warp read different banks.
+// Sliding sums of products. Needs THREADS, `T`, FLOATS, TILED, and EACH: the neighbouring results that a thread keeps
+// in registers, which is odd so that the threads of a warp read different banks.
 #include "ordered/block.cuh"
 
 constexpr int TILE = THREADS * EACH;
@@ -37,8 +37,10 @@ struct Line {
 inline T one_result(const Job &job, Int64 number, Int64 at) {
     const Line line(job, number, at, 1);
     T total = 0;
+#pragma unroll 1
     for (Int64 start = line.first; start < line.end; start += RUN) {
         T sum = 0;
+#pragma unroll(TILED ? 1 : 4)
         for (Int64 tap = start; tap < least(line.end, start + RUN); tap++) {
             sum = plus_product(sum, job.weights[tap], line.row[line.shift + tap]);
         }
@@ -47,16 +49,18 @@ inline T one_result(const Job &job, Int64 number, Int64 at) {
     return total;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) correlate_singly(Job job) {
+#if !TILED
+extern "C" __global__ void __launch_bounds__(THREADS) correlate(Job job) {
     const Int64 at = Int64(blockIdx.x) * THREADS + threadIdx.x;
     if (at < job.size) job.to[at] = one_result(job, at / job.count, at % job.count);
 }
-
-extern "C" __global__ void __launch_bounds__(THREADS) correlate_tiles(Job job, UInt32 tiles) {
+#else
+extern "C" __global__ void __launch_bounds__(THREADS) correlate(Job job, UInt32 tiles) {
     __shared__ T elements[TILE + RUN], weights[RUN];
     const Int64 number = blockIdx.x / tiles, start = Int64(blockIdx.x % tiles) * TILE;
     const Line line(job, number, start, TILE);
     T totals[EACH] = {};
+#pragma unroll 1
     for (Int64 first = line.first; first < line.end; first += RUN) {
         const int taps = least(line.end - first, Int64(RUN));
         const auto element = [&](int at) {
@@ -65,6 +69,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) correlate_tiles(Job job, U
         };
 #pragma unroll
         for (int i = 0; i < EACH; i++) elements[i * THREADS + threadIdx.x] = element(i * THREADS + threadIdx.x);
+#pragma unroll 1
         for (int at = threadIdx.x; at < taps; at += THREADS) {
             elements[TILE + at] = element(TILE + at);
             weights[at] = job.weights[first + at];
@@ -83,6 +88,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) correlate_tiles(Job job, U
             window[turn] = own[tap + turn + EACH];
         };
         int tap = 0;
+#pragma unroll 1
         for (; tap + EACH <= taps; tap += EACH) {
 #pragma unroll
             for (int turn = 0; turn < EACH; turn++) add_tap(tap, turn);
@@ -104,8 +110,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) correlate_tiles(Job job, U
     const bool overhangs = line.shift + line.first < 0 || line.shift + line.end + TILE > job.len;
     const int results = least(job.count - start, Int64(TILE));
     T *to = job.to + number * job.count + start;
+#pragma unroll 1
     for (int at = threadIdx.x; at < results; at += THREADS) {
         const T total = elements[at];
         to[at] = overhangs && total != total ? one_result(job, number, start + at) : total;
     }
 }
+#endif

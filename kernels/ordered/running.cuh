@@ -1,5 +1,6 @@
 // The running total of sums or products of `T`: `start()`, `join()`, and `convert()` to and from an element.
 // Needs `T`, and one of INTEGER_SUM, INTEGER_PRODUCT, FLOAT_SUM, FLOAT_PRODUCT and COMPLEX_PRODUCT.
+#include "half.cuh"
 #include "integer.cuh"
 
 #if defined(INTEGER_SUM)
@@ -20,6 +21,10 @@ inline Total join(Total a, Total b) { return a + b; }
 
 #ifndef SCALED
 template <class From, class To> void convert(From from, To &to) { to = To(from); }
+inline void convert(HFloat from, DFloat &to) { to = widen(from); }
+inline void convert(BFloat from, DFloat &to) { to = widen(from); }
+inline void convert(DFloat from, HFloat &to) { to = to_HFloat(from); }
+inline void convert(DFloat from, BFloat &to) { to = to_BFloat(from); }
 #else
 
 #ifdef COMPLEX_PRODUCT
@@ -27,6 +32,7 @@ typedef DComplex Factor;
 inline Factor factor(T z) { return {z.re, z.im}; }
 inline T element(Factor z) { return {decltype(T::re)(z.re), decltype(T::im)(z.im)}; }
 inline DFloat magnitude(Factor z) { return fmax(fabs(z.re), fabs(z.im)); }
+inline Factor times(Factor z, DFloat by) { return {z.re * by, z.im * by}; }
 inline Factor scaled(Factor z, int power) { return {ldexp(z.re, power), ldexp(z.im, power)}; }
 // Multiplying by 1 + 0i would turn an infinite part into NaN.
 inline Factor times(Factor a, Factor b) { return a.re == 1 && a.im == 0 ? b : b.re == 1 && b.im == 0 ? a : a * b; }
@@ -48,10 +54,9 @@ struct Total {
 
 // Keeps the factor in a range where the product of two cannot overflow.
 inline Total balanced(Factor factor, Int64 power) {
-    constexpr int STEP = 600;
     const DFloat size = magnitude(factor);
-    const int shift = size > 0x1p500 ? STEP : size < 0x1p-500 ? -STEP : 0;
-    return {shift == 0 ? factor : scaled(factor, -shift), power + shift};
+    const bool is_large = size > 0x1p500, is_small = size < 0x1p-500;
+    return {times(factor, is_large ? 0x1p-600 : is_small ? 0x1p600 : 1.0), power + (is_large - is_small) * 600};
 }
 
 inline Total start() { return {Factor{1}, 0}; }

@@ -32,13 +32,12 @@ void walk(const E *from, E *to, Total *totals, UInt64 walks, UInt64 len, UInt64 
 }
 
 #define WALK(name, scans, E)                                                                                           \
-    extern "C" __global__ void __launch_bounds__(THREADS)                                                              \
-        name(const E *from, E *to, Total *totals, UInt64 walks, UInt64 len, UInt64 columns, UInt64 segments,           \
-             UInt64 steps) {                                                                                           \
+    __launch_bounds__(THREADS) name(const E *from, E *to, Total *totals, UInt64 walks, UInt64 len, UInt64 columns,     \
+                                    UInt64 segments, UInt64 steps) {                                                   \
         walk<scans>(from, to, totals, walks, len, columns, segments, steps);                                           \
     }
 
-WALK(total_elements, false, T)
-WALK(scan_elements, true, T)
-WALK(total_totals, false, Total)
-WALK(scan_totals, true, Total)
+extern "C" __global__ void WALK(total_elements, false, T)
+extern "C" __global__ void WALK(scan_elements, true, T)
+extern "C" __global__ void WALK(total_totals, false, Total)
+extern "C" __global__ void WALK(scan_totals, true, Total)

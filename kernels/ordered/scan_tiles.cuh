@@ -8,30 +8,26 @@
 constexpr int PACKED = 16 / sizeof(T);
 // Blocks that a multiprocessor must have registers for: as many as its shared memory holds, if the totals are small.
 constexpr int BLOCKS = sizeof(Total) <= 8 ? 6 : 3;
+// The steps that a loop repeats in its text. More of a long one would only take longer to compile.
+constexpr int UNROLLED = sizeof(Total) <= 8 ? 4 : 1;
 
-template <class E> void copy_units(E *to, const E *from, int count) {
-    constexpr int TOGETHER = 8;
-#pragma unroll 1
-    for (int first = threadIdx.x; first < count; first += TOGETHER * THREADS) {
-        E units[TOGETHER] = {};
-#pragma unroll
-        for (int i = 0; i < TOGETHER; i++)
-            if (first + i * THREADS < count) units[i] = from[first + i * THREADS];
-#pragma unroll
-        for (int i = 0; i < TOGETHER; i++)
-            if (first + i * THREADS < count) to[first + i * THREADS] = units[i];
-    }
-}
+typedef Pack<UInt32, 4> Unit;
 
 inline int skew(const T *address) { return UInt64(address) / sizeof(T) % PACKED; }
 
+// Copies whole units, and the few loose elements around them. The two sides have the same skew.
 inline void copy_tile(T *to, const T *from, int count) {
-    if (skew(to) != skew(from)) return copy_units(to, from, count);
-    const int head = least(count, (PACKED - skew(from)) % PACKED), packs = (count - head) / PACKED;
-    const int loose = int(threadIdx.x) < head ? threadIdx.x : threadIdx.x + packs * PACKED;
-    T element;
-    if (loose < count) element = from[loose];
-    copy_units((Pack<UInt32, 4> *)(to + head), (const Pack<UInt32, 4> *)(from + head), packs);
+    constexpr int EACH = (STEPS + PACKED - 1) / PACKED;
+    const int head = least(count, (PACKED - skew(from)) % PACKED), whole = UInt32(count - head) / PACKED;
+    const int loose = int(threadIdx.x) < head ? threadIdx.x : threadIdx.x + whole * PACKED;
+    const T element = from[least(loose, count - 1)];
+    Unit units[EACH] = {};
+#pragma unroll
+    for (int i = 0, at = threadIdx.x; i < EACH; i++, at += THREADS)
+        if (at < whole) units[i] = ((const Unit *)(from + head))[at];
+#pragma unroll
+    for (int i = 0, at = threadIdx.x; i < EACH; i++, at += THREADS)
+        if (at < whole) ((Unit *)(to + head))[at] = units[i];
     if (loose < count) to[loose] = element;
 }
 
@@ -54,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     const int first = chunk * STEPS, end = least(first + STEPS, steps), last_chunk = (steps - 1) / STEPS;
     const int plane_start = (end - 1) / period * period;
     Total total = start();
-#pragma unroll 4
+#pragma unroll UNROLLED
     for (int step = most(first, plane_start); step < end; step++)
         total = extend(total, elements[step * columns + column]);
 
@@ -86,7 +82,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     int step = first;
 #pragma unroll 1
     for (int plane_end = (first / period + 1) * period; step < end; plane_end += period, total = start()) {
-#pragma unroll 4
+#pragma unroll UNROLLED
         for (; step < least(plane_end, end); step++) {
             T &element = elements[step * columns + column];
             total = extend(total, element);
@@ -94,5 +90,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
         }
     }
     __syncthreads();
-    copy_tile(to + origin * columns, elements, steps * columns);
+    to += origin * columns;
+    if (skew(to) == skew(elements)) return copy_tile(to, elements, steps * columns);
+#pragma unroll 1
+    for (int at = threadIdx.x; at < steps * columns; at += THREADS) to[at] = elements[at];
 }

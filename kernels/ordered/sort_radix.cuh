@@ -23,10 +23,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // Lanes count in different copies, so that equal digits seldom meet.
     constexpr int COPIES = PASSES > 4 ? 4 : 8, TOGETHER = 16;
     __shared__ UInt32 counts[PASSES * DIGITS * COPIES];
+#pragma unroll 1
     for (int at = threadIdx.x; at < PASSES * DIGITS * COPIES; at += THREADS) counts[at] = 0;
     __syncthreads();
 
     const UInt64 row = blockIdx.x / pieces, stride = UInt64(pieces) * TOGETHER * THREADS;
+#pragma unroll 1
     for (UInt64 first = UInt64(blockIdx.x % pieces) * TOGETHER * THREADS + threadIdx.x; first < len; first += stride) {
         const int left = least(len - first, UInt64(TOGETHER * THREADS));
         Key bits[TOGETHER];
@@ -42,6 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         }
     }
     __syncthreads();
+#pragma unroll 1
     for (int at = threadIdx.x; at < PASSES * DIGITS; at += THREADS) {
         Count count = 0;
         for (int copy = 0; copy < COPIES; copy++) count += counts[at * COPIES + (copy + lane()) % COPIES];
@@ -49,16 +52,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     }
 }
 
-// A notice is a count above two bits that say what it is. These advance with each pass, so what the last pass left
+// A notice is a count above two bits that say what it is. These advance with each turn, so what the last pass left
 // reads as NOTHING, and the board is cleared only once.
 enum Posted { NOTHING, OWN_COUNT, RUNNING_TOTAL };
 
-inline void post(Count *notice, int pass, Posted kind, Count count) {
-    *(volatile Count *)notice = count << 2 | (2 * pass + kind) % 4;
+inline void post(Count *notice, int turn, Posted kind, Count count) {
+    *(volatile Count *)notice = count << 2 | (2 * turn + kind) % 4;
 }
 
 // The keys with this notice's digit in the `tile` tiles before it, and all with lower digits.
-inline Count look_back(const Count *notice, int pass, int tile) {
+inline Count look_back(const Count *notice, int turn, int tile) {
     constexpr int WINDOW = 4;
     Count sum = 0;
     for (;;) {
@@ -67,7 +70,7 @@ inline Count look_back(const Count *notice, int pass, int tile) {
         for (int i = 0; i < WINDOW; i++) seen[i] = *(const volatile Count *)(notice - least(i + 1, tile) * DIGITS);
 #pragma unroll
         for (int i = 0; i < WINDOW; i++) {
-            const UInt32 kind = (UInt32(seen[i]) - 2 * pass) % 4;
+            const UInt32 kind = (UInt32(seen[i]) - 2 * turn) % 4;
             if (kind == NOTHING) break;
             sum += seen[i] >> 2;
             if (kind == RUNNING_TOTAL) return sum;
@@ -99,9 +102,10 @@ inline UInt32 peers_of(UInt32 digit) {
 }
 
 // `tiles` blocks share a row. The first pass reads elements and the last writes them, or only positions.
+// `turn` counts the passes that have run, since unsigned values may skip the lowest.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     sort_pass(const Key *from, Key *to, const Position *from_positions, Position *to_positions, const Count *totals,
-              Count *notices, UInt32 *tickets, UInt64 len, UInt32 tiles, int pass) {
+              Count *notices, UInt32 *tickets, UInt64 len, UInt32 tiles, int pass, int turn) {
     __shared__ Key ordered[TILE];
     __shared__ Position ordered_positions[POSITIONS ? TILE : 1];
     __shared__ UInt32 places[WARPS][DIGITS];
@@ -109,7 +113,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     // Read again after the count, so that the compiler does not keep every digit in a register until it is ranked.
     __shared__ volatile int same_pass;
 
-    for (int digit = lane(); digit < DIGITS; digit += WARP) places[warp()][digit] = 0;
+#pragma unroll
+    for (int i = 0; i < DIGITS / WARP; i++) places[warp()][i * WARP + lane()] = 0;
     if (threadIdx.x == 0) same_pass = pass;
     const UInt32 number = take_ticket(tickets), tile = number % tiles;
     const UInt64 row = number / tiles, origin = UInt64(tile) * TILE;
@@ -148,11 +153,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     if (digit < DIGITS) {
 #pragma unroll
         for (int other = 0; other < WARPS; other++) own += places[other][digit];
-        if (tile > 0) post(notice, pass, OWN_COUNT, own);
+        if (tile > 0) post(notice, turn, OWN_COUNT, own);
     }
     if (tile == 0) {
         before = sum_before(digit < DIGITS ? totals[(row * PASSES + pass) * DIGITS + digit] : 0, warp_sums[1]);
-        if (digit < DIGITS) post(notice, pass, RUNNING_TOTAL, before + own);
+        if (digit < DIGITS) post(notice, turn, RUNNING_TOTAL, before + own);
     }
     const UInt32 digit_start = sum_before(own, warp_sums[0]);
     if (digit < DIGITS) {
@@ -185,8 +190,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     }
     if (digit < DIGITS) {
         if (tile > 0) {
-            before = look_back(notice, pass, tile);
-            post(notice, pass, RUNNING_TOTAL, before + own);
+            before = look_back(notice, turn, tile);
+            post(notice, turn, RUNNING_TOTAL, before + own);
         }
         shifts[digit] = before - digit_start;
     }

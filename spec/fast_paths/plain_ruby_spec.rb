@@ -33,6 +33,28 @@ RSpec.describe "Large arrays against plain Ruby" do
     end
   end
 
+  [Gpuarr::Int8, Gpuarr::UInt8, Gpuarr::Int16, Gpuarr::UInt16].each do |type|
+    it "divides every #{type} by small, large and negative numbers" do
+      all = type.new(type::MAX - type::MIN + 1).seq(type::MIN)
+      divisors = [*-7..7, 49, 127, 255, 257, type::MIN, type::MAX].grep(type::MIN..type::MAX) - [0]
+      column = type.cast(divisors).reshape(true, 1)
+      remainders = divisors.map { |b| all.to_a.map { _1.remainder(b) } }
+      quotients = divisors.map { |b| all.to_a.map { _1.fdiv(b).to_i } }
+
+      expect((all % column).to_a == remainders).to be(true)
+      expect(all / column == type.cast(Gpuarr::Int32.cast(quotients))).to be(true)
+    end
+  end
+
+  [Gpuarr::HFloat, Gpuarr::BFloat].product([[40_000, 1], [300, 70]]) do |type, shape|
+    it "rounds each running sum of #{type} in #{shape} once" do
+      steps = type.cast(Gpuarr::Int32.new(*shape).rand(-3, 5)).evaluate
+      totals = steps.to_a.transpose.map { |column| column.each_with_object([]) { _2 << (_1 + _2.last.to_i) } }
+
+      expect(steps.cumsum(axis: 0) == type.cast(totals.transpose)).to be(true)
+    end
+  end
+
   # The engine copies only what lies around such a write.
   [[1..-2] * 3, [true, 2..-1, true], [0..-2, true, 0..-3], [3..-1, true, true], [true, true, 1..-1]].each do |box|
     it "keeps the rest of a shared array when #{box} is overwritten" do

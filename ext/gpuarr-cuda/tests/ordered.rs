@@ -36,14 +36,17 @@ fn scans_compile() {
             compile(Plan::Scan(Scan { dtype, product, shape: [2, 9, columns], from: ANYWHERE, to: ANYWHERE }));
         }
     }
+    for (dtype, columns) in [(HFloat, 1), (BFloat, 100)] {
+        compile(Plan::Scan(Scan { dtype, product: false, shape: [2, 9, columns], from: ANYWHERE, to: ANYWHERE }));
+    }
 }
 
 #[test]
 fn sorts_compile() {
     for dtype in [Int8, UInt16, SFloat, DFloat] {
         for positions in [None, Some(Int32), Some(Int64)] {
-            for len in [100, 1 << 20, 1 << 30] {
-                compile(Plan::Sort(Sort { dtype, rows: 2, len, from: ANYWHERE, to: ANYWHERE, positions }));
+            for len in [100, 5000, 1 << 20, 1 << 30] {
+                compile(Plan::Sort(Sort { dtype, rows: 2, len, from: ANYWHERE, to: ANYWHERE, positions, settled: 0 }));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gpuarr_core::layout::checked_size;
 use gpuarr_core::plan::{Bincount, Dense, Scan, Sort};
-use gpuarr_core::{DType, Dims, Error, Family, Op, Plan, Result, Scalar};
+use gpuarr_core::{DType, Device, Dims, Error, Family, Op, Plan, Result, Scalar};
 
 use crate::array::Array;
 use crate::engine::Engine;
@@ -67,6 +67,8 @@ impl Engine {
             let (totals, seen) = (self.scan(&numbers, axes, product, false)?, self.scan(&counts, axes, false, false)?);
             return self.select(dtype, (&seen).into(), (&totals).into(), array.into());
         }
+        // The GPU converts half floats as it sums them. The CPU converts them faster in passes of their own.
+        let wide = if dtype.is_half() && !product && self.device_of(array) == Device::Cuda { dtype } else { wide };
         let rows = Rows::new(array, axes)?;
         // Neighbouring axes are scanned where they are.
         let first = (axes.trailing_zeros() as usize).min(array.rank());
@@ -93,15 +95,20 @@ impl Engine {
 
     /// Sorts through a set of axes in row-major order, with NaN last. The dtype and shape stay.
     pub fn sort(&mut self, array: &Array, axes: u64) -> Result<Array> {
-        self.sort_rows(array, axes, None)
+        self.sort_rows(array, axes, None, 0)
+    }
+
+    /// Sorts unsigned keys whose lowest `bits` are their own positions, and so need no sorting.
+    pub fn sort_numbered(&mut self, keys: &Array, bits: usize) -> Result<Array> {
+        self.sort_rows(keys, crate::all_axes(keys.rank()), None, bits / 8)
     }
 
     /// Where each element of the [sorted](Engine::sort) array came from, counted through the axes. Ties keep their order.
     pub fn sort_positions(&mut self, array: &Array, axes: u64) -> Result<Array> {
-        self.sort_rows(array, axes, Some(index_dtype(array.size())))
+        self.sort_rows(array, axes, Some(index_dtype(array.size())), 0)
     }
 
-    fn sort_rows(&mut self, array: &Array, axes: u64, positions: Option<DType>) -> Result<Array> {
+    fn sort_rows(&mut self, array: &Array, axes: u64, positions: Option<DType>, settled: usize) -> Result<Array> {
         let (dtype, size, rows) = (array.dtype().computed(), array.size(), Rows::new(array, axes)?);
         if !Family::Reals.contains(dtype) {
             return Err(Error::Unsupported { op: "sort", dtype });
@@ -110,7 +117,7 @@ impl Engine {
         }
         let (node, offset) = self.dense(&rows.array, dtype)?;
         let (from, to) = (Dense { slot: 0, offset }, Dense { slot: 1, offset: 0 });
-        let plan = Plan::Sort(Sort { dtype, rows: size / rows.len, len: rows.len, from, to, positions });
+        let plan = Plan::Sort(Sort { dtype, rows: size / rows.len, len: rows.len, from, to, positions, settled });
         let work = Work::of(size, dtype, 4 * rows.len.ilog2());
         let mut result = self.produce(plan, &[node], work, positions.unwrap_or(dtype), rows.array.shape())?;
         result.permute(&rows.back)?;

@@ -26,6 +26,12 @@ fn sort(_: Value, arguments: &[Value]) -> Result<Value> {
     deliver(with_engine(|engine| engine.sort(&array, axes))?, &[source.value()])
 }
 
+fn sort_numbered(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [keys, bits] = exactly(arguments)?;
+    let (keys, bits) = (narray(keys)?.array(), arguments::size(bits)?);
+    with_engine(|engine| engine.sort_numbered(&keys, bits)).map(wrap)
+}
+
 fn sort_index(_: Value, arguments: &[Value]) -> Result<Value> {
     let (source, Options { axes, .. }) = along_axes("sort_index", arguments)?;
     let array = source.array();
@@ -79,6 +85,7 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("cumsum", method(|_, arguments| scan("cumsum", false, arguments))),
         ("cumprod", method(|_, arguments| scan("cumprod", true, arguments))),
         ("sort", method(sort)),
+        ("sort_numbered", method(sort_numbered)),
         ("sort_index", method(sort_index)),
         ("argsort", method(argsort)),
         ("bincount", method(bincount)),

@@ -41,7 +41,11 @@ module Gpuarr
             raise TypeError, "random: must be a Gpuarr::Random, not #{random.class}"
           end
 
-          array.empty? ? array.dup : part(array, axis => permutation(array.shape[axis], random)).dup
+          return array.dup if array.empty?
+
+          # A copy in order costs less than reaching an indexed view's own table at random.
+          array = array.dup if array.ndim == 1 && !array.contiguous?
+          part(array, axis => permutation(array.shape[axis], random)).dup
         end
 
         # Sorts words that have a position in their low bits and random bits above, which is faster than an argsort.
@@ -51,7 +55,8 @@ module Gpuarr
           bits = length.bit_length
           high = 2**(64 - bits)
           keys = random ? random.integers(high, shape: length, type: UInt64) : UInt64.new(length).rand(high)
-          position_type(length).cast(((keys << bits) | UInt64.new(length).seq).sort & (2**bits - 1))
+          sorted = Native.sort_numbered((keys << bits) | UInt64.new(length).seq, bits)
+          position_type(length).cast(sorted & (2**bits - 1))
         end
 
         private

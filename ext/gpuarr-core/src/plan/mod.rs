@@ -122,7 +122,7 @@ pub struct Swap {
     pub sides: [(Dims, Place); 2],
 }
 
-/// Running sums or products along the middle axis of a contiguous array, of any number type but half floats.
+/// Running sums or products along the middle axis of a contiguous array, of any number type; half floats only sum.
 /// Integers wrap. The order of operations is fixed as for a [`Reduction`](crate::Reduction), and a float sum does not
 /// stall when the total dwarfs the elements.
 #[derive(Clone, Debug)]
@@ -145,6 +145,8 @@ pub struct Sort {
     /// `None` writes the sorted values. `Int32` or `Int64` writes instead where in its row each came from; equal
     /// values (the two zeros, and all NaNs) then keep their order.
     pub positions: Option<DType>,
+    /// A hint for unsigned values: those that differ only in this many low bytes are already in order.
+    pub settled: usize,
 }
 
 /// Writes, in order, the positions of the `count` bytes of a mask that equal `wanted`.

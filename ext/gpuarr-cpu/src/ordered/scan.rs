@@ -6,6 +6,7 @@
 use bytemuck::Pod;
 use gpuarr_core::plan::Scan;
 use gpuarr_core::{Buffer, DType, Result};
+use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
 
 use super::jobs::{JOB, check_interrupt, each, read, write};
@@ -63,6 +64,7 @@ macro_rules! running {
 running!(u8, u16, u32, u64: false, Self, 0, Free, Self::from, Self::from, Self::wrapping_add);
 running!(u8, u16, u32, u64: true, Self, 1, Free, Self::from, Self::from, Self::wrapping_mul);
 running!(f32, f64: false, f64, -0.0, Blocks, f64::from, |total| total as Self, std::ops::Add::add);
+running!(f16, bf16: false, f64, -0.0, Blocks, f64::from, |total| Self::from_f32(total as f32), std::ops::Add::add);
 running!(f32, f64: true, f64, 1.0, Serial, f64::from, |total| total as Self, std::ops::Mul::mul);
 running!(Complex<f32>, Complex<f64>: true, Complex64, Complex64::ONE, Serial,
     |z: Self| Complex64::new(z.re as _, z.im as _), |z: Complex64| Self::new(z.re as _, z.im as _), complex_product);
@@ -91,6 +93,8 @@ pub fn run(plan: &Scan, buffers: &[&Buffer]) -> Option<Result<()>> {
         (Int16 | UInt16, false) => typed::<u16, false>,
         (Int32 | UInt32, false) => typed::<u32, false>,
         (Int64 | UInt64, false) => typed::<u64, false>,
+        (HFloat, false) => typed::<f16, false>,
+        (BFloat, false) => typed::<bf16, false>,
         (Bit | HFloat | BFloat, _) => return None,
     };
     if plan.dtype.is_complex() && !plan.product {

@@ -30,8 +30,8 @@ fn work(bench: &mut Bench) -> (Vec<Plan>, [Buffer; 4]) {
         Plan::Matmul(Matmul { dtype, batch: 1, m, k, n, left: matrix(from, k), right: matrix(from, n), to })
     };
     let mut plans = vec![
-        Plan::Sort(Sort { dtype, rows: 1, len: LEN / 8, from, to, positions: Some(Int64) }),
-        Plan::Sort(Sort { dtype: Int32, rows: 2, len: LEN / 8 + 1, from: indices, to, positions: None }),
+        Plan::Sort(Sort { dtype, rows: 1, len: LEN / 8, from, to, positions: Some(Int64), settled: 0 }),
+        Plan::Sort(Sort { dtype: Int32, rows: 2, len: LEN / 8 + 1, from: indices, to, positions: None, settled: 0 }),
         Plan::Compact(Compact { len: LEN, mask, wanted: true, count: LEN, dtype: Int32, to }),
         Plan::Bincount(Bincount {
             dtype: Int32,

@@ -15,33 +15,43 @@ const EACH: usize = 15;
 const SHORTEST_ROW: usize = 256;
 
 #[derive(Hash)]
-pub struct Kind(DType);
+pub struct Kind {
+    dtype: DType,
+    tiled: bool,
+}
 
 impl Kind {
     pub fn of(plan: &Correlate) -> Kind {
-        Kind(if plan.dtype.is_float() { plan.dtype } else { unsigned(plan.dtype) })
+        let dtype = if plan.dtype.is_float() { plan.dtype } else { unsigned(plan.dtype) };
+        Kind { dtype, tiled: plan.count >= SHORTEST_ROW }
     }
 }
 
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
-        &[c"correlate_singly", c"correlate_tiles"]
+        &[c"correlate"]
     }
 
     fn source(&self) -> String {
-        let constants = [("THREADS", THREADS), ("EACH", EACH), ("FLOATS", self.0.is_float().into())];
-        specialize("correlate", &[("T", self.0)], &constants)
+        let constants = [
+            ("THREADS", THREADS),
+            ("EACH", EACH),
+            ("FLOATS", self.dtype.is_float().into()),
+            ("TILED", self.tiled.into()),
+        ];
+        specialize("correlate", &[("T", self.dtype)], &constants)
     }
 }
 
 pub fn run(gpu: &'static Gpu, plan: &Correlate, buffers: &[&Buffer]) -> Result<()> {
     let (&Correlate { len, taps, span, lead, count, .. }, lines) = (plan, plan.rows * plan.pieces());
-    let (module, mut arguments) = (Kind::of(plan).load(gpu)?, Arguments::new());
+    let kind = Kind::of(plan);
+    let (module, mut arguments) = (kind.load(gpu)?, Arguments::new());
     arguments.push([plan.from, plan.weights, plan.to].map(|operand| address(buffers, operand)));
     arguments.push([len, taps, span, plan.pieces(), lead, count, lines * count]);
-    if count < SHORTEST_ROW {
+    if !kind.tiled {
         return module.kernel(0).launch(Grid::linear((lines * count).div_ceil(THREADS), THREADS), &arguments);
     }
     let tiles = count.div_ceil(THREADS * EACH);
-    module.kernel(1).launch(Grid::linear(lines * tiles, THREADS), arguments.push(tiles as u32))
+    module.kernel(0).launch(Grid::linear(lines * tiles, THREADS), arguments.push(tiles as u32))
 }

@@ -27,6 +27,7 @@ use crate::runtime::{Gpu, Module};
 
 /// Threads in a block, unless a kernel says otherwise.
 const THREADS: usize = 256;
+const H100_SHARED_MEMORY: usize = 227 << 10;
 
 pub fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
     match plan {
@@ -49,7 +50,7 @@ pub fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
 pub fn source(plan: &Plan) -> String {
     match plan {
         Plan::Scan(plan) => scan::Kind::of(plan).source(),
-        Plan::Sort(plan) => sort::Kind::of(plan).source(),
+        Plan::Sort(plan) => sort::Kind::of(plan, H100_SHARED_MEMORY).source(),
         Plan::Compact(plan) => compact::Kind::of(plan).source(),
         Plan::Bincount(plan) => bincount::Kind::of(plan).source(),
         Plan::Linalg(plan) if small_lu::suits(plan) => small_lu::Kind::of(plan).source(),

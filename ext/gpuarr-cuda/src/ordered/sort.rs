@@ -1,4 +1,5 @@
-//! Sorting: a bitonic network for rows that fit a block, and a radix sort with one sweep per byte for longer ones.
+//! Sorting: a bitonic network for short rows, merging for those that fit in shared memory, and a radix sort with one
+//! sweep per byte for longer ones.
 
 use std::ffi::CStr;
 
@@ -6,9 +7,12 @@ use gpuarr_core::plan::Sort;
 use gpuarr_core::{Buffer, DType, Result};
 
 use super::{Variant, address, address_or_null, specialize, unsigned, zeroed};
+use crate::index::blocks;
 use crate::runtime::{Arguments, Gpu, Grid, Module};
 
 const DIGITS: usize = 256;
+/// What a warp holds. Longer rows merge faster.
+const LONGEST_NETWORK: usize = 256;
 /// The longest row whose counts leave two of 32 bits spare, with the padding of its last tile.
 const LONGEST_NARROW_ROW: usize = (1 << 30) - (1 << 16);
 /// The keys that a block counts at least.
@@ -16,7 +20,8 @@ const SHORTEST_PIECE: usize = 1 << 14;
 
 #[derive(Clone, Copy, Hash)]
 enum Method {
-    Block,
+    Network,
+    Merge,
     Radix { count: DType },
 }
 
@@ -28,19 +33,36 @@ pub struct Kind {
 }
 
 impl Kind {
-    pub fn of(plan: &Sort) -> Kind {
-        let block = Kind { dtype: plan.dtype, positions: plan.positions, method: Method::Block };
-        let count = if plan.len <= LONGEST_NARROW_ROW { DType::UInt32 } else { DType::UInt64 };
-        if plan.len <= block.tile() { block } else { Kind { method: Method::Radix { count }, ..block } }
+    /// For a GPU whose blocks may have `shared` bytes.
+    pub fn of(plan: &Sort, shared: usize) -> Kind {
+        let by = |method| Kind { dtype: plan.dtype, positions: plan.positions, method };
+        let merge = by(Method::Merge);
+        if plan.len <= LONGEST_NETWORK {
+            by(Method::Network)
+        } else if plan.len <= merge.tile() && merge.room(plan.len) <= shared {
+            merge
+        } else {
+            by(Method::Radix { count: if plan.len <= LONGEST_NARROW_ROW { DType::UInt32 } else { DType::UInt64 } })
+        }
     }
 
-    /// Threads per block and entries per thread, which fill most of the 48 KB of shared memory that any GPU has.
+    /// The size of an `Entry` in `entries.cuh`.
+    fn entry(&self) -> usize {
+        let key = self.dtype.size();
+        if key < 4 { 4 } else { key + 4 * usize::from(self.positions.is_some()) }
+    }
+
+    /// The shared memory in which a row is merged.
+    fn room(&self, len: usize) -> usize {
+        len.next_multiple_of(self.geometry().1) * self.entry()
+    }
+
+    /// Threads per block and entries per thread. A radix tile nearly fills the 48 KB that any GPU can share.
     fn geometry(&self) -> (usize, usize) {
         let key = self.dtype.size();
         match (self.method, self.positions) {
-            (Method::Block, Some(_)) if key == 8 => (256, 8),
-            (Method::Block, positions) if key == 8 || (key == 4 && positions.is_some()) => (256, 16),
-            (Method::Block, _) => (512, 16),
+            (Method::Network, _) => (256, LONGEST_NETWORK / 32),
+            (Method::Merge, _) => (1024, if self.entry() > 8 { 9 } else { 17 }),
             (Method::Radix { .. }, positions) => (384, 80 / (key.max(4) + positions.map_or(0, DType::size))),
         }
     }
@@ -53,7 +75,8 @@ impl Kind {
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
         match self.method {
-            Method::Block => &[c"sort_block"],
+            Method::Network => &[c"sort_network"],
+            Method::Merge => &[c"sort_merge"],
             Method::Radix { .. } => &[c"count_digits", c"sort_pass"],
         }
     }
@@ -74,17 +97,22 @@ impl Variant for Kind {
             ("ITEMS", items),
         ];
         match self.method {
-            Method::Block => specialize("sort_block", &types, &constants),
+            Method::Network => specialize("sort_network", &types, &constants),
+            Method::Merge => specialize("sort_merge", &types, &constants),
             Method::Radix { count } => specialize("sort_radix", &[types[0], types[1], ("Count", count)], &constants),
         }
     }
 }
 
 pub fn run(gpu: &'static Gpu, plan: &Sort, buffers: &[&Buffer]) -> Result<()> {
-    let kind = Kind::of(plan);
+    let kind = Kind::of(plan, gpu.driver.shared_memory);
     let (module, sides) = (kind.load(gpu)?, [plan.from, plan.to].map(|side| address(buffers, side)));
     if let Method::Radix { count } = kind.method {
         return radix(gpu, plan, &kind, &module, count, sides);
+    } else if let Method::Merge = kind.method {
+        let grid = Grid::linear(blocks(plan.rows, 1, &[plan.rows, plan.len])?, plan.len.div_ceil(kind.geometry().1));
+        let grid = Grid { shared: kind.room(plan.len) as u32, ..grid };
+        return module.kernel(0).launch(grid, Arguments::new().push(sides).push(plan.len as u32));
     }
     let width = plan.len.next_power_of_two();
     let grid = Grid::linear(plan.rows.div_ceil(kind.tile() / width), kind.geometry().0);
@@ -101,6 +129,8 @@ fn radix(
 ) -> Result<()> {
     let (&Sort { rows, len, .. }, threads) = (plan, kind.geometry().0);
     let (passes, tiles) = (plan.dtype.size(), len.div_ceil(kind.tile()));
+    let can_skip = !plan.dtype.is_signed() && !plan.dtype.is_float() && plan.positions.is_none();
+    let first = if can_skip { plan.settled.min(passes - 1) } else { 0 };
     let spare = |dtype: Option<DType>| {
         dtype.filter(|_| passes > 1).map(|dtype| gpu.scratch(rows * len * dtype.size())).transpose()
     };
@@ -116,16 +146,16 @@ fn radix(
     // Passes go to and fro between two buffers, and the last lands in the first of each pair.
     let keys = [spare_keys[1].as_ref().map_or(to, Buffer::address), address_or_null(&spare_keys[0])];
     let positions = [to, address_or_null(&spare_positions)];
-    for pass in 0..passes {
+    for pass in first..passes {
         let side = (passes - 1 - pass) % 2;
         let mut arguments = Arguments::new();
         arguments.push([
-            if pass == 0 { from } else { keys[1 - side] },
+            if pass == first { from } else { keys[1 - side] },
             keys[side],
             positions[1 - side],
             positions[side],
         ]);
-        arguments.push([totals, notices, gpu.counters(), len]).push([tiles as u32, pass as u32]);
+        arguments.push([totals, notices, gpu.counters(), len]).push([tiles, pass, pass - first].map(|it| it as u32));
         module.kernel(1).launch(Grid::linear(rows * tiles, threads), &arguments)?;
     }
     Ok(())

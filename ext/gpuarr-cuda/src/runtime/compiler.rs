@@ -1,7 +1,7 @@
 //! NVRTC. cudarc's binding always takes the newest version it can find, which an older driver cannot run.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 use gpuarr_core::{Error, Result};
@@ -20,6 +20,8 @@ const OLDEST_FOR_13: u32 = 75;
 const MINIMAL_VERSION: (c_int, c_int) = (12, 4);
 /// From this version on, NVRTC keeps a cache of its own unless told not to.
 const CACHING_VERSION: (c_int, c_int) = (12, 9);
+/// From this version on, the kernels of one source are compiled side by side.
+const SPLITTING_VERSION: (c_int, c_int) = (13, 0);
 
 /// Turns CUDA source into machine code for one GPU architecture. It needs no GPU.
 pub struct Compiler {
@@ -54,7 +56,10 @@ impl Compiler {
     pub fn compile(&self, source: &str) -> Result<Vec<u8>> {
         let failure = |log| Error::Compile { log, listing: listing(source) };
         let text = CString::new(source).map_err(|_| failure("the source contains a NUL byte".into()))?;
-        let options: Vec<_> = self.options.iter().map(|option| option.as_ptr()).collect();
+        let mut options: Vec<_> = self.options.iter().map(|option| option.as_ptr()).collect();
+        if self.version >= SPLITTING_VERSION && source.matches("__global__").count() > 1 {
+            options.extend([c"--split-compile=4", c"-Xptxas=--split-compile=4"].map(CStr::as_ptr));
+        }
         let mut program = null_mut();
         // SAFETY: the strings outlive the calls, and the program is used only between its creation and destruction.
         unsafe {

@@ -97,6 +97,8 @@ pub struct Driver {
     /// 90 for sm_90.
     pub architecture: u32,
     pub multiprocessors: usize,
+    /// The most that a block can ask for.
+    pub shared_memory: usize,
     pub memory: usize,
     pub has_pools: bool,
     pub(super) launcher: Launcher,
@@ -173,6 +175,7 @@ impl Driver {
                 architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
                     + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                shared_memory: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
                 memory,
                 has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
                 launcher: Launcher::default(),

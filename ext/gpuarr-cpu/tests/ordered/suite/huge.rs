@@ -35,7 +35,7 @@ fn more_elements_than_32_bits_count() {
     run(Plan::Compact(Compact { len, mask: from, wanted: true, count: PERIODS, dtype: Int64, to }));
     (0..PERIODS).for_each(|number| assert_eq!(read(8 * number, 8), (number * PERIOD).to_le_bytes()));
 
-    run(Plan::Sort(Sort { dtype: UInt8, rows: 1, len, from, to, positions: None }));
+    run(Plan::Sort(Sort { dtype: UInt8, rows: 1, len, from, to, positions: None, settled: 0 }));
     assert_eq!(read(len - PERIODS - 1, PERIODS + 1), [&[0][..], &[1; PERIODS]].concat());
     (0..PERIODS).for_each(|number| assert_eq!(read(number * PERIOD, 1), [0]));
 }

@@ -6,8 +6,19 @@ use gpuarr_core::{Number, Plan, Scalar};
 
 use super::{Bench, assert_holds, bytes, numbers};
 
-const SHAPES: &[(usize, usize)] =
-    &[(1, 1), (900, 3), (70, 16), (50, 31), (40, 100), (9, 257), (5, 1000), (3, 4096), (9, 9_001), (1, 70_001)];
+const SHAPES: &[(usize, usize)] = &[
+    (1, 1),
+    (900, 3),
+    (70, 16),
+    (50, 31),
+    (40, 100),
+    (9, 257),
+    (5, 1000),
+    (3, 4096),
+    (9, 9_001),
+    (2, 17_408),
+    (1, 70_001),
+];
 
 #[derive(Clone, Copy, Debug)]
 enum Data {
@@ -50,7 +61,7 @@ fn check(bench: &mut Bench, dtype: DType, (rows, len): (usize, usize), data: Dat
     let mut order: Vec<usize> = (0..rows * len).collect();
     order.chunks_mut(len).for_each(|row| row.sort_by(|&a, &b| compare(values[a], values[b])));
     let (from, buffer) = bench.input(0, &bytes(&elements), dtype.size());
-    let plan = |positions, to| Plan::Sort(Sort { dtype, rows, len, from, to, positions });
+    let plan = |positions, to| Plan::Sort(Sort { dtype, rows, len, from, to, positions, settled: 0 });
     let case = (dtype, rows, len, data);
 
     let sorted = bench.run(&[&buffer], rows * len, dtype, |to| plan(None, to));
