@@ -71,6 +71,10 @@ RSpec.describe Gpuarr, "at its limits" do
     end
   end
 
+  it "refuses more positions for at than memory could hold" do
+    expect { Gpuarr::Int8.zeros(2**50).at(0..) }.to raise_error(Gpuarr::OutOfMemoryError)
+  end
+
   it "describes a wrong argument briefly, however large or deep it is" do
     a = Gpuarr::Int32[[1, 2]]
     calls = [->(x) { a.to_device(x) }, ->(x) { a.diff(axis: x) }, ->(x) { a.tile(x) }, ->(x) { a.cov(ddof: x) }]

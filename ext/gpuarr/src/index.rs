@@ -14,7 +14,7 @@ use crate::ruby::object::NArray;
 use crate::ruby::value::{class_of, fixnum};
 use crate::span::Span;
 use crate::subscript::{Found, Integers, axis_positions, element_index, find, is_position, range};
-use crate::{elements, store};
+use crate::{bytes, elements, store};
 
 /// The usual way to name one element: a Fixnum, in range, for each of a few axes. The first `rank` entries count.
 #[inline(always)]
@@ -109,6 +109,7 @@ fn at(receiver: Value, subscripts: &[Value]) -> Result<Value> {
     let positions = |(&value, &len): (&Value, &usize)| match range(value)? {
         Some(range) => {
             let span = Span::within(range, len)?;
+            bytes::check_fits(span.len * size_of::<i64>())?;
             let [start, step] = [span.start as i128, span.step as i128].map(Number::Integer);
             with_engine(|engine| engine.sequence(DType::Int64, &[span.len], start, step))
         }

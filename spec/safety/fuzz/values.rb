@@ -13,7 +13,7 @@ module Fuzz
                   "Int32[[0, 1], [1, 0]]", "Int32[2**31 - 1]", "DFloat[Float::NAN, -Float::INFINITY, -0.0]",
                   "SFloat[3e38, 1e-45, Float::NAN]", "DComplex[Complex(Float::NAN, 1e308), 0]", "RObject[nil, 'a', :b]",
                   "DFloat.zeros(0, 2**40)", "Int32.zeros(2**40, 0)", "Bit.zeros(0, 2**61)", "DFloat.new(2**40)",
-                  "DFloat.zeros(2**24, 0)", "RObject.new(0, 2**24)", "Int32.zeros(2**12, 2**12, 0)",
+                  "DFloat.zeros(2**23, 0)", "RObject.new(0, 2**31)", "Int32.zeros(2**12, 2**11, 0)",
                   "DFloat.new(130, 140).seq", "Record.new(3).fill([1, [2, 3]])", "Record.new(2, 2)"].freeze
     VIEWS = %w[.transpose .reverse .flatten .inplace .freeze .view .diagonal .expand_dims(0) .swap_byte [0..0]
                [[0,0,-1]] [false,(0..)%2] [:sum,false] .then{_1[_1.eq(1)]} .then{_1*_1}
