@@ -5,8 +5,16 @@ module Gpuarr
   # shape that says where each element is, so a view of it is that view of its places.
   # @api private
   module Indirect
-    %i[shape size length total ndim rank empty? contiguous? fortran_contiguous? inplace?
-       byte_swapped? network_order?].each do |query|
+    # These are asked on every operation, so they do without +public_send+.
+    def shape = places.shape
+
+    def size = places.size
+
+    def ndim = places.ndim
+
+    def inplace? = places.inplace?
+
+    %i[length total rank empty? contiguous? fortran_contiguous? byte_swapped? network_order?].each do |query|
       define_method(query) { places.public_send(query) }
     end
 

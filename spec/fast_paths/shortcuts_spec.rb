@@ -84,6 +84,30 @@ RSpec.describe "Work that is skipped", fusion: :on do
     expect(column.dot(matrix)).to eq(matrix.mulsum(column[true, :new], axis: 0))
   end
 
+  it "casts what follows a run of plain numbers by the general rules" do
+    expect(Gpuarr::NArray[1, 2, 2.5]).to be_a(Gpuarr::DFloat).and eq([1, 2, 2.5])
+    expect(Gpuarr::NArray[1, 2, 2**40]).to be_a(Gpuarr::Int64).and eq([1, 2, 2**40])
+    expect(Gpuarr::SFloat[0.5, 2, 3..4, 1/4r].to_a).to eq([0.5, 2, 3, 4, 0.25])
+    expect(Gpuarr::UInt8[-1, 300, 2.9, 7].to_a).to eq([255, 44, 2, 7])
+    expect { Gpuarr::Int32[1, 2**31] }.to raise_error(RangeError)
+    expect { Gpuarr::Int32.cast([1, 2].then { _1 << _1 }) }.to raise_error(StandardError, /contains itself/)
+  end
+
+  it "repeats into arrays of their own, which may be written" do
+    source = Gpuarr::Int32[[1, 2]].freeze
+    [source.tile(1, 1), source.inplace.repeat(1, axis: 0)].each do |copy|
+      copy[0] = 9
+      expect([copy.to_a, copy.inplace?, source.to_a]).to eq([[[9, 2]], false, [[1, 2]]])
+    end
+  end
+
+  it "copies large Strings in and out on several threads" do
+    [(1 << 19) + 1, (13 << 20) + 5].each do |size|
+      bytes = Random.new(1).bytes(size)
+      expect(Gpuarr::UInt8.from_binary(bytes).to_binary == bytes).to be(true)
+    end
+  end
+
   it "fills large Strings to their ends" do
     [(1 << 18) + 1, (33 << 20) + 5].each do |size|
       expect(Gpuarr::UInt8.new(size).fill(97).to_binary.count("a")).to eq(size)

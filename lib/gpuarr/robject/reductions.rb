@@ -115,9 +115,12 @@ module Gpuarr
       raise ShapeError, "cannot reduce empty shape #{shape}" if empty?
 
       source = elements
-      results = lanes(reduced).map { |flat| yield(flat.size == size ? source : flat.map { source[_1] }, flat) }
+      results = lanes(reduced).map { |flat| yield(flat.size == size ? source : pick_all(source, flat), flat) }
       RObject.__send__(:holding, Traits.reduced_shape(shape, reduced, keepdims), results).extract
     end
+
+    # A splat of many more positions could overflow the stack.
+    def pick_all(source, flat) = flat.size > 1000 ? flat.map { source[_1] } : source.values_at(*flat)
 
     def lanes(reduced)
       return [] if empty?
