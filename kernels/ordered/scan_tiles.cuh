@@ -11,23 +11,29 @@ constexpr int BLOCKS = sizeof(Total) <= 8 ? 6 : 3;
 // The steps that a loop repeats in its text. More of a long one would only take longer to compile.
 constexpr int UNROLLED = sizeof(Total) <= 8 ? 4 : 1;
 
-typedef Pack<UInt32, 4> Unit;
+template <class E> void copy_units(E *to, const E *from, int count) {
+    constexpr int TOGETHER = 8;
+#pragma unroll 1
+    for (int first = threadIdx.x; first < count; first += TOGETHER * THREADS) {
+        E units[TOGETHER] = {};
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++)
+            if (first + i * THREADS < count) units[i] = from[first + i * THREADS];
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++)
+            if (first + i * THREADS < count) to[first + i * THREADS] = units[i];
+    }
+}
 
 inline int skew(const T *address) { return UInt64(address) / sizeof(T) % PACKED; }
 
-// Copies whole units, and the few loose elements around them. The two sides have the same skew.
 inline void copy_tile(T *to, const T *from, int count) {
-    constexpr int EACH = (STEPS + PACKED - 1) / PACKED;
-    const int head = least(count, (PACKED - skew(from)) % PACKED), whole = UInt32(count - head) / PACKED;
-    const int loose = int(threadIdx.x) < head ? threadIdx.x : threadIdx.x + whole * PACKED;
-    const T element = from[least(loose, count - 1)];
-    Unit units[EACH] = {};
-#pragma unroll
-    for (int i = 0, at = threadIdx.x; i < EACH; i++, at += THREADS)
-        if (at < whole) units[i] = ((const Unit *)(from + head))[at];
-#pragma unroll
-    for (int i = 0, at = threadIdx.x; i < EACH; i++, at += THREADS)
-        if (at < whole) ((Unit *)(to + head))[at] = units[i];
+    if (skew(to) != skew(from)) return copy_units(to, from, count);
+    const int head = least(count, (PACKED - skew(from)) % PACKED), packs = (count - head) / PACKED;
+    const int loose = int(threadIdx.x) < head ? threadIdx.x : threadIdx.x + packs * PACKED;
+    T element;
+    if (loose < count) element = from[loose];
+    copy_units((Pack<UInt32, 4> *)(to + head), (const Pack<UInt32, 4> *)(from + head), packs);
     if (loose < count) to[loose] = element;
 }
 
@@ -90,8 +96,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
         }
     }
     __syncthreads();
-    to += origin * columns;
-    if (skew(to) == skew(elements)) return copy_tile(to, elements, steps * columns);
-#pragma unroll 1
-    for (int at = threadIdx.x; at < steps * columns; at += THREADS) to[at] = elements[at];
+    copy_tile(to + origin * columns, elements, steps * columns);
 }
