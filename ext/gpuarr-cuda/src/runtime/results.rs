@@ -75,8 +75,10 @@ impl Results {
         self.driver.launcher.flush(self.driver)?;
         let source = &self.memory[slot * SLOT_BYTES + offset..][..bytes.len()];
         let looks = if self.writes[slot].load(Relaxed) == 1 { LOOKS_PER_QUERY } else { 0 };
-        let is_written = |_| source.iter().all(|byte| byte.load(Acquire) != UNWRITTEN);
-        driver::wait_until(|| Ok((0..looks).any(is_written) || self.driver.is_idle()?))?;
+        let has_changed = |byte: &AtomicU8| byte.load(Acquire) != UNWRITTEN;
+        // A result may itself hold that byte, as 0.01 does, so the driver is asked as soon as any has changed.
+        let is_written = || (0..looks).any(|_| source.iter().any(has_changed)) && source.iter().all(has_changed);
+        driver::wait_until(|| Ok(is_written() || self.driver.is_idle()?))?;
         bytes.iter_mut().zip(source).for_each(|(to, from)| *to = from.load(Acquire));
         Ok(())
     }
