@@ -114,14 +114,14 @@ impl Engine {
             Collection::Full => *patience = (*patience + MINORS_PER_HALVING).min(MOST_DOUBLINGS * MINORS_PER_HALVING),
         }
         let relieved = self.evaluate_hoarders(false);
-        let mut wants_full = false;
+        let (mut wants_full, largest) = (false, std::mem::take(&mut self.budgets.largest));
         for backend in self.backends() {
             let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
-            budget.live = if collection == Collection::Full { in_use } else { budget.live.min(in_use) };
+            // It takes no full collection to tell that one new buffer, such as a file just loaded, is in use.
+            budget.live = if collection == Collection::Full { in_use } else { budget.live.max(largest).min(in_use) };
             wants_full |= in_use - budget.live > budget.headroom(backend) / 2;
             budget.kept = in_use;
         }
-        self.budgets.largest = 0;
         self.reset_budgets();
         relieved.map(|()| wants_full)
     }
