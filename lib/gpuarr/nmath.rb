@@ -11,14 +11,14 @@ module Gpuarr
     BINARY = %i[atan2 hypot ldexp].freeze
     private_constant :BINARY
 
+    # Methods made from text are called several times faster than those made from blocks.
     Traits::INEXACT.each do |type|
       functions = type.const_set(:Math, Module.new)
       Native.functions(type).each do |name|
-        if BINARY.include?(name)
-          functions.define_singleton_method(name) { |x, y| Native.__send__(name, type, x, y) }
-        else
-          functions.define_singleton_method(name) { |x| Native.__send__(name, type, x) }
-        end
+        operands = BINARY.include?(name) ? "x, y" : "x"
+        functions.module_eval <<~RUBY, __FILE__, __LINE__ + 1
+          def self.#{name}(#{operands}) = Native.#{name}(#{type}, #{operands}) # def self.sin(x) = Native.sin(DFloat, x)
+        RUBY
       end
       next unless type.include?(Traits::Floats)
 
@@ -36,17 +36,26 @@ module Gpuarr
       Integer => ::Math, Float => ::Math, Complex => DComplex::Math
     }.freeze
 
-    class << self
-      by_class = DISPATCH.select { |type, _| type < NArray }.compare_by_identity.freeze
-      (DFloat::Math.singleton_methods - BINARY).each do |name|
-        define_method(name) { |x| (by_class[x.class] || functions_for([x])).__send__(name, x) }
-      end
-      BINARY.each do |name|
-        define_method(name) do |x, y|
-          ((by_class[x.class] if y.instance_of?(x.class)) || functions_for([x, y])).__send__(name, x, y)
-        end
-      end
+    BY_CLASS = DISPATCH.select { |type, _| type < NArray }.compare_by_identity.freeze
+    private_constant :BY_CLASS
 
+    (DFloat::Math.singleton_methods - BINARY).each do |name|
+      module_eval <<~RUBY, __FILE__, __LINE__ + 1
+        def self.#{name}(x) = (BY_CLASS[x.class] || functions_for([x])).#{name}(x) # def self.sin(x) = (...).sin(x)
+      RUBY
+    end
+    BINARY.each do |name|
+      module_eval <<~RUBY, __FILE__, __LINE__ + 1
+        # def self.hypot(x, y)
+        #   ((BY_CLASS[x.class] if y.instance_of?(x.class)) || functions_for([x, y])).hypot(x, y)
+        # end
+        def self.#{name}(x, y)
+          ((BY_CLASS[x.class] if y.instance_of?(x.class)) || functions_for([x, y])).#{name}(x, y)
+        end
+      RUBY
+    end
+
+    class << self
       # Passes on to the +Math+ module of the operands' class, where other gems may have added functions.
       def method_missing(name, *operands)
         operands.empty? ? super : functions_for(operands).public_send(name, *operands)
