@@ -10,6 +10,7 @@ use gpuarr_core::{Buffer, DType, Device, Op, Reduction, Scalar, with_dtype};
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Choice, NONE, convert, ops, with_unit};
 use crate::loops::LONGEST_ROW;
+use crate::simd::vectorized;
 
 /// The elements that are handled at a time where some must be put on the stack.
 const CHUNK: usize = 128;
@@ -94,7 +95,7 @@ pub fn reduce(reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> 
         let total = with_dtype!(Ordered, dtype, T => {
             let values = elements::<T>(operand, dtype, len)?.iter().map(|&value| value as i64);
             match reduction {
-                Reduction::Sum => values.fold(0, i64::wrapping_add),
+                Reduction::Sum => vectorized(#[inline(always)] || values.fold(0, i64::wrapping_add)),
                 _ => values.fold(1, i64::wrapping_mul),
             }
         }, else return None);

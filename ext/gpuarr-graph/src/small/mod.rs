@@ -13,7 +13,7 @@ use gpuarr_core::{Buffer, DType, Device, HostBackend, Op, Reduction, Scalar};
 use crate::array::Array;
 use crate::elementwise::{Arg, common_shape, model};
 use crate::engine::{Engine, Fusion};
-use crate::node::{Node, Recipe};
+use crate::node::{Node, Operand, Recipe};
 use crate::placement::Mode;
 use crate::statistic::{Reducer, Statistic};
 pub use flat::with_flat;
@@ -106,20 +106,30 @@ impl Engine {
         Some(if let Some(model) = model { model.alike(node) } else { Array::of(node, shape) })
     }
 
-    /// The result of a pending node that has turned out to be one op on stored host arrays.
+    /// The result of a pending node that has turned out to be a fill, or one op or cast on stored host arrays.
     pub(crate) fn evaluate_small(&mut self, node: &Node) -> Option<Buffer> {
         let is_modest = |cost: u32| node.size <= MODEST || node.bytes() <= CHEAP_BYTES / cost as usize;
         let expression = node.expression().filter(|it| is_modest(it.weight.own) && self.takes_shortcuts())?;
-        let (&Recipe::Apply(op, dtype), Some(Device::Cpu)) = (&expression.recipe, expression.device) else {
-            return None;
-        };
+        let (host, len) = (self.host, node.size);
         let (first, last) = (expression.operands.first()?, expression.operands.last()?);
-        let buffer = with_operand(first, dtype, |first| {
-            with_operand(last, dtype, |last| {
-                let write = |to: &Buffer| self.host.apply_flat(op, dtype, node.size, &[first, last][..op.arity()], to);
-                self.host.allocate(node.bytes()).ok().filter(write)
-            })
-        })?;
+        let result = |write: &dyn Fn(&Buffer) -> bool| host.allocate(node.bytes()).ok().filter(write);
+        let buffer = match (&expression.recipe, first) {
+            // A fill that has no device yet is small enough to be placed on the host.
+            (Recipe::Cast, Operand::Scalar(value)) if expression.device != Some(Device::Cuda) => result(&|to| {
+                to.with_bytes_mut(0, to.len(), |bytes| fill(bytes, value.cast(node.dtype)));
+                true
+            }),
+            _ if expression.device != Some(Device::Cpu) => None,
+            (Recipe::Cast, _) if first.dtype() != node.dtype => with_operand(first, first.dtype(), |from| {
+                result(&|to| host.cast_flat(first.dtype(), node.dtype, len, from, to))
+            }),
+            (&Recipe::Apply(op, dtype), _) => with_operand(first, dtype, |first| {
+                with_operand(last, dtype, |last| {
+                    result(&|to| host.apply_flat(op, dtype, len, &[first, last][..op.arity()], to))
+                })
+            }),
+            _ => None,
+        }?;
         self.launches += 1;
         self.bytes_allocated += buffer.len() as u64;
         Some(buffer)
