@@ -12,7 +12,7 @@ mod threads;
 
 use gpuarr_core::HostBackend;
 
-pub use memory::{expect_large_objects, prefault};
+pub use memory::prefault;
 
 pub fn backend() -> &'static dyn HostBackend {
     &backend::Host

@@ -51,7 +51,6 @@ fn packed_len(array: &Array) -> usize {
 fn to_binary(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let array = alone(receiver, arguments)?.array();
     check_fits(packed_len(&array))?;
-    gpuarr_cpu::expect_large_objects();
     new_string(packed_len(&array), |to| {
         if array.dtype() != DType::Bit {
             return with_engine(|engine| gpuarr_cpu::prefault(to).and_then(|()| engine.read(&array, to)));

@@ -46,7 +46,6 @@ fn to_a(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let items = shape.iter().take_while(|&&len| len > 0).product();
     check_parts("to_a", items, shape)?;
     bytes::check_fits(items * size_of::<Value>())?;
-    gpuarr_cpu::expect_large_objects();
     let snapshot = bytes::snapshot(&array)?;
     let bytes = snapshot.bytes();
     let element = |at: usize, size: usize| &bytes[at * size..][..size];

@@ -16,7 +16,7 @@ use gpuarr_core::buffer::{ALIGNMENT, Allocator};
 use gpuarr_core::{Buffer, Device, Error, Result};
 
 use block::{Block, Class};
-pub use pages::{expect_large_objects, prefault};
+pub use pages::prefault;
 use pool::Pool;
 pub use scratch::Scratch;
 

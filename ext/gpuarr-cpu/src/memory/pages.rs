@@ -85,14 +85,6 @@ pub fn prefault(_: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-/// Lets `malloc` reuse the memory of the Strings and Arrays that one collection frees, rather than give it back to the
-/// kernel and fault it in again. glibc keeps up to twice the largest mapped block that it has seen freed, unless the
-/// user has set its thresholds.
-pub fn expect_large_objects() {
-    static SHOWN: std::sync::Once = std::sync::Once::new();
-    SHOWN.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(OWN_MAPPING - HUGE_PAGE / 16))));
-}
-
 fn whole_pages(size: usize) -> usize {
     // SAFETY: `sysconf` only reads settings.
     size.next_multiple_of(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
