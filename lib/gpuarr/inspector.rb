@@ -23,7 +23,9 @@ module Gpuarr
       *@outer, @length = shape
       @rank = shape.size
       @columns = Inspector.columns
-      @row_count = @outer.reduce(1, :*)
+      @row_count = 1
+      # How many rows each outer axis spans.
+      @spans = @outer.reverse.map { |length| @row_count *= length }
       @shown_rows = [@row_count, Inspector.rows].compact.min
       # Each element takes at least the two characters of its separator.
       @shown_length = [@length, @columns && ((@columns / 2) + 1)].compact.min
@@ -40,12 +42,13 @@ module Gpuarr
       [*outer.reverse, 0...@shown_length]
     end
 
-    # Arranges the texts of the elements of {#corner}.
-    def lay_out(texts)
-      return texts.first if @rank.zero?
+    # Arranges the elements of {#corner}. The block gives an element's text, and is asked only until a line is full.
+    def lay_out(elements, &)
+      return yield elements.first if @rank.zero?
 
-      lines = texts.each_slice(@shown_length).first(@shown_rows).map.with_index do |row, number|
-        "#{("[" * brackets_before(number)).rjust(@rank)}#{fit(row).join(", ")}#{"]" * brackets_before(number + 1)}"
+      lines = Array.new(@shown_rows) do |row|
+        texts = fit(elements[row * @shown_length, @shown_length], &)
+        "#{("[" * brackets_before(row)).rjust(@rank)}#{texts.join(", ")}#{"]" * brackets_before(row + 1)}"
       end
       lines << " ..." if @shown_rows < @row_count
       lines.join(", \n")
@@ -54,16 +57,19 @@ module Gpuarr
     private
 
     # How many axes start again at a row.
-    def brackets_before(row)
-      span = 1
-      1 + @outer.reverse.take_while { |length| (row % (span *= length)).zero? }.size
-    end
+    def brackets_before(row) = 1 + @spans.count { |span| (row % span).zero? }
 
-    def fit(row)
-      return row unless @columns
+    def fit(row, &)
+      return row.map(&) unless @columns
 
       room = @columns - 3 - (2 * @rank)
-      shown = row.take_while { |text| (room -= text.bytesize + 2) >= 0 }
+      shown = []
+      row.each do |element|
+        text = yield element
+        break if (room -= text.bytesize + 2).negative?
+
+        shown << text
+      end
       shown.size < @length ? shown << "..." : shown
     end
   end

@@ -43,6 +43,14 @@ module Gpuarr
         expect(body(huge)).to start_with("[[0, 2, 4, 6, ").and end_with("...], \n ...")
       end
 
+      it "formats the numbers of a row only until its line is full" do
+        native = Gpuarr.const_get(:Native)
+        allow(native).to receive(:number_text).and_call_original
+
+        with_limits(1, 20) { expect(body(Int32.new(50).seq(100))).to eq("[100, 101, 102, ...]") }
+        expect(native).to have_received(:number_text).exactly(4).times
+      end
+
       it "is what pp prints" do
         [Int8[[1], [2]], RObject[:a]].each { |array| expect(array.pretty_inspect).to eq("#{array.inspect}\n") }
       end

@@ -56,7 +56,7 @@ module Gpuarr
       inspector = Inspector.new(shape)
       # Reading a view of a deferred array would compute all of it; a copy of the view computes only its own part.
       corner = ndim.zero? ? self : operand[*inspector.corner].dup
-      "#{heading}\n#{inspector.lay_out(corner.inspected_elements)}"
+      "#{heading}\n#{corner.laid_out_by(inspector)}"
     end
 
     # Formats each element.
@@ -83,6 +83,13 @@ module Gpuarr
     protected
 
     def inspected_elements = formatted_elements(nil)
+
+    # Most numbers of a long row do not fit on its line, so each is formatted only when its turn comes.
+    def laid_out_by(inspector)
+      return inspector.lay_out(inspected_elements, &:itself) unless is_a?(Traits::Elements)
+
+      inspector.lay_out(elements) { |element| Native.number_text(element) }
+    end
 
     private
 
