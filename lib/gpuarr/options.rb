@@ -11,6 +11,7 @@ module Gpuarr
 
     # Like +Array()+, for axes and other short lists.
     def list(value)
+      return [value] if value.is_a?(Integer)
       return Array(value) unless value in Range | Enumerator
 
       items = value.first(MOST_COUNTED + 1)

@@ -22,6 +22,7 @@ RSpec.describe "The extras" do
     "m.histogram(9, range: [1, 1.0.next_float])" => [ArgumentError, /cannot make 9 bins/],
     "m.histogram(weights: v)" => [shape_error, /\[3\] do not match \[2, 3\]/],
     "v.scatter_add([0, 3], 1)" => [IndexError, /index 3 is out of range for length 3/],
+    "v.scatter_add([9, 3], 1)" => [IndexError, /index 3 is out of range for length 3/],
     "m.scatter_add([0, -3], 1, axis: 0)" => [IndexError, /index -3 is out of range for length 2/],
     "v.scatter_add([0.5], 1)" => [TypeError, /integer positions/],
     "v.scatter_add([0], 0.5)" => [TypeError, /cannot add .*DFloat to .*Int32/],
@@ -85,6 +86,17 @@ RSpec.describe "The extras" do
     zeros.transpose.scatter_add([1, 1], 2)
 
     expect(zeros.to_a.inspect).to eq("[[-0.0, -0.0], [4.0, -0.0]]")
+  end
+
+  it "keep apart the plans for shapes and axes that list the same numbers" do
+    sums = [[[2], [2, 2]], [[2, 2], [2]]].map do |shapes|
+      Gpuarr.einsum("...i,...i", *shapes.map { Gpuarr::Int32.new(_1).seq(1) }).to_a
+    end
+    square = Gpuarr::Int32[[1, 2], [3, 4]]
+    products = [[0, 1], [1, 0], [[0, 1], [1, 0]]].map { square.tensordot(square, axes: _1) }
+
+    expect(sums).to eq([[5, 11], [5, 11]])
+    expect(products).to eq([Gpuarr::Int32[[7, 15], [10, 22]], Gpuarr::Int32[[7, 10], [15, 22]], 29])
   end
 
   it "leave their names to the fields of records" do

@@ -17,15 +17,16 @@ module Gpuarr
 
       class << self
         def einsum(text, operands)
-          contract("einsum", operands, text.is_a?(String) ? -text : Native.describe(text)) do |shapes|
+          arrays = operands.map { numeric("einsum", _1) }
+          contract(operands, arrays, [text.is_a?(String) ? -text : nil]) do |shapes|
             Subscripts.new(text, shapes).then { [_1.inputs, _1.output] }
           end
         end
 
         def tensordot(first, second, axes)
           arrays = [first, second].map { numeric("tensordot", _1) }
-          own, others = paired_axes(arrays.map(&:shape), axes)
-          contract("tensordot", [first, second], [own, others]) do |shapes|
+          own, others = paired_axes(*arrays, axes)
+          contract([first, second], arrays, [own.size, *own, *others]) do |shapes|
             left = [*0...shapes.first.size]
             right = Array.new(shapes.last.size) { |axis| others.index(axis)&.then { own[_1] } || left.size + axis }
             [[left, right], left + right - own]
@@ -34,25 +35,28 @@ module Gpuarr
 
         private
 
-        # The block gives the labels of the operands and of the result.
-        def contract(name, operands, recipe)
-          arrays = operands.map { numeric(name, _1) }
-          type = result_type(operands, arrays).then { _1 == Bit ? Int32 : _1 }
+        # The block gives the labels of the operands and of the result. +key+ lists what they depend on, besides the
+        # shapes. It stays flat, since Ruby is slow to hash nested Arrays.
+        def contract(operands, arrays, key)
+          type = result_type(operands, arrays)
+          type = Int32 if type == Bit
           shapes = arrays.map(&:shape)
+          shapes.each { |shape| key.push(type, *shape) } # the class also marks where a shape begins
           @plans.clear if @plans.size >= MOST_PLANS
-          plan = @plans[[name, recipe, type, shapes]] ||= new(type, shapes, *yield(shapes))
+          plan = @plans[key] ||= new(type, shapes, *yield(shapes))
           plan.call(arrays)
         end
 
-        def paired_axes(shapes, axes)
+        def paired_axes(first, second, axes)
           unless axes.is_a?(Array) && axes.size == 2
-            count = whole_number("axes, unless it is a pair,", axes, 0..shapes.map(&:size).min)
+            count = whole_number("axes, unless it is a pair,", axes, 0..[first.ndim, second.ndim].min)
             axes = [[*-count...0], [*0...count]]
           end
-          own, others = shapes.zip(axes).map { |shape, listed| axes_of(Bit.new(shape), listed) }
-          return [own, others] if shapes.first.values_at(*own) == shapes.last.values_at(*others)
+          own = axes_of(first, axes.first)
+          others = axes_of(second, axes.last)
+          return [own, others] if first.shape.values_at(*own) == second.shape.values_at(*others)
 
-          raise NArray::ShapeError, "axes #{own} of the shape #{shapes.first} do not match #{others} of #{shapes.last}"
+          raise NArray::ShapeError, "axes #{own} of the shape #{first.shape} do not match #{others} of #{second.shape}"
         end
       end
 
@@ -61,6 +65,7 @@ module Gpuarr
         @output = output
         @lengths = measure(shapes, inputs)
         @shape = @lengths.values_at(*output)
+        @is_empty = @lengths.value?(0)
         factors = inputs.each_with_index.map { |labels, position| operand(position, labels, shapes[position]) }
         factors = factors.map { |factor| summed(factor, needed(factors, [factor])) }
         factors = contract_cheapest(factors) while factors.size > 1
@@ -68,10 +73,10 @@ module Gpuarr
       end
 
       def call(arrays)
-        return @type.zeros(@shape).extract if @lengths.value?(0)
+        return @type.zeros(@shape).extract if @is_empty
 
         product = @maker.call(arrays)
-        @shape.empty? ? product[0] : product.reshape(*@shape)
+        @shape.empty? ? product[0] : product.dup.reshape!(*@shape)
       end
 
       private
@@ -105,8 +110,10 @@ module Gpuarr
       end
 
       def without(factor, labels)
-        axes = labels.map { factor.labels.index(_1) }
-        axes.empty? ? factor : factor.followed_by(factor.labels - labels) { without_axes(_1, axes) }
+        return factor if labels.empty?
+
+        subscripts = factor.labels.map { labels.include?(_1) ? 0 : true }
+        factor.followed_by(factor.labels - labels) { _1.__send__(:view_at, *subscripts) }
       end
 
       # The labels that outlive a step on some of the factors.
@@ -114,13 +121,16 @@ module Gpuarr
 
       def others(factors, used) = factors.reject { |factor| used.any? { factor.equal?(_1) } }
 
-      # Keeping the axes keeps even a single sum on its device.
+      # A single sum keeps its axes at first, so that it stays on its device.
       def summed(factor, kept)
         gone = factor.labels - kept
         return factor if gone.empty?
 
-        axes = gone.map { factor.labels.index(_1) }
-        without(factor.followed_by(factor.labels) { @type.cast(_1.sum(axis: axes, keepdims: true)) }, gone)
+        axis = gone.map { factor.labels.index(_1) }
+        left = factor.labels - gone
+        return factor.followed_by(left) { @type.cast(_1.sum(axis:)) } unless left.empty?
+
+        without(factor.followed_by(gone) { @type.cast(_1.sum(axis:, keepdims: true)) }, gone)
       end
 
       def size_of(labels) = @lengths.values_at(*labels).reduce(1, :*)
@@ -142,8 +152,8 @@ module Gpuarr
 
         labels = batch + rows + columns
         shape = @lengths.values_at(*labels)
-        combined(matrices(left, batch, rows, inner), :dot, matrices(right, batch, inner, columns), labels)
-          .followed_by(labels) { _1.reshape!(*shape) }
+        merged = combined(matrices(left, batch, rows, inner), :dot, matrices(right, batch, inner, columns), labels)
+        rows.one? && columns.one? ? merged : merged.followed_by(labels) { _1.reshape!(*shape) }
       end
 
       # With no matrix product to gain from, the engine fuses the multiplication into the sum.
@@ -159,7 +169,8 @@ module Gpuarr
 
       def matrices(factor, batch, rows, columns)
         shape = [*@lengths.values_at(*batch), size_of(rows), size_of(columns)]
-        arranged(factor, batch + rows + columns).followed_by(nil) { shaped(_1, shape) }
+        factor = arranged(factor, batch + rows + columns)
+        rows.one? && columns.one? ? factor : factor.followed_by(nil) { _1.reshape(*shape) }
       end
 
       # A view with an axis for each label, of length 1 where the factor has none.
@@ -167,6 +178,8 @@ module Gpuarr
         return factor if factor.labels == labels
 
         order = labels.filter_map { factor.labels.index(_1) }
+        return factor.followed_by(labels) { _1.transpose(*order) } if order.size == labels.size
+
         subscripts = labels.map { factor.labels.include?(_1) || :new }
         factor.followed_by(labels) { _1.transpose(*order)[*subscripts] }
       end
