@@ -33,9 +33,11 @@ module Gpuarr
         return dup.extract if coefficients.empty?
 
         x = view
-        terms = coefficients.map { |coefficient| self.class::UPCAST[Array].cast(coefficient).view }
-        highest = terms.size == 1 ? self.class.zeros(shape) + terms.pop : terms.pop
-        terms.reverse.reduce(highest) { |sum, term| sum * x + term }.extract
+        type = self.class::UPCAST[Array]
+        terms = coefficients.map { |coefficient| type.cast(coefficient).view }
+        sum = terms.size == 1 ? self.class.zeros(shape) + terms.pop : terms.pop
+        sum = sum * x + terms.pop until terms.empty?
+        sum.extract
       end
     end
 

@@ -42,7 +42,7 @@ module Gpuarr
 
       def sorted_rows(along)
         return reshape(1, true).sort(1) if along.size == ndim
-        return operand.sort(1) if ndim == 2 && along == [1]
+        return (along.first == 1 ? operand : transpose).sort(1) if ndim == 2
 
         transpose(*(0...ndim).to_a - along, *along).reshape(true, shape.values_at(*along).reduce(:*)).sort(1)
       end
@@ -52,8 +52,9 @@ module Gpuarr
       private
 
       def middle_of(rows, propagate_nan)
+        length = rows.shape.last
         with_nan = rows[true, -1].isnan
-        return midpoint(rows[true, (rows.shape[1] - 1) / 2], rows[true, rows.shape[1] / 2]) unless with_nan.any?
+        return midpoint(rows[true, (length - 1) / 2], rows[true, length / 2]) unless with_nan.any?
 
         counts = rows.eq(rows).count_true(axis: 1)
         middles = midpoint(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))

@@ -13,7 +13,7 @@ module Gpuarr
   module Traits
     # The shape that is left when the axes +along+ are reduced.
     def self.reduced_shape(shape, along, keepdims)
-      shape.each_with_index.filter_map { |length, axis| along.include?(axis) ? (1 if keepdims) : length }
+      Array.new(shape.size) { |axis| along.include?(axis) ? (1 if keepdims) : shape[axis] }.compact
     end
 
     module Elements

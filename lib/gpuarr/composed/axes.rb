@@ -48,9 +48,11 @@ module Gpuarr
 
     def check_axis(axis)
       raise ArgumentError, "axis must be an Integer, not #{Native.describe(axis)}" unless axis.is_a?(Integer)
-      raise ArgumentError, "axis #{axis} is out of range for shape #{shape}" unless axis >= -ndim && axis < ndim
 
-      axis % ndim
+      rank = ndim
+      raise ArgumentError, "axis #{axis} is out of range for shape #{shape}" unless axis >= -rank && axis < rank
+
+      axis % rank
     end
 
     # Subscripts one axis, and keeps the others whole.
@@ -72,6 +74,6 @@ module Gpuarr
     # The receiver as an operand that arithmetic will not overwrite.
     def operand = inplace? ? view.out_of_place! : self
 
-    def shape_with(axis, length) = shape.tap { |lengths| lengths[axis] = length }
+    def shape_with(axis, length) = shape.fill(length, axis, 1)
   end
 end

@@ -14,7 +14,8 @@ module Gpuarr
 
       axis = check_axis(axis)
       length = shape[axis]
-      return delete_slice(positions % length, axis) if positions.is_a?(Integer) && (-length...length).cover?(positions)
+      is_slice = positions.is_a?(Integer) && positions >= -length && positions < length
+      return delete_slice(positions % length, axis, length) if is_slice
 
       along(axis, positions_except(:delete, positions, length)).dup
     end
@@ -43,8 +44,8 @@ module Gpuarr
     private
 
     # Two block copies, which are far quicker than a gather.
-    def delete_slice(position, axis)
-      stretch(axis, 0, position).concatenate(stretch(axis, position + 1, shape[axis]), axis:)
+    def delete_slice(position, axis, length)
+      self.class.concatenate([stretch(axis, 0, position), stretch(axis, position + 1, length)], axis:)
     end
 
     def positions_except(name, positions, length)

@@ -11,8 +11,13 @@ module Gpuarr
     def tile(*counts)
       counts.each { |count| check_count(count) }
       source = with_rank([counts.size, 1].max)
-      pairs = (Array.new(source.ndim - counts.size, 1) + counts).zip(source.shape)
-      copies_of(source.interleaved(:new, true), pairs.flatten, pairs.map { |count, length| count * length })
+      counts.unshift(1) while counts.size < source.ndim
+      spread = []
+      merged = source.shape.map! do |length|
+        spread << (count = counts.shift) << length
+        count * length
+      end
+      copies_of(source.interleaved(:new, true), spread, merged)
     end
 
     # Repeats each slice across an axis, or with no axis each element of the flattened array.
@@ -46,11 +51,13 @@ module Gpuarr
 
     def repeat_evenly(count, axis)
       check_count(count)
-      copies_of(expand_dims(axis + 1), shape.insert(axis + 1, count), shape_with(axis, shape[axis] * count))
+      merged = shape
+      merged[axis] *= count
+      copies_of(expand_dims(axis + 1), shape.insert(axis + 1, count), merged)
     end
 
     def copies_of(source, spread, merged)
-      return Native.broadcast(source, spread).reshape(*merged) if is_a?(Traits::Elements) && !byte_swapped?
+      return Native.broadcast(source, spread).dup.reshape!(*merged) if is_a?(Traits::Elements) && !byte_swapped?
 
       self.class.new(*spread).store(source).reshape!(*merged)
     end

@@ -19,8 +19,9 @@ module Gpuarr
       return along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
 
       # An indexed view is then gathered once, not for each of its two slices.
-      source = contiguous? ? operand : operand.dup
-      order.times.reduce(source) { |terms, _| terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
+      terms = contiguous? ? operand : operand.dup
+      order.times { terms = terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
+      terms
     end
 
     # The value below which a share of the elements lie, interpolated between neighbours. Skips NaN, as +median+ does.

@@ -23,7 +23,7 @@ module Gpuarr
           target.__send__(:check_writable)
           values = addable(numeric("scatter_add", values), target)
           positions = flat_positions(target, integers("scatter_add", positions), axis && axis_of(target, axis))
-          values = spread("scatter_add", values, positions.shape)
+          values = spread("scatter_add", values, positions.shape) unless values.shape == positions.shape
           add(target, flat(positions), flat(values)) unless positions.empty?
         end
 
@@ -98,14 +98,14 @@ module Gpuarr
 
         # Integers wrap, and half floats are summed in single precision.
         def sums(positions, values, bins)
-          narrow = values.class::ELEMENT_BIT_SIZE <= 32 ? Int32 : Int64
-          type = values.is_a?(Traits::Inexact) ? float_type(type_of(values)) : narrow
+          type = float_type(type_of(values)) if values.is_a?(Traits::Inexact)
+          type ||= values.class::ELEMENT_BIT_SIZE <= 32 ? Int32 : Int64
           by_parts(type.cast(values)) { |parts| Native.bincount(positions, parts, bins) }
         end
 
         def addable(values, target)
-          kinds = [Traits::Elements, Traits::Inexact, Traits::Complexes]
-          if target.is_a?(Bit) || (kinds.any? { values.is_a?(_1) && !target.is_a?(_1) } && !values.empty?)
+          kind = values.is_a?(Traits::Complexes) ? Traits::Complexes : Traits::Inexact
+          if target.is_a?(Bit) || (values.is_a?(kind) && !target.is_a?(kind) && !values.empty?)
             raise TypeError, "scatter_add cannot add #{values.class} to #{target.class}"
           end
 
@@ -130,8 +130,10 @@ module Gpuarr
           return type.zeros(positions.shape) if positions.empty?
 
           low, high = flat(positions).minmax
-          stray = [low, high].find { |position| position < -length || position >= length }
-          raise IndexError, "index #{stray} is out of range for length #{length}" if stray
+          if low < -length || high >= length
+            stray = (-length...length).cover?(low) ? high : low
+            raise IndexError, "index #{stray} is out of range for length #{length}"
+          end
 
           positions = type.cast(positions)
           low.negative? ? Gpuarr.where(positions < 0, positions + length, positions) : positions
@@ -145,7 +147,7 @@ module Gpuarr
           totals = shaped(sums(positions, values, target.size), target.shape)
           totals = type_of(target).cast(totals) if target.is_a?(Traits::Integers)
           # Adding the 0 of an empty bin would change a -0.0. Subtracting it changes nothing.
-          target.store(target - (0 - totals))
+          target.store(target - (totals.class.cast(0) - totals))
         end
       end
     end

@@ -26,7 +26,8 @@ module Gpuarr
           arrays = arguments.map { numeric("convolve", _1) }
           type = result_type(arguments, arrays)
           type = DFloat if method == :fft && !(type < Traits::Inexact)
-          arrays.map { |array| (type == Bit ? Int32 : type).cast(array.ndim.zero? ? flat(array) : array) }
+          type = Int32 if type == Bit
+          arrays.map! { |array| type.cast(array.ndim.zero? ? flat(array) : array) }
         end
 
         # The first result of the full convolution that is wanted, and how many are.
@@ -42,12 +43,15 @@ module Gpuarr
         end
 
         def by_sums(lines, weights, first, count)
-          slide = ->(rows, taps) { Native.correlate(rows, taps.reverse, taps.size - 1 - first, count) }
-          return slide.call(lines, weights) unless lines.is_a?(Traits::Complexes)
+          return slide(lines, weights, first, count) unless lines.is_a?(Traits::Complexes)
 
-          by_real, by_imag = [weights.real, weights.imag].map { |taps| by_parts(lines) { slide.call(_1, taps) } }
+          by_real, by_imag = [weights.real, weights.imag].map do |taps|
+            by_parts(lines) { |rows| slide(rows, taps, first, count) }
+          end
           by_real + by_imag.im
         end
+
+        def slide(rows, taps, first, count) = Native.correlate(rows, taps.reverse, taps.size - 1 - first, count)
 
         def by_transforms(lines, weights, first, count)
           n = fast_length(lines.shape.last + weights.size - 1)

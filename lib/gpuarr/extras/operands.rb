@@ -99,6 +99,8 @@ module Gpuarr
 
       # The class for arithmetic on arguments. Ruby's numbers and Arrays take the precision of a float array.
       def result_type(arguments, arrays)
+        return type_of(arrays.first) if !arrays.empty? && arguments.all?(arrays.first.class)
+
         strong, weak = arrays.partition.with_index { |_, position| arguments[position].is_a?(NArray) }
         type = strong.map { |array| type_of(array) }.reduce { |a, b| common_type(a, b) }
         return weak.any?(Traits::Complexes) ? type.upcast(Complex) : type if type && type < Traits::Inexact
@@ -123,10 +125,10 @@ module Gpuarr
       end
 
       # The elements as a vector, to be read. A copy costs less than the table of positions that +flatten+ might need.
-      def flat(array) = array.ndim == 1 ? array : array.reshape(array.size)
+      def flat(array) = array.ndim == 1 ? array : array.dup.reshape!(array.size)
 
       # The positions along one of +rank+ axes, with length 1 on the others.
-      def counting(length, axis, rank) = position_type(length).new(Array.new(rank) { _1 == axis ? length : 1 }).seq
+      def counting(length, axis, rank) = position_type(length).new(Array.new(rank, 1).fill(length, axis, 1)).seq
 
       def spread(name, array, shape)
         fits = array.ndim <= shape.size && array.shape.zip(shape.last(array.ndim)).all? { |a, b| a == b || a == 1 }

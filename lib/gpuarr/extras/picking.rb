@@ -15,7 +15,8 @@ module Gpuarr
           positions = integers("take_along_axis", positions)
           array = flat(array) unless axis
           axis = axis_of(array, axis || 0)
-          pairs = array.shape.zip(positions.shape).reject.with_index { |_, other| other == axis }
+          pairs = array.shape.zip(positions.shape)
+          pairs.delete_at(axis)
           unless array.ndim == positions.ndim && pairs.all? { |a, b| a == b || a == 1 || b == 1 }
             raise NArray::ShapeError, "positions of shape #{positions.shape} do not fit axis #{axis} of #{array.shape}"
           end
@@ -53,19 +54,18 @@ module Gpuarr
           return Int32.zeros(0) if whole_number("the length", length, 0..).zero?
 
           bits = length.bit_length
-          high = 2**(64 - bits)
+          high = 1 << (64 - bits)
           keys = random ? random.integers(high, shape: length, type: UInt64) : UInt64.new(length).rand(high)
           sorted = Native.sort_numbered((keys << bits) | UInt64.new(length).seq, bits)
-          position_type(length).cast(sorted & (2**bits - 1))
+          position_type(length).cast(sorted & ((1 << bits) - 1))
         end
 
         private
 
         def pick(array, positions, axis)
-          Native.check_parts(:take_along_axis, array.shape.max, array.shape)
-          lists = array.shape.map.with_index do |length, other|
-            other == axis ? positions : counting(length, other, array.ndim)
-          end
+          shape = array.shape
+          Native.check_parts(:take_along_axis, shape.max, shape)
+          lists = Array.new(shape.size) { _1 == axis ? positions : counting(shape[_1], _1, shape.size) }
           Native.gather(array, *lists)
         end
 

@@ -27,14 +27,16 @@ module Gpuarr
         end
 
         def interp(source, points, beyond, period)
-          arrays = [real("interp", source), real("interp", points.first), numeric("interp", points.last)]
-          check_points(*arrays.drop(1))
+          at, xs, ys = arrays = [real("interp", source), real("interp", points.first), numeric("interp", points.last)]
+          check_points(xs, ys)
           type = float_type(result_type([source, *points], arrays))
-          at, xs = arrays.first(2).map { (type::EPSILON == SFloat::EPSILON ? SFloat : DFloat).cast(_1) }
-          return heights(*repeating(at, xs, type.cast(arrays.last), period)) if period
+          real_type = type::EPSILON == SFloat::EPSILON ? SFloat : DFloat
+          at = real_type.cast(at)
+          xs = real_type.cast(xs)
+          return heights(*repeating(at, xs, type.cast(ys), period)) if period
 
           left, right = beyond
-          found = heights(at, xs, type.cast(arrays.last))
+          found = heights(at, xs, type.cast(ys))
           found = Gpuarr.where(at < part(xs, 0 => 0), left, found) if left
           right ? Gpuarr.where(at > part(xs, 0 => -1), right, found) : found
         end
@@ -50,7 +52,7 @@ module Gpuarr
         end
 
         def check_points(xs, ys)
-          return if xs.ndim == 1 && xs.shape == ys.shape && !xs.empty?
+          return if xs.ndim == 1 && ys.ndim == 1 && xs.size == ys.size && !xs.empty?
 
           raise NArray::ShapeError, "interp needs points as two vectors of one length, not #{xs.shape} and #{ys.shape}"
         end

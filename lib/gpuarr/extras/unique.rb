@@ -53,7 +53,7 @@ module Gpuarr
 
         def beginnings(sorted)
           is_first = Bit.ones(sorted.shape.first)
-          is_first[1..] = yield part(sorted, 0 => 0..-2), part(sorted, 0 => 1..) if is_first.size > 1
+          is_first[1..] = yield sorted[0..-2, false], sorted[1.., false] if is_first.size > 1
           is_first
         end
 
