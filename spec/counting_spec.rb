@@ -35,6 +35,14 @@ RSpec.describe "The cost of deferral", fusion: :on do
     expect([cost[:launches], last.min]).to eq [2, 30]
   end
 
+  it "cuts a running total after the same number of inputs, wherever they lie in memory" do
+    total, *rest = Array.new(9001) { Gpuarr::Int16.new(2000).fill(1).evaluate }
+    cuts = rest.each_index.select { |turn| stats_of { total += rest[turn] }[:launches].positive? }
+
+    expect([cuts.each_cons(2).map { |from, to| to - from }.tally.max_by(&:last), total.minmax])
+      .to match [[15, be >= 595], [9001, 9001]]
+  end
+
   it "fills a view with a sequence or a draw in one launch" do
     view = Gpuarr::SFloat.zeros(300, 400).evaluate[1.., (0..) % 2]
 

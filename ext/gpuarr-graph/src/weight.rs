@@ -20,13 +20,14 @@ const MAX_DEPTH: u32 = 128;
 const BARRIER_DEPTH: u32 = 14;
 /// Each input is a memory stream and a few kernel parameters.
 const MAX_INPUTS: usize = 16;
+/// An expression is measured anew if it takes more pending nodes than this to see that it has no new input.
+const MOST_LOOKS: u32 = 24;
 
 /// How many bytes of stored inputs one expression may keep alive, when the largest of them has `largest`.
 pub fn pin_allowance(largest: usize) -> usize {
     (6 * largest).max(64 << 20)
 }
 
-#[derive(Clone, Copy)]
 pub struct Weight {
     /// The node's own cost.
     pub own: u32,
@@ -39,7 +40,30 @@ pub struct Weight {
     oldest: u64,
     /// In each word, one bit per stored input, chosen by a hash.
     inputs: [u64; 2],
+    /// The [keys](input_key) of inputs that were found to be within bounds together, and that include all of these.
+    measured: Option<Rc<Keys>>,
     largest_input: usize,
+}
+
+type Keys = SmallVec<[u64; MAX_INPUTS]>;
+
+/// Tells a stored node, and each view of it that starts elsewhere, from the others. Its high bits serve as hashes.
+fn input_key(node: &Rc<Node>, layout: &Option<Box<Layout>>) -> u64 {
+    let offset = layout.as_ref().map_or(0, |layout| layout.offset as u64 + 1);
+    (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+/// Whether every input under the operands is `known`, if a few `looks` can tell.
+fn reads_only(known: &Rc<Keys>, operands: &[Operand], looks: &mut u32) -> bool {
+    operands.iter().all(|operand| {
+        let Operand::Elements(node, layout) = operand else { return true };
+        let Some(expression) = node.expression() else { return known.contains(&input_key(node, layout)) };
+        *looks = looks.saturating_sub(1);
+        match &expression.weight.measured {
+            Some(own) => Rc::ptr_eq(own, known) || own.iter().all(|key| known.contains(key)),
+            None => *looks > 0 && reads_only(known, &expression.operands, looks),
+        }
+    })
 }
 
 fn own_depth(recipe: &Recipe) -> u32 {
@@ -52,34 +76,41 @@ fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
 
 impl Weight {
     fn alone(own: u32, born: u64) -> Weight {
-        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: [0; 2], largest_input: 0 }
+        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: [0; 2], measured: None, largest_input: 0 }
     }
 
     fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
-        let offset = layout.as_ref().map_or(0, |layout| layout.offset as u64 + 1);
-        let hash = (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let hash = input_key(node, layout);
         self.inputs[0] |= 1 << (hash >> 58);
         self.inputs[1] |= 1 << ((hash >> 52) % 64);
         self.largest_input = self.largest_input.max(node.bytes());
     }
 
     /// The weight of a new node, or `None` if that would pass a bound.
-    #[inline]
+    #[inline(always)]
     pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
         let estimate = Weight::estimate(recipe, own, operands, born);
-        // An op that brings no new input is as far within their bounds as its operand was.
-        let is_alike = |node: &Rc<Node>| node.expression().is_some_and(|it| it.weight.inputs == estimate.inputs);
-        let inputs = if operands.iter().filter_map(Operand::node).any(is_alike) { 0 } else { estimate.most_inputs() };
+        let inputs = estimate.most_inputs();
         match estimate.fits(inputs, inputs * estimate.largest_input) {
             true => Some(estimate),
             false => Weight::measure(recipe, own, operands, born),
         }
     }
 
+    /// Looks closer where the estimate may pass a bound.
     #[inline(never)]
     fn measure(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
-        let scale = Scale::of(recipe, own, operands, born);
-        scale.weight.fits(scale.inputs.len(), scale.pinned).then_some(scale.weight)
+        // Passing it would keep the caller's out of registers.
+        let estimate = Weight::estimate(recipe, own, operands, born);
+        // An op that brings no new input is as far within their bounds as its operand was.
+        let mut lists = operands.iter().filter_map(|operand| operand.node()?.expression()?.weight.measured.clone());
+        if estimate.fits(0, 0)
+            && let Some(known) = lists.find(|known| reads_only(known, operands, &mut { MOST_LOOKS }))
+        {
+            return Some(Weight { measured: Some(known), ..estimate });
+        }
+        let Scale { weight, inputs, pinned, .. } = Scale::of(recipe, own, operands, born);
+        weight.fits(inputs.len(), pinned).then(|| Weight { measured: Some(Rc::new(inputs)), ..weight })
     }
 
     #[inline(always)]
@@ -107,7 +138,7 @@ impl Weight {
 
     /// Hashes collide, so there may be a few more inputs than bits.
     fn most_inputs(&self) -> usize {
-        self.inputs[0].count_ones().max(self.inputs[1].count_ones()) as usize * 5 / 4 + 1
+        self.inputs[0].count_ones().max(self.inputs[1].count_ones()) as usize * 3 / 2
     }
 
     fn fits(&self, inputs: usize, pinned: usize) -> bool {
@@ -129,8 +160,7 @@ pub fn heaviness(expression: &Expression) -> u32 {
 /// Measures an expression exactly.
 struct Scale {
     weight: Weight,
-    /// Each stored input's position in `depths`, and the offset of its view.
-    inputs: SmallVec<[(usize, Option<isize>); MAX_INPUTS]>,
+    inputs: Keys,
     pinned: usize,
     depths: Visits<u32>,
 }
@@ -151,7 +181,7 @@ impl Scale {
             let (position, is_new) = self.depths.enter(node);
             let Some(expression) = node.expression() else {
                 self.weight.add_input(node, layout);
-                let input = (position, layout.as_ref().map(|layout| layout.offset));
+                let input = input_key(node, layout);
                 if !self.inputs.contains(&input) {
                     self.inputs.push(input);
                 }
