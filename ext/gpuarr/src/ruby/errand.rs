@@ -7,7 +7,8 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
@@ -45,6 +46,8 @@ struct Errand {
 /// It holds the turn, so there is one at most.
 static ERRAND: Mutex<Option<Errand>> = Mutex::new(None);
 static CHANGED: Condvar = Condvar::new();
+/// The Fiber whose stack the errand borrows from, or 0. It is a root, since a handler may leave that Fiber for good.
+static CALLER: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
@@ -97,6 +100,17 @@ pub fn advance() {
     let done = wait_out(locked, Phase::Brief).take_if(|errand| errand.phase == Phase::Done);
     if let Some(errand) = done {
         errand.worker.join().expect("the worker catches its panics");
+        CALLER.store(0, Relaxed);
+    }
+}
+
+/// Keeps the current Fiber from the collector until the errand has ended.
+fn keep_caller() {
+    static REGISTERED: Once = Once::new();
+    // SAFETY: both calls need only the GVL, and the static always holds a live Fiber or `false`.
+    unsafe {
+        REGISTERED.call_once(|| rb_sys::rb_gc_register_address(CALLER.as_ptr()));
+        CALLER.store(rb_sys::rb_fiber_current(), Relaxed);
     }
 }
 
@@ -118,8 +132,10 @@ pub fn run(mut turn: Turn, grace: Duration, work: Work) -> Result<gpuarr_core::R
         outcome = Some(catch_unwind(AssertUnwindSafe(|| work(unsafe { &mut *engine }))));
         enter(Phase::Done);
     });
+    keep_caller();
     let mut locked = lock();
-    // SAFETY: nothing below jumps or returns before the worker has been joined, so what it borrows outlives it.
+    // SAFETY: nothing below jumps or returns before the worker has been joined, and this stack is kept until then, so
+    // what the worker borrows outlives it.
     let Ok(worker) = (unsafe { thread::Builder::new().spawn_unchecked(move || job.call()) }) else {
         drop(locked);
         return Ok(work(turn.engine()));
