@@ -10,7 +10,8 @@ use std::time::Duration;
 use gpuarr_core::{Backend, Device, Result};
 
 use crate::engine::Engine;
-use crate::node::{Node, Visits};
+use crate::lists::Visits;
+use crate::node::Node;
 use crate::weight::pin_allowance;
 
 /// However little is live, the host may hold this much garbage.

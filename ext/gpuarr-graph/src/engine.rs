@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::budget::Budgets;
-use crate::node::{Node, Watchlist};
+use crate::lists::Watchlist;
+use crate::node::Node;
 use crate::placement::{Mode, OpenGpu, Placement};
 use crate::random::Stream;
 use crate::record::MOST_WAITING;

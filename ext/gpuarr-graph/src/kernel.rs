@@ -7,8 +7,9 @@ use gpuarr_core::program::Level;
 use gpuarr_core::{Builder, DType, Layout, StepKind, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::lists::Visits;
 use crate::lower::{Frame, Lowering, Visit};
-use crate::node::{Node, Operand, Visits};
+use crate::node::{Node, Operand};
 use crate::view::strided;
 
 /// Beyond the values that were asked for, a kernel stores at most this many that are wanted,

@@ -12,7 +12,8 @@ use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
 use gpuarr_core::{Builder, DType, Device, Dims, Layout, Scalar, Term, Value, dims};
 use smallvec::SmallVec;
 
-use crate::node::{Expression, Node, Operand, Recipe, Visits};
+use crate::lists::Visits;
+use crate::node::{Expression, Node, Operand, Recipe};
 use crate::statistic::Reducer;
 use crate::view::{in_bytes, strided};
 

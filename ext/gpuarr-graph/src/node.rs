@@ -1,13 +1,14 @@
 //! Values: each is stored in a buffer, or is still the expression that will compute it.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 use gpuarr_core::layout::size_of_shape;
 use gpuarr_core::{Buffer, DType, Device, Dims, Layout, Op, Scalar, Term};
 use smallvec::SmallVec;
 
 use crate::facts::Facts;
+use crate::lists::Watchlist;
 use crate::residence::Stored;
 use crate::statistic::Reducer;
 use crate::view::View;
@@ -36,7 +37,7 @@ pub struct Node {
     /// The estimated CPU time, in nanoseconds, spent on this data and what it came from.
     pub rent: Cell<f32>,
     /// This node's position in the list of the traversal that last met it.
-    mark: Cell<u32>,
+    pub mark: Cell<u32>,
 }
 
 enum State {
@@ -218,100 +219,5 @@ impl Node {
             State::Pending(expression) => expression.device.is_none_or(|own| own == device),
             State::Stored(stored) => stored.buffer(device).is_some(),
         }
-    }
-}
-
-/// Weak references to nodes, pruned whenever the list would grow.
-#[derive(Default)]
-pub struct Watchlist(SmallVec<[Weak<Node>; 2]>);
-
-impl Watchlist {
-    #[inline]
-    pub fn push(&mut self, node: &Rc<Node>, still_matters: fn(&Node) -> bool) {
-        if self.0.len() == self.0.capacity() {
-            self.make_room(still_matters);
-        }
-        self.0.push(Rc::downgrade(node));
-    }
-
-    fn make_room(&mut self, still_matters: fn(&Node) -> bool) {
-        self.0.retain(|node| node.upgrade().is_some_and(|node| still_matters(&node)));
-        if 2 * self.0.len() > self.0.capacity() {
-            self.0.reserve(self.0.len().max(6));
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The live nodes among the last `count` entries, newest first.
-    pub fn newest(&self, count: usize) -> impl Iterator<Item = Rc<Node>> {
-        self.0.iter().rev().take(count).filter_map(Weak::upgrade)
-    }
-
-    /// Prunes the list, and returns what is left of it, newest first.
-    #[inline]
-    pub fn survivors(&mut self, still_matters: fn(&Node) -> bool) -> SmallVec<[Rc<Node>; 4]> {
-        let mut survivors = SmallVec::new();
-        self.0.retain(|node| {
-            node.upgrade().filter(|node| still_matters(node)).map(|node| survivors.push(node)).is_some()
-        });
-        survivors.reverse();
-        survivors
-    }
-}
-
-/// What one traversal knows of each node that it has met. A node remembers its own position here, so nothing is hashed.
-pub struct Visits<T> {
-    entries: Vec<(Rc<Node>, T)>,
-}
-
-impl<T: Default> Visits<T> {
-    pub fn new() -> Self {
-        Visits::with_capacity(16)
-    }
-
-    pub fn with_capacity(nodes: usize) -> Self {
-        Visits { entries: Vec::with_capacity(nodes) }
-    }
-
-    /// The position of a node, and whether it was met just now.
-    #[inline]
-    pub fn enter(&mut self, node: &Rc<Node>) -> (usize, bool) {
-        if let Some(position) = self.position(node) {
-            return (position, false);
-        }
-        node.mark.set(self.entries.len() as u32);
-        self.entries.push((node.clone(), T::default()));
-        (self.entries.len() - 1, true)
-    }
-
-    /// Valid until another traversal meets the node.
-    pub fn position(&self, node: &Rc<Node>) -> Option<usize> {
-        let position = node.mark.get() as usize;
-        self.entries.get(position).is_some_and(|(met, _)| Rc::ptr_eq(met, node)).then_some(position)
-    }
-
-    pub fn node(&self, position: usize) -> &Rc<Node> {
-        &self.entries[position].0
-    }
-
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-}
-
-impl<T> std::ops::Index<usize> for Visits<T> {
-    type Output = T;
-
-    fn index(&self, position: usize) -> &T {
-        &self.entries[position].1
-    }
-}
-
-impl<T> std::ops::IndexMut<usize> for Visits<T> {
-    fn index_mut(&mut self, position: usize) -> &mut T {
-        &mut self.entries[position].1
     }
 }

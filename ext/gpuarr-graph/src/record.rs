@@ -4,7 +4,7 @@ use std::cmp::max_by_key;
 use std::rc::Rc;
 
 use gpuarr_core::layout::{checked_size, is_same_shape, size_of_shape};
-use gpuarr_core::{DType, Device, Error, Layout, Result, dims};
+use gpuarr_core::{DType, Device, Error, Layout, Result, Scalar, dims};
 use smallvec::smallvec;
 
 use crate::array::Array;
@@ -192,7 +192,7 @@ impl Engine {
         let mismatch = || Error::Broadcast { op, left: shape.to_vec(), right: array.shape().to_vec() };
         if array.size() == 0 {
             array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
-            return Ok(Operand::Scalar(gpuarr_core::Scalar::integer(array.dtype(), 0)));
+            return Ok(Operand::Scalar(Scalar::integer(array.dtype(), 0)));
         }
         if self.fusion != Fusion::Off
             && is_broadcast

@@ -5,6 +5,7 @@ use gpuarr_core::Result;
 use crate::array::Array;
 use crate::engine::Engine;
 
+/// This many elements of an indexed view are gathered sooner all at once than block by block.
 const FEW: usize = 1 << 13;
 
 impl Engine {
@@ -13,7 +14,6 @@ impl Engine {
         if array.size() == 0 || shifts.iter().all(|&shift| shift == 0) {
             return self.copy(array);
         }
-        // A few elements are gathered sooner all at once than block by block.
         let source = if array.is_typed() || array.size() > FEW { array.clone() } else { self.copy(array)? };
         let rolled = self.blank(array, array.shape())?;
         self.move_blocks(&rolled, &source, shifts).map(|()| rolled)

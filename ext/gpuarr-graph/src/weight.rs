@@ -8,7 +8,8 @@ use std::rc::Rc;
 use gpuarr_core::Layout;
 use smallvec::SmallVec;
 
-use crate::node::{Expression, Node, Operand, Recipe, Visits};
+use crate::lists::Visits;
+use crate::node::{Expression, Node, Operand, Recipe};
 
 /// In the op table's units. Compile time grows with it: this is about 0.13 s. The GPU also idles while a longer one is
 /// recorded.

@@ -7,7 +7,7 @@ use magnus::Value;
 use crate::arguments::{exactly, size};
 use crate::classes::Registry;
 use crate::error::{Result, refuse};
-use crate::number::{self};
+use crate::number;
 use crate::ruby::entry::method;
 use crate::ruby::object::NArray;
 use crate::ruby::value::coerce_float;

@@ -64,9 +64,8 @@ pub fn cosh(z: Term) -> Term {
     (z.re().unary(Cosh) * z.im().unary(Cos)).with_imag(z.re().unary(Sinh) * z.im().unary(Sin))
 }
 
-/// By the addition theorem, with the imaginary part scaled by `sech²` so that nothing overflows or cancels.
+/// As a quotient whose terms are all scaled by `4 exp(-2|x|) / cos(y)^2`, so that nothing overflows or cancels.
 pub fn tanh(z: Term) -> Term {
-    // Both parts are scaled by `4 exp(-2|x|) / cos(y)^2`, so nothing overflows and nothing cancels.
     let (exponent, tangent) = (z.re().unary(Abs) * -2.0, z.im().unary(Tan));
     let (decay, below_one) = (exponent.unary(Exp) * 4.0, exponent.unary(Expm1));
     let common = below_one * (tangent * tangent + 1.0);

@@ -4,7 +4,7 @@
 //! rows when they are short, and whether an operand is contiguous over it is the same for every tile. Tiles are
 //! numbered in row-major order, which puts those that feed the same reductions next to each other.
 //!
-//! A map with a transposed input has *turned* tiles instead: a stretch of that input's own axis by a stretch of the last.
+//! A map with a transposed input has *turned* tiles instead: a stretch of that input's own axis by one of the last.
 
 use std::ops::RangeInclusive;
 
@@ -200,7 +200,8 @@ fn turned(plan: &Loop, prepared: &Prepared) -> Option<(usize, [usize; 2])> {
     Some((axis, [(taller * len / width).next_multiple_of(SQUARE).min(plan.shape[axis]), width]))
 }
 
-/// A short axis whose elements lie between those of the last, as an image's colours do. A pass for each would fetch them all.
+/// A short axis whose elements lie between those of the last, as an image's colours do.
+/// A pass for each would fetch them all.
 fn channel_axis(shape: &[usize], strides: &[isize]) -> Option<usize> {
     let step = strides[shape.len() - 1].unsigned_abs();
     (0..shape.len() - 1).find(|&axis| shape[axis] < SQUARE && (1..step).contains(&strides[axis].unsigned_abs()))

@@ -87,7 +87,7 @@ unsafe fn by_blocks<S: Simd, V: SimdBase<S>, const N: usize>(
     for slow in (0..outer).step_by(outer_step).map(|start| start.min(outer - outer_step)) {
         for fast in (0..inner).step_by(inner_step).map(|start| start.min(inner - inner_step)) {
             let (row, column) = if along_rows { (slow, fast) } else { (fast, slow) };
-            // SAFETY: every block lies within the matrices. The last along each axis steps back to overlap the one before.
+            // SAFETY: every block lies within the matrices. The last on each axis steps back over the one before.
             unsafe {
                 let from = from.offset(column as isize * from_stride).add(row * unit);
                 let to = to.offset(row as isize * to_stride).add(column * unit);

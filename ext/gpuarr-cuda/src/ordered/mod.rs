@@ -27,6 +27,7 @@ use crate::runtime::{Gpu, Module};
 
 /// Threads in a block, unless a kernel says otherwise.
 const THREADS: usize = 256;
+/// Assumed by [`source`], which has no GPU to ask.
 const H100_SHARED_MEMORY: usize = 227 << 10;
 
 pub fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
