@@ -77,18 +77,17 @@ RSpec.describe Gpuarr, "during long work" do
     expect(output_of(script, cpu)).to eq "3\n"
   end
 
-  it "survives a trap handler that leaves the working Fiber for good" do
+  it "keeps the stack of a working Fiber that a trap handler has left for good" do
     script = <<~RUBY
       signals = 0
       trap(:USR1) { Fiber.yield if (signals += 1) == 5 }
       Thread.new { 5.times { |sent| sleep(0.02) && Process.kill(:USR1, $$) && (Thread.pass while signals == sent) } }
-      def abandon = Fiber.new { #{endless} }.resume && nil
-      abandon
+      [Fiber.new { #{endless} }].each(&:resume).clear
+      sleep 0.01
       5.times { GC.start }
-      20.times { Fiber.new { [1].each { "a" * 9 } }.resume }
-      p Int32[1, 2].sum
+      p ObjectSpace.each_object(Fiber).count { _1 != Fiber.current }, Int32[1, 2].sum
     RUBY
-    expect(output_of(script, cpu)).to eq "3\n"
+    expect(output_of(script, cpu)).to eq "1\n3\n"
   end
 
   it "lets a trap handler be the first to print, save or use a helper" do
