@@ -22,6 +22,12 @@ RSpec.describe "The user's kernels" do
     expect(sources).to all(include("A loop with no reduction"))
   end
 
+  it "leave the compiler loaded, whose threads outlive a compile of several kernels" do
+    Gpuarr::RawKernel.new(%w[a b].map { %(extern "C" __global__ void #{_1}() {}) }.join("\n"), "a").check
+
+    expect(File.read("/proc/self/maps")).to include("libnvrtc.so")
+  end
+
   it "compile as reductions in each of the loops" do
     sources = SampleKernels::REDUCED.map { |shape, axis| lowest.check(numbers(*shape), axis:) }
     sources << dot_product.check(numbers(96, 1, 16), numbers(1, 50, 16), axis: 2)

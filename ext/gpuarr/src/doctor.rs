@@ -24,7 +24,7 @@ fn describe_gpu(_: Value, arguments: &[Value]) -> Result<Value> {
 /// Loads one of NVIDIA's libraries for good, in any version that CUDA 12 or 13 has, and tells whether it was found.
 fn load_library(_: Value, arguments: &[Value]) -> Result<Value> {
     let [stem] = exactly(arguments)?;
-    let found = library::candidates(&String::try_convert(stem)?, &[13, 12, 11]).next().map(std::mem::forget);
+    let found = library::candidates(&String::try_convert(stem)?, &[13, 12, 11]).next();
     Ok(ruby().into_value(found.is_some()))
 }
 

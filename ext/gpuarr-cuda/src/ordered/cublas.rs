@@ -51,7 +51,7 @@ impl Blas {
                 library::SEARCHED
             )));
         };
-        let (library, stream, mut handle) = (Box::leak(Box::new(library)), gpu.driver.stream()?, null_mut());
+        let (stream, mut handle) = (gpu.driver.stream()?, null_mut());
         // SAFETY: the types are those of cublas_api.h, the library stays loaded, and `stream` made the context current.
         unsafe {
             let create: unsafe extern "C" fn(*mut Pointer) -> Status = function(library, "cublasCreate_v2")?;

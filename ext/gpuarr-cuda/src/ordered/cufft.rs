@@ -83,8 +83,7 @@ impl Cufft {
 
     /// # Safety
     /// `library` is cuFFT, whose header declares the signatures used here.
-    unsafe fn bind(library: Library) -> Option<Cufft> {
-        let library = Box::leak(Box::new(library));
+    unsafe fn bind(library: &'static Library) -> Option<Cufft> {
         // SAFETY: the caller vouches for the signatures, and the library stays loaded.
         unsafe {
             Some(Cufft {

@@ -32,7 +32,6 @@ pub struct Compiler {
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
-    _library: Library,
 }
 
 impl Compiler {
@@ -82,10 +81,10 @@ impl Compiler {
     ///
     /// # Safety
     /// `library` is NVRTC 12 or 13, whose header declares the signatures used here.
-    unsafe fn bind(library: Library, architecture: u32) -> Option<Compiler> {
+    unsafe fn bind(library: &'static Library, architecture: u32) -> Option<Compiler> {
         type GetNumbers = unsafe extern "C" fn(*mut c_int) -> c_int;
         type GetVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
-        // SAFETY: the caller vouches for the signatures, and the compiler keeps the library loaded.
+        // SAFETY: the caller vouches for the signatures, and the library stays loaded.
         unsafe {
             let (mut count, mut version) = (0, (0, 0));
             library.get::<GetVersion>("nvrtcVersion").ok()?(&mut version.0, &mut version.1);
@@ -107,7 +106,6 @@ impl Compiler {
                 destroy: *library.get("nvrtcDestroyProgram").ok()?,
                 log: (*library.get("nvrtcGetProgramLogSize").ok()?, *library.get("nvrtcGetProgramLog").ok()?),
                 cubin: (*library.get("nvrtcGetCUBINSize").ok()?, *library.get("nvrtcGetCUBIN").ok()?),
-                _library: library,
             })
         }
     }

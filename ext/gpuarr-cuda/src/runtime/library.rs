@@ -13,7 +13,9 @@ const TOOLKIT_FOLDERS: [&str; 2] = ["/usr/local/cuda", "/opt/cuda"];
 pub const SEARCHED: &str = "under CUDA_PATH or CUDA_HOME, on the loader's path or in /usr/local/cuda";
 
 /// Loads, one by one, each `lib{stem}.so.{major}` that exists. A toolkit that the user names comes first.
-pub fn candidates(stem: &str, majors: &[u32]) -> impl Iterator<Item = Library> {
+///
+/// None is ever unloaded, since a thread of its own may still be running after a call has returned.
+pub fn candidates(stem: &str, majors: &[u32]) -> impl Iterator<Item = &'static Library> {
     let inside = |toolkit: PathBuf| ["lib64", "lib"].map(|folder| toolkit.join(folder));
     let named = TOOLKIT_VARIABLES.iter().filter_map(env::var_os).filter(|folder| !folder.is_empty());
     let loaders_path = PathBuf::new();
@@ -23,6 +25,7 @@ pub fn candidates(stem: &str, majors: &[u32]) -> impl Iterator<Item = Library> {
         .flat_map(move |folder| majors.iter().map(move |major| folder.join(format!("lib{stem}.so.{major}"))))
         // SAFETY: NVIDIA's libraries have no preconditions for loading, and the user's environment chose these.
         .filter_map(|path| unsafe { Library::new(path) }.ok())
+        .map(|library| &*Box::leak(Box::new(library)))
 }
 
 /// Whether the NVIDIA driver's library is there. Without it every call of cudarc's panics.

@@ -62,7 +62,7 @@ impl Solver {
                 library::SEARCHED
             )));
         };
-        let (library, ordinal) = (&*Box::leak(Box::new(library)), gpu.driver.ordinal);
+        let ordinal = gpu.driver.ordinal;
         let mut solver = Solver { library, ordinal, handle: 0, blas: 0, generic: 0, gesvdj: 0, syevj: 0 };
         // SAFETY: the arguments are those of cusolverDn.h and cublas_api.h, and the caller made the context current.
         unsafe {
