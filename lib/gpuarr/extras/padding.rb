@@ -3,7 +3,7 @@
 module Gpuarr
   module Extras
     # Copies an array into the middle of a larger one, then fills the borders axis by axis. Each border spans the whole
-    # of the other axes, so the last axis to reach a corner gives it its value.
+    # of the earlier axes, so the last axis to reach a corner gives it its value.
     module Padding
       extend Operands
 
@@ -19,10 +19,10 @@ module Gpuarr
           return padded if padded.empty?
 
           borders(array.shape, widths) do |axis, side, border|
-            strip = part(padded, axis => border)
-            next strip.fill(constants[axis][side]) if mode == :constant
+            next part(padded, axis => border).fill(constants[axis][side]) if mode == :constant
 
-            strip.store(part(padded, axis => sources(mode, border, widths[axis].first, array.shape[axis])))
+            repeated = sources(mode, border, widths[axis].first, array.shape[axis])
+            repeat(padded, axis, border, repeated, middle(array, widths).drop(axis + 1))
           end
           padded
         end
@@ -46,10 +46,16 @@ module Gpuarr
         end
 
         def centred(array, widths)
-          sides = array.shape.zip(widths)
-          padded = Native.blank(array, sides.map { |length, pair| length + pair.sum })
-          padded[*sides.map { |length, (before, _)| before...(before + length) }] = array unless array.empty?
+          padded = Native.blank(array, array.shape.zip(widths).map { |length, pair| length + pair.sum })
+          padded[*middle(array, widths)] = array unless array.empty?
           padded
+        end
+
+        def middle(array, widths) = array.shape.zip(widths).map { |length, (before, _)| before...(before + length) }
+
+        # Along the later axes, only the middle has been filled so far.
+        def repeat(padded, axis, border, repeated, later)
+          padded[*[true] * axis, border, *later] = padded[*[true] * axis, repeated, *later]
         end
 
         def borders(shape, widths)
