@@ -23,6 +23,7 @@ module EngineHelpers
 
   # How much the block raised each counter of Gpuarr.stats.
   def stats_of
+    GC.start # or a pending reduction that an earlier example left behind may be evaluated meanwhile
     before = Gpuarr.stats
     yield
     Gpuarr.stats.select { |_, value| value.is_a?(Numeric) }.to_h { |name, value| [name, value - before.fetch(name)] }

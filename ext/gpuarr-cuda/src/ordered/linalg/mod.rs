@@ -91,7 +91,13 @@ impl Job<'_> {
     }
 
     fn workspace(&self, elements: c_int) -> Result<Buffer> {
-        self.gpu.scratch(elements.max(1) as usize * self.plan.dtype.size())
+        self.cleared(elements as usize * self.plan.dtype.size())
+    }
+
+    /// cuSOLVER reads parts of a workspace before it writes them.
+    fn cleared(&self, bytes: usize) -> Result<Buffer> {
+        let buffer = self.gpu.scratch(bytes.max(self.plan.dtype.size()))?;
+        self.gpu.driver.fill(buffer.address(), 0, buffer.len()).map(|()| buffer)
     }
 
     fn copy(&self, from: usize, to: usize, len: usize) -> Result<()> {

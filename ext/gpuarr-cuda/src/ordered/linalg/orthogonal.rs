@@ -157,13 +157,10 @@ impl Job<'_> {
             call!(solver, "cusolverDnXgeev_bufferSize",
                 solver.handle, solver.generic, no, job, n, own, a.address, n, complex, values.address, own, NULL, n,
                 own, right.address, n, own, &mut on_gpu, &mut on_host)?;
-            let (work, mut host) = (self.gpu.scratch(on_gpu.max(1))?, vec![0u128; on_host / 16 + 1]);
-            // It reads parts of these before it writes them.
-            let batch = self.plan.batch;
-            [(work.address(), work.len()), (values.address, values.pitch * batch), (right.address, right.pitch * batch)]
-                .into_iter()
-                .filter(|&(_, len)| len > 0)
-                .try_for_each(|(address, len)| self.gpu.driver.fill(address, 0, len))?;
+            let (work, mut host) = (self.cleared(on_gpu)?, vec![0u128; on_host / 16 + 1]);
+            for results in [values, right].into_iter().filter(|results| results.pitch > 0) {
+                self.gpu.driver.fill(results.address, 0, results.pitch * self.plan.batch)?;
+            }
             let outcome = self.each(|i| call!(solver, "cusolverDnXgeev",
                 solver.handle, solver.generic, no, job, n, own, a.at(i), n, complex, values.at(i), own, NULL, n,
                 own, right.at(i), n, own, work.address(), on_gpu, host.as_mut_ptr() as usize, on_host, status.at(i)));
