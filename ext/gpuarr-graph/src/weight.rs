@@ -3,6 +3,7 @@
 //! Each node carries a cheap upper estimate. Only when that passes a bound is the expression walked and measured, so
 //! where a loop is cut depends on its structure alone, and it keeps reusing the same kernels.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use gpuarr_core::Layout;
@@ -21,8 +22,6 @@ const MAX_DEPTH: u32 = 128;
 const BARRIER_DEPTH: u32 = 14;
 /// Each input is a memory stream and a few kernel parameters.
 const MAX_INPUTS: usize = 16;
-/// An expression is measured anew if it takes more pending nodes than this to see that it has no new input.
-const MOST_LOOKS: u32 = 24;
 
 /// How many bytes of stored inputs one expression may keep alive, when the largest of them has `largest`.
 pub fn pin_allowance(largest: usize) -> usize {
@@ -42,7 +41,7 @@ pub struct Weight {
     /// In each word, one bit per stored input, chosen by a hash.
     inputs: [u64; 2],
     /// The [keys](input_key) of inputs that were found to be within bounds together, and that include all of these.
-    measured: Option<Rc<Keys>>,
+    measured: OnceCell<Rc<Keys>>,
     largest_input: usize,
 }
 
@@ -54,15 +53,15 @@ fn input_key(node: &Rc<Node>, layout: &Option<Box<Layout>>) -> u64 {
     (Rc::as_ptr(node) as u64 ^ offset.rotate_left(40)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
-/// Whether every input under the operands is `known`, if a few `looks` can tell.
-fn reads_only(known: &Rc<Keys>, operands: &[Operand], looks: &mut u32) -> bool {
+/// Whether every input under the operands is `known`. The pending nodes for which that holds remember it, so none is
+/// gone through twice.
+fn reads_only(known: &Rc<Keys>, operands: &[Operand]) -> bool {
     operands.iter().all(|operand| {
         let Operand::Elements(node, layout) = operand else { return true };
         let Some(expression) = node.expression() else { return known.contains(&input_key(node, layout)) };
-        *looks = looks.saturating_sub(1);
-        match &expression.weight.measured {
+        match expression.weight.measured.get() {
             Some(own) => Rc::ptr_eq(own, known) || own.iter().all(|key| known.contains(key)),
-            None => *looks > 0 && reads_only(known, &expression.operands, looks),
+            None => reads_only(known, &expression.operands) && expression.weight.measured.set(known.clone()).is_ok(),
         }
     })
 }
@@ -77,7 +76,16 @@ fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
 
 impl Weight {
     fn alone(own: u32, born: u64) -> Weight {
-        Weight { own, cost: own, depth: 0, born, oldest: born, inputs: [0; 2], measured: None, largest_input: 0 }
+        Weight {
+            own,
+            cost: own,
+            depth: 0,
+            born,
+            oldest: born,
+            inputs: [0; 2],
+            measured: OnceCell::new(),
+            largest_input: 0,
+        }
     }
 
     fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
@@ -104,14 +112,15 @@ impl Weight {
         // Passing it would keep the caller's out of registers.
         let estimate = Weight::estimate(recipe, own, operands, born);
         // An op that brings no new input is as far within their bounds as its operand was.
-        let mut lists = operands.iter().filter_map(|operand| operand.node()?.expression()?.weight.measured.clone());
+        let mut lists =
+            operands.iter().filter_map(|operand| operand.node()?.expression()?.weight.measured.get().cloned());
         if estimate.fits(0, 0)
-            && let Some(known) = lists.find(|known| reads_only(known, operands, &mut { MOST_LOOKS }))
+            && let Some(known) = lists.find(|known| reads_only(known, operands))
         {
-            return Some(Weight { measured: Some(known), ..estimate });
+            return Some(Weight { measured: known.into(), ..estimate });
         }
         let Scale { weight, inputs, pinned, .. } = Scale::of(recipe, own, operands, born);
-        weight.fits(inputs.len(), pinned).then(|| Weight { measured: Some(Rc::new(inputs)), ..weight })
+        weight.fits(inputs.len(), pinned).then(|| Weight { measured: Rc::new(inputs).into(), ..weight })
     }
 
     #[inline(always)]
