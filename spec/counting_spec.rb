@@ -37,7 +37,8 @@ RSpec.describe "The cost of deferral", fusion: :on do
 
   it "cuts a running total after the same number of inputs, wherever they lie in memory" do
     total, *rest = Array.new(9001) { Gpuarr::Int16.new(2000).fill(1).evaluate }
-    cuts = rest.each_index.select { |turn| stats_of { total += rest[turn] }[:launches].positive? }
+    launches = rest.map { (total += _1) && Gpuarr.stats[:launches] }
+    cuts = (1...launches.size).select { |turn| launches[turn] > launches[turn - 1] }
 
     expect([cuts.each_cons(2).map { |from, to| to - from }.tally.max_by(&:last), total.minmax])
       .to match [[15, be >= 595], [9001, 9001]]
