@@ -42,7 +42,7 @@ pub enum Collection {
 struct Budget {
     /// The bytes that survived the last full collection, or fewer if fewer have been seen since.
     live: usize,
-    /// The bytes that survived the last collection of either kind.
+    /// The bytes that survived the last collection of either kind, or fewer likewise.
     kept: usize,
 }
 
@@ -51,8 +51,9 @@ pub struct Budgets {
     by_device: [Budget; 2],
     /// How far `bytes_allocated` can go before any limit could be passed.
     safe_until: u64,
-    /// The largest buffer allocated since the last collection.
+    /// The largest buffer allocated since the last collection, and what `bytes_allocated` was then.
     pub largest: usize,
+    largest_since: u64,
     /// The overhead of the last minor collection.
     collecting: Duration,
     /// Rises with each full collection, and falls with each minor one.
@@ -98,10 +99,24 @@ impl Engine {
 
     #[cold]
     fn is_over_budget(&mut self) -> bool {
+        // Ruby's own collections may have freed some of what was kept.
+        let kept = &mut self.budgets.by_device[Device::Cpu as usize].kept;
+        *kept = self.host.bytes_in_use().min(*kept);
         let left = |backend: &dyn Backend| self.budgets.limit(backend).checked_sub(backend.bytes_in_use());
         let Some(least) = self.backends().map(left).min().flatten() else { return true };
         self.budgets.safe_until = self.bytes_allocated + least as u64;
+        // They may also keep the limit from ever being reached, long after the last large buffer.
+        let since = (self.bytes_allocated - self.budgets.largest_since) as usize;
+        if self.budgets.largest > 0 && since > UNCACHED_BUFFERS * self.budgets.largest {
+            self.take_largest();
+            self.reset_budgets();
+        }
         false
+    }
+
+    fn take_largest(&mut self) -> usize {
+        self.budgets.largest_since = self.bytes_allocated;
+        std::mem::take(&mut self.budgets.largest)
     }
 
     /// Tells the engine that a collection has run and swept. Returns whether too little came back from a minor one, in
@@ -115,7 +130,7 @@ impl Engine {
             Collection::Full => *patience = (*patience + MINORS_PER_HALVING).min(MOST_DOUBLINGS * MINORS_PER_HALVING),
         }
         let relieved = self.evaluate_hoarders(false);
-        let (mut wants_full, largest) = (false, std::mem::take(&mut self.budgets.largest));
+        let (mut wants_full, largest) = (false, self.take_largest());
         for backend in self.backends() {
             let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
             // It takes no full collection to tell that one new buffer, such as a file just loaded, is in use.
