@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "etc"
-
 RSpec.describe Gpuarr, "in faulty surroundings" do
   include Scripts
 
@@ -88,7 +86,7 @@ RSpec.describe Gpuarr, "in faulty surroundings" do
   end
 
   it "keeps raising a launch that failed after its call had returned" do
-    skip "one core launches by itself" if Etc.nprocessors == 1
+    skip "one core launches by itself" if Gpuarr.with_device(:cpu) { Gpuarr.device_name }.end_with?(" 1 threads)")
     script = <<~RUBY
       m = SFloat.zeros(4, 8)
       print((loop { m[1, true] = 1 } rescue $!.message), "\n")
