@@ -82,6 +82,8 @@ module Fuzz
 
     # :value, :refusal, or :unmade if the operands themselves were refused. Anything unclean is raised.
     def run
+      return :unmade if may_crash_ruby_itself?
+
       Gpuarr.fusion = @fusion
       receiver, call = Fuzz.evaluate("receiver = #{@receiver}; [receiver, -> { #{invocation} }]")
       read(catch(:out) { call.call })
@@ -94,6 +96,9 @@ module Fuzz
     end
 
     private
+
+    # An RObject shifts Ruby's Integers, and Ruby 4.0.6 crashes in the first collection after `1 << 2**64` has raised.
+    def may_crash_ruby_itself? = %i[<< >>].include?(@name) && RUBY_VERSION >= "4"
 
     def invocation = "receiver.public_send(#{[@name.inspect, *@arguments].join(", ")})"
 
