@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use crate::lists::Visits;
 use crate::node::{Expression, Node, Operand, Recipe};
 
-/// In the op table's units. Compile time grows with it: this is about 0.13 s. The GPU also idles while a longer one is
-/// recorded.
+/// In the op table's units. Compile time grows with it, up to three times that of one addition. The GPU also idles
+/// while a long expression is recorded.
 const MAX_COST: u32 = 320;
 /// Walking and dropping an expression recurse this deep, on stacks as small as a Ruby fiber's.
 const MAX_DEPTH: u32 = 128;
