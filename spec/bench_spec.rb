@@ -11,18 +11,22 @@ RSpec.describe "The benchmarks" do
     options = { PEERS: "none", DURATION: 0, WARM_UP: 0, **options }.map { _1.join("=") }
     output, errors, status = Open3.capture3("rake", task, *options, chdir: File.dirname(__dir__))
     expect(status).to be_success, output + errors
-    output
+    output.squeeze(" ")
+  end
+
+  # Saves a peer that took the block's multiple of each of gpuarr's times, and gives both files for FROM.
+  def with_peer(ours)
+    rows = File.readlines(ours).grep(/\tgpuarr\t/).map { _1.split("\t") }
+    File.write("#{ours}.peer", rows.map { |name, _, time| "#{name}\tnumpy\t#{Float(time) * yield(name)}\t\t\t\n" }.join)
+    "#{ours},#{ours}.peer"
   end
 
   it "check all 29 workloads, and draw saved results" do
     Dir.mktmpdir do |folder|
-      ours, peer, chart = %w[ours.tsv peer.tsv chart.svg].map { File.join(folder, _1) }
+      ours, chart = %w[ours.tsv chart.svg].map { File.join(folder, _1) }
       rake("bench", LOG2_N: 18, JOBS: 2, TSV: ours)
-      rows = File.readlines(ours).grep(/\tgpuarr\t/).map(&:split)
-      File.write(peer, rows.map { |name, _, time| "#{name}\tnumpy\t#{Float(time) * 4}\t\t\t\n" }.join)
 
-      expect(rows.size).to eq(29)
-      expect(rake("bench", FROM: "#{ours},#{peer}", CHART: chart)).to match(/^\| numpy +\| +29 \| +4.00 \| +4.00 \|/)
+      expect(rake("bench", FROM: with_peer(ours) { 4 }, CHART: chart)).to include("| numpy | 29 | 4.00 | 4.00 |")
       expect(File.read(chart).scan("<circle").size).to eq(30)
     end
   end
@@ -36,6 +40,15 @@ RSpec.describe "The benchmarks" do
       end
 
       expect(File.readlines("#{folder}/sweep.tsv").grep(/\tgpuarr\t/).size).to be >= 50
+    end
+  end
+
+  it "summarize the sweep's sample by group" do
+    Dir.mktmpdir do |folder|
+      rake("bench:sweep", SAMPLE: 10, ONLY: "fft2|inv.[as]", TSV: "#{folder}/ours.tsv")
+
+      expect(rake("bench:sweep", FROM: with_peer("#{folder}/ours.tsv") { _1.include?("FFT") ? 0.5 : 4 }))
+        .to include("| FFT | numpy | 14 | 1.5 | 14 | 0.500 |", "| Linalg | numpy | 6 | 1.5 | 0 | 4.00 |")
     end
   end
 

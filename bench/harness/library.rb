@@ -14,6 +14,8 @@ module Bench
     PYTHON_MODULES = { "numpy" => "numpy", "numexpr" => "numexpr", "cupy" => "cupy", "torch" => "torch",
                        "torch-compile" => "torch", "jax" => "jax" }.freeze
     PEERS = ["numo", *PYTHON_MODULES.keys].freeze
+    # Each library's share of the processes that compile. Most of PyTorch's kernels come compiled.
+    COMPILE_SHARES = Hash.new(3).update("torch" => 1, "numo" => 0, "numpy" => 0, "numexpr" => 0).freeze
 
     attr_reader :name
 
@@ -23,6 +25,8 @@ module Bench
     end
 
     def ours? = name.start_with?("gpuarr")
+
+    def compile_share = COMPILE_SHARES[name]
 
     def installed?
       return ours? || system(*RUBY, "-e", "require 'numo/narray'", err: File::NULL) unless python?

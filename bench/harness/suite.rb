@@ -55,8 +55,17 @@ module Bench
       timing = { seconds: Float(@options.fetch("DURATION", seconds)),
                  warm_up: Float(@options.fetch("WARM_UP", warm_up)),
                  live_objects: Integer(@options.fetch("LIVE_OBJECTS", 0)) }
-      libraries.each { _1.compile(cases, jobs: Integer(@options["JOBS"]), device:) } if @options["JOBS"]
+      compile(libraries, cases, Integer(@options["JOBS"])) if @options["JOBS"]
       libraries.each { |library| library.measure(cases, timing:, device:) { record(_1) } }
+    end
+
+    # All libraries at once, sharing the processes.
+    def compile(libraries, cases, jobs)
+      shares = libraries.to_h { [_1, _1.compile_share] }.select { _2.positive? }
+      threads = shares.map do |library, share|
+        Thread.new(device) { library.compile(cases, jobs: (jobs * share).fdiv(shares.values.sum).ceil, device: _1) }
+      end
+      threads.each(&:join)
     end
 
     def list(option) = @options[option]&.split(",")

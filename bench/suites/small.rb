@@ -4,9 +4,9 @@ require "tmpdir"
 require_relative "../harness/suite"
 
 module Bench
-  # What a program pays besides large kernels: small calls, placement, starting up and transfers.
+  # What a program pays besides large kernels: small calls, placement, starting up, compiles and transfers.
   class Small < Suite
-    PARTS = %w[calls sizes startup transfers].freeze
+    PARTS = %w[calls sizes startup compiles transfers].freeze
     CALLS = ["a + b", "a * 2.0", "a.sum", "a.dot(b)", "a[3]", "a[3] = 1.5", "m[3, true]",
              "1000.times { long[_1] }", "1000.times { long[_1] = 0.5 }",
              "1000.times { long[_1 + 1] = long[_1] * 0.5 + 1 }"].freeze
@@ -14,6 +14,19 @@ module Bench
       a, b, m = [[8], [8], [8, 8]].map { Bench.finish(XM::DFloat.new(*_1).rand) }
       long = XM::DFloat.new(2**22).rand
       200.times { long = Bench.finish(long * 1.0) } # enough work to move it to a GPU
+    RUBY
+    FIRST_CALLS = ["small * small + 2 - small / (small + 1)", "a.transpose * b.transpose", "a.sum(keepdims: true)",
+                   "(NMath.exp(a) * b).sum(axis: 1)", "a.argmax(axis: 1)", "a.stddev(axis: 0)", "a.softmax(axis: 1)",
+                   "double.softmax(axis: 1)", "a.cumsum", "a.cumsum(axis: 0)", "a.cumprod(axis: 1)",
+                   "narrow.sort(axis: 1)", "a.sort(axis: 1)", "a.sort", "double.flatten.argsort",
+                   "a.flatten.convolve(b[0, 0..3])"].freeze
+    # This also starts CUDA and its compiler, which the first kernel of a process pays for.
+    FIRST_CALL_SETUP = <<~RUBY
+      require "gpuarr"
+      include Gpuarr
+      a, b = Array.new(2) { SFloat.new(rows, 4096).rand.evaluate }
+      small, double, narrow = [SFloat.new(2**20).rand, DFloat.cast(a), a.reshape(nil, 16)].map(&:evaluate)
+      (small + 1).sum
     RUBY
     TRANSFERS = {
       "from_binary" => [26, "XM::SFloat.from_binary(text)", "xp.array(numpy.frombuffer(text, 'float32'))"],
@@ -23,7 +36,7 @@ module Bench
     }.freeze
     STOPWATCH = <<~RUBY
       def clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :float_microsecond)
-      def timed = clock.then { |start| yield; print clock - start }
+      def timed = clock.then { |start| yield; puts clock - start }
     RUBY
 
     private
@@ -31,6 +44,8 @@ module Bench
     def measure = choose("ONLY", PARTS).each { send(@part = _1) }
 
     def record(row) = super(row.tap { _1.name = "#{@part}: #{_1.name}" })
+
+    def log2_n = Integer(@options.fetch("LOG2_N", 26))
 
     def numo = peers(%w[numo]).select { _1.name == "numo" }
 
@@ -40,7 +55,7 @@ module Bench
     end
 
     def sizes
-      cases = 0.step(Integer(@options.fetch("LOG2_N", 26)), 2).flat_map do |log2|
+      cases = 0.step(log2_n, 2).flat_map do |log2|
         setup = "a, b, c = Array.new(3) { Bench.finish(XM::SFloat.new(2**#{log2}).rand) }"
         ["a + b", "(a * b + c).sum"].map { { name: "#{_1} on 2^#{log2}", ruby: { setup:, work: _1 } } }
       end
@@ -58,27 +73,36 @@ module Bench
          fresh(library, "one-off (a * a + 1).sum on 2^20",
                "#{load}; timed { a = XM::DFloat.new(2**20).rand; (a * a + 1).sum }")]
       end
-      (cuda? ? rows + compiles : rows).each { record(_1) }
-    end
-
-    def compiles
-      script = "require 'gpuarr'; a = Gpuarr::SFloat.new(2**20).rand.evaluate; (a + 1).sum; " \
-               "timed { (a * a + 2 - a / (a + 1)).evaluate; Gpuarr.synchronize }"
-      Dir.mktmpdir do |cache|
-        variables = { "GPUARR_DEVICE" => "cuda", "GPUARR_CACHE_DIR" => cache, "CUDA_CACHE_DISABLE" => "1" }
-        ["new kernel, first time ever", "new kernel, from the disk cache"].map { fresh(ours, _1, script, variables, 1) }
-      end
+      rows.each { record(_1) }
     end
 
     # The median over new processes.
-    def fresh(library, name, script, variables = {}, runs = 5)
-      times = Array.new(runs) { Float(library.output_of(STOPWATCH + script, variables)) }
-      Row.new(name:, library: library.name, microseconds: times.sort[runs / 2])
+    def fresh(library, name, script)
+      times = Array.new(5) { Float(library.output_of(STOPWATCH + script)) }
+      Row.new(name:, library: library.name, microseconds: times.sort[2])
+    end
+
+    def compiles
+      return unless cuda?
+
+      Dir.mktmpdir do |cache|
+        first_calls("first time ever", FIRST_CALLS, cache)
+        first_calls("from the disk cache", FIRST_CALLS.first(1), cache)
+      end
+    end
+
+    def first_calls(label, calls, cache)
+      script = [STOPWATCH, "rows = #{2**log2_n.clamp(12, 24) / 4096}", FIRST_CALL_SETUP,
+                *calls.map { "timed { (#{_1}).evaluate; Gpuarr.synchronize }" }].join("\n")
+      variables = { "GPUARR_DEVICE" => "cuda", "GPUARR_CACHE_DIR" => cache, "CUDA_CACHE_DISABLE" => "1" }
+      calls.zip(ours.output_of(script, variables).split) do |call, time|
+        record(Row.new(name: "#{call}, #{label}", library: ours.name, microseconds: Float(time)))
+      end
     end
 
     def transfers
       cases = TRANSFERS.map do |name, (log2, ruby, python)|
-        size = 2**[log2, Integer(@options.fetch("LOG2_N", 26))].min
+        size = 2**[log2, log2_n].min
         { name: "#{name} of #{size} SFloat", ruby: transfer_in_ruby(size, ruby),
           python: { setup: "import numpy; a = lib.uniform(#{size}); text = a.tobytes(); values = a[:2**22].tolist()",
                     work: python } }

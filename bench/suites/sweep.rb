@@ -1,24 +1,22 @@
 # frozen_string_literal: true
 
 require_relative "../harness/suite"
-require_relative "sweep_extras"
-require_relative "sweep_inputs"
-require_relative "sweep_linalg"
-require_relative "sweep_methods"
-require_relative "sweep_transforms"
+require_relative "sweep_cases"
+require_relative "sweep_sample"
 
 module Bench
   # Every method that computes, by dtype, size, layout and shape, ranked by how far it is behind.
   class Sweep < Suite
     DEFAULT_DTYPES = %w[SFloat DFloat Int32 UInt8 SComplex].freeze
     DEFAULT_SIZES = %w[4 12 20 26].freeze
-    STREAM = "-a" # reads and writes each byte once: at its fastest, the memory limit for its size
-    BEHIND = 1.5
+    BEYOND_NUMO = { helpers: "Helpers", fft: "FFT", linalg: "Linalg", kernels: "Custom kernels" }.freeze
+    # How many times a peer's time a case may take. The second is for the groups beyond Numo, on a GPU.
+    ALLOWED = 1.5
+    ALLOWED_BEYOND_NUMO = 1.1
 
     private
 
     def measure
-      cases = inputs.flat_map { cases_on(_1) + SweepLinalg.cases(_1, pattern, cuda?) }
       others = peers(cuda? ? %w[cupy torch] : %w[numo numpy])
       # Placement needs many repeats of each case to settle, so the sweep names the device.
       time_on([Library.new("gpuarr-#{device}"), *others], cases, seconds: 0.015, warm_up: 0.005)
@@ -26,37 +24,19 @@ module Bench
 
     def record(row) = super(row.tap { _1.library = "gpuarr" if _1.library.start_with?("gpuarr") })
 
+    def cases
+      all = SweepCases.new(Regexp.new(@options.fetch("ONLY", "")), cuda?)
+      return SweepSample.new(all, Integer(@options["SAMPLE"])).cases if @options["SAMPLE"]
+
+      inputs.flat_map { all.on(_1) + all.linalg_on(_1) }
+    end
+
     def inputs
       sizes = (list("SIZES") || DEFAULT_SIZES).map { Integer(_1) }
       abort "SIZES are powers of two, from 4 up: not #{sizes.min}" if sizes.min < 4
       choose("DTYPES", SweepMethods::NUMBERS, list("DTYPES") || DEFAULT_DTYPES)
         .product(sizes, choose("LAYOUTS", SweepInputs::LAYOUTS), choose("SHAPES", SweepInputs::SHAPES.keys))
         .map { SweepInputs.new(*_1) }
-    end
-
-    def pattern = Regexp.new(@options.fetch("ONLY", ""))
-
-    def cases_on(inputs)
-      methods = SweepMethods.for(inputs.dtype).select { |ruby, *| ruby == STREAM || ruby.match?(pattern) }
-      methods += SweepExtras.for(inputs.dtype).select { |ruby, *| pattern.source == "extras" || ruby.match?(pattern) }
-      methods += SweepTransforms.for(inputs.dtype, cuda?).select { |ruby, *| ruby.match?(pattern) }
-      methods.flat_map do |forms|
-        next inputs.square? ? [build(inputs, *forms)] : [] unless forms.first.include?("AXIS")
-
-        inputs.axes.map { |axis| build(inputs, *forms.map { _1&.gsub("AXIS", axis.to_s) }) }
-      end
-    end
-
-    def build(inputs, ruby, *python_forms)
-      python, torch = python_forms.map { |form| inputs.python_work(form)&.then { { setup: inputs.python, work: _1 } } }
-      bytes = "[#{ruby.scan(SweepInputs::ARRAYS).join(", ")}, (#{ruby})].flatten.grep(XM::NArray).uniq(&:object_id)" \
-              ".sum { _1.is_a?(XM::Bit) ? _1.size : _1.byte_size }"
-      form = { setup: inputs.ruby, work: ruby, bytes: }
-      { name: "#{ruby} @ #{inputs}", ruby: form, numo: (form if numo_has?(inputs, ruby)), python:, torch: }
-    end
-
-    def numo_has?(inputs, ruby)
-      inputs.dtype != "HFloat" && !ruby.include?("swap!") && [SweepExtras, SweepTransforms].none? { _1.include?(ruby) }
     end
 
     def report(results)
@@ -67,31 +47,46 @@ module Bench
         worst = rows.select { _1[column] }.max_by(Integer(@options.fetch("TOP", 30))) { _1[column] }
         table(["#{title}, microseconds", *header], worst) if worst.any?
       end
-      summarize(rows.filter_map { _1[-2] })
+      summarize(results)
     end
 
     def line(results, name, limits)
       time = results.time(name)
       [name, time, *results.peers.map { results.time(name, _1) }, results.speedup(name, results.peers)&.then { 1 / _1 },
-       (limits[group(name)]&.then { time * _1 / results[name].bytes } if results[name].bytes)]
+       (limits[dtype_and_size(name)]&.then { time * _1 / results[name].bytes } if results[name].bytes)]
     end
 
     # Bytes per microsecond, for each dtype and size that is large enough for memory to be the limit.
     def bandwidths(results)
-      streams = results.names.select { _1.start_with?("#{STREAM} @") && results[_1]&.bytes.to_i >= 2**21 }
-      streams.group_by { group(_1) }.transform_values do |names|
+      streams = results.names.select { work(_1) == SweepCases::STREAM && results[_1]&.bytes.to_i >= 2**21 }
+      streams.group_by { dtype_and_size(_1) }.transform_values do |names|
         rows = names.product(results.libraries).filter_map { results[*_1] }.select(&:microseconds)
         rows.map { results[_1.name].bytes / _1.microseconds }.max
       end
     end
 
-    def group(name) = name[/ @ \S+ \S+/]
+    def work(name) = name.split(" @ ").first
 
-    def summarize(ratios)
-      return if ratios.empty?
+    def dtype_and_size(name) = name[/ @ \S+ \S+/]
 
-      puts "#{ratios.count { _1 > BEHIND }} of #{ratios.size} cases are over #{BEHIND} times behind the best peer; " \
-           "the geometric mean speed-up is #{number(1 / Results.geometric_mean(ratios))}"
+    # Numo's methods meet the best peer on each case, and the other groups meet each peer in turn.
+    def summarize(results)
+      by_group = results.names.group_by { SweepCases.group(work(_1)) }
+      allowed = results.facts["device"] == "cuda" ? ALLOWED_BEYOND_NUMO : ALLOWED
+      rows = [summary(results, "Numo's methods", by_group[:methods], results.peers, ALLOWED)]
+      BEYOND_NUMO.to_a.product(results.peers) do |(group, title), peer|
+        rows << summary(results, title, by_group[group], [peer], allowed)
+      end
+      rows = [*rows, summary(results, "All", results.names, results.peers, ALLOWED)].compact
+      table(["group", "peers", "cases", "allowed ratio", "past it", "speed-up, geometric mean"], rows) if rows.any?
+    end
+
+    def summary(results, title, names, peers, allowed)
+      speedups = names.to_a.filter_map { results.speedup(_1, peers) }
+      return if speedups.empty?
+
+      [title, peers.join(", "), speedups.size, allowed.to_s, speedups.count { 1 / _1 > allowed },
+       Results.geometric_mean(speedups)]
     end
   end
 end

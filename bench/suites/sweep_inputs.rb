@@ -10,7 +10,7 @@ module Bench
                      "DComplex" => "complex128" }.freeze
     ARRAYS = /\b(?:a|b|w|twin|mask|other)\b/
 
-    attr_reader :dtype
+    attr_reader :dtype, :layout, :form
 
     def initialize(dtype, log2, layout, form)
       @dtype = dtype

@@ -19,8 +19,6 @@ module Bench
       "Bench::Kernels::POWER.call(a, axis: AXIS)" => "lib.power(a, axis=AXIS)"
     }.freeze
 
-    def self.include?(ruby) = ruby.match?(/::(FFT|Kernels)\b/)
-
     # As SweepMethods.for gives them.
     def self.for(dtype, on_gpu)
       by_kind = { %w[SFloat DFloat] => FLOATS, SweepMethods::COMPLEX => COMPLEX }

@@ -30,6 +30,7 @@ module Bench
       @repeat = run("->(count) { (#{call}) while (count -= 1) >= 0 }")
       @batch = 1
       first = timed(1)
+      Gpuarr.trim unless @seconds # processes that compile share one GPU, and the garbage of each may fill a third of it
       return {} unless @seconds
 
       windows = warm_up > SLOW_CALL ? 1 : 3
