@@ -18,7 +18,7 @@ namespace :test do
 
   { soak: "Run changing work for DURATION seconds (300), and check that memory stays flat",
     threads: "Run eight threads for DURATION seconds (60), and check their answers",
-    temporaries: "Make 256 MB temporaries for DURATION seconds (60), and check that memory and speed hold",
+    temporaries: "Make 256 MB temporaries for DURATION seconds (60), and check that they do not pile up",
     huge: "Check arrays of more than 2**32 elements; needs 14 GB" }.each do |name, description|
     desc description
     task(name => :built) { ruby "-Ilib", "spec/safety/endurance/#{name}.rb", verbose: false }

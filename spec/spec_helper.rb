@@ -4,8 +4,13 @@ require "gpuarr"
 require_relative "support/engine_helpers"
 require_relative "support/scripts"
 
+# Where there was no NVRTC, `bin/setup --tests` has fetched one.
+fetched = File.expand_path("../tmp/nvrtc/nvidia/cu13", __dir__)
+ENV["CUDA_PATH"] ||= fetched if File.directory?(fetched)
+
 RSpec.configure do |config|
   config.disable_monkey_patching!
+  config.mock_with(:rspec) { _1.verify_partial_doubles = true }
   config.include EngineHelpers
   config.filter_run_excluding :gc_stress
   config.order = :random

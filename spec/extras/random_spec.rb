@@ -50,7 +50,7 @@ RSpec.describe "Gpuarr::Random" do
     expect(draws(generator(12))).not_to eq(alone.first)
   end
 
-  it "draws the same on the CPU as on the default device" do
+  it "draws the same on the CPU as on the GPU", :gpu do
     expect(Gpuarr.with_device(:cpu) { draws(generator) }).to eq(draws(generator))
   end
 

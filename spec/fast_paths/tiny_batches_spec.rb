@@ -29,7 +29,7 @@ RSpec.describe "Batches of problems that fit in one GPU thread" do
   end
 
   [Gpuarr::SFloat, Gpuarr::DFloat].product([*1..8]).each do |type, len|
-    it "gives the CPU's spectra of #{type} signals of length #{len}, along any axis" do
+    it "gives the CPU's spectra of #{type} signals of length #{len}, along any axis", :gpu do
       [[701, len], [len, 701], [9, len, 31]].zip([1, 0, 1]) do |shape, axis|
         signals = random(type, *shape)
 

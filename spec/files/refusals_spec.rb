@@ -3,6 +3,7 @@
 require_relative "../support/file_helpers"
 
 RSpec.describe "Files that cannot be read or written" do
+  include Scripts
   include_context "with files"
 
   let(:grid) { Gpuarr::Int32.new(2, 3).seq }
@@ -81,12 +82,12 @@ RSpec.describe "Files that cannot be read or written" do
 
     it "refuses by default what would expand to most of the memory" do
       file = file_of(archive(npy_claiming(40 << 20) + ("\0" * (40 << 20))))
-      script = "begin; Gpuarr.load(ARGV[0]); rescue Gpuarr::FormatError => e; puts e.message; end
-                p Gpuarr.load(ARGV[0], max_bytes: 40 << 20)['a'].size"
-      output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu", "GPUARR_MEMORY_LIMIT" => (64 << 20).to_s }, *Scripts::RUBY,
-                                "-rgpuarr", "-e", script, file.to_s)
-
-      expect(output).to match(/decompression bomb.* pass max_bytes\n#{40 << 20}\n/)
+      script = <<~RUBY
+        begin; Gpuarr.load("#{file}"); rescue FormatError => e; puts e.message; end
+        p Gpuarr.load("#{file}", max_bytes: 40 << 20)["a"].size
+      RUBY
+      expect(output_of(script, "GPUARR_DEVICE" => "cpu", "GPUARR_MEMORY_LIMIT" => "64M"))
+        .to match(/decompression bomb.* pass max_bytes\n#{40 << 20}\n/)
     end
 
     [false, true].each do |compress|
@@ -150,6 +151,7 @@ RSpec.describe "Files that cannot be read or written" do
 
     it "lets other threads compute, and leaves the old file when it is interrupted" do
       noise = Gpuarr.with_device(:cpu) { Gpuarr::UInt8.new(40_000_000).rand(16).evaluate }
+      grid.sum # or the save could end while a GPU starts and compiles for it
       expect_untouched("a.npz") do |path|
         saver = Thread.new { Gpuarr.save(path, noise:, compress: true) }.tap { _1.report_on_exception = false }
         Thread.pass until folder.glob("*.part").any?(&:size?) || !saver.alive?

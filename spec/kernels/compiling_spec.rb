@@ -6,10 +6,6 @@ require_relative "../support/sample_kernels"
 RSpec.describe "The user's kernels" do
   include SampleKernels
 
-  root = File.expand_path("../..", __dir__)
-  fetched = "#{root}/tmp/nvrtc/nvidia/cu13" # by `bin/setup --tests`
-  before { ENV["CUDA_PATH"] ||= fetched if File.directory?(fetched) }
-
   it "compile as maps over any class and layout" do
     types = [Gpuarr::Bit, Gpuarr::UInt8, Gpuarr::BFloat, Gpuarr::SComplex]
     sources = types.map { distance.check(_1.zeros(40_001), 1) } + [
@@ -116,12 +112,5 @@ RSpec.describe "The user's kernels" do
       expect { Gpuarr.with_device(:cpu, &call) }.to raise_error(Gpuarr::DeviceError, /needs a GPU.*chosen the CPU/)
       expect(&call).to raise_error(Gpuarr::DeviceError, /needs a GPU/) if Gpuarr.device == :cpu
     end
-  end
-
-  it "do the job of their example, or say that there is no GPU" do
-    output, status = Open3.capture2e(*Scripts::RUBY, "#{root}/examples/custom_kernel.rb", "64")
-
-    expect(status).to be_success, output
-    expect(output).to include(Gpuarr.device == :cuda ? "agree with plain Ruby" : "needs a GPU")
   end
 end

@@ -7,6 +7,8 @@ RSpec.describe Gpuarr, "during long work" do
   include Scripts
 
   let(:cpu) { { "GPUARR_DEVICE" => "cpu" } }
+  # For work that must end, but not before several signals have come, however many cores there are.
+  let(:two_cores) { cpu.merge("GPUARR_THREADS" => "2") }
   let(:endless) { "NMath.sin(DFloat.new(1 << 44).seq).sum" }
 
   it "lets other threads run" do
@@ -52,7 +54,7 @@ RSpec.describe Gpuarr, "during long work" do
       Thread.new { loop { sleep(0.001) && Process.kill(:USR1, $$) } }
       p (Int64.new(1_000_000_000).seq % 4).sum, signals > 5, Gpuarr.stats[:launches]
     RUBY
-    expect(output_of(script, cpu)).to eq "1500000000\ntrue\n2\n"
+    expect(output_of(script, two_cores)).to eq "1500000000\ntrue\n2\n"
   end
 
   ["Int32[1, 2].sum", "Thread.new { Int32[1, 2].sum }.value", "Process.wait(fork { exit! }) && 3"].each do |use|
@@ -63,7 +65,7 @@ RSpec.describe Gpuarr, "during long work" do
         Thread.new { loop { sleep(0.01) && Process.kill(:USR1, $$) } }
         p (Int64.new(500_000_000).seq % 4).sum, answers.uniq
       RUBY
-      expect(output_of(script, cpu)).to eq "750000000\n[3]\n"
+      expect(output_of(script, two_cores)).to eq "750000000\n[3]\n"
     end
   end
 
