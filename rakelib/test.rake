@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "etc"
+require "shellwords"
 require_relative "../spec/support/sharding/runner"
 
 desc "Compile, then run the specs and the Rust tests"

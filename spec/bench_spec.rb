@@ -5,11 +5,13 @@ require "tmpdir"
 
 # That the benchmarks run, and find gpuarr's results right. Nothing here judges a time.
 RSpec.describe "The benchmarks" do
+  include Scripts
+
   before { skip "the benchmarks themselves are the test on a GPU" if Gpuarr.device == :cuda }
 
-  def rake(task, **options)
+  def rake(task, env = {}, **options)
     options = { PEERS: "none", DURATION: 0, WARM_UP: 0, **options }.map { _1.join("=") }
-    output, errors, status = Open3.capture3("rake", task, *options, chdir: File.dirname(__dir__))
+    output, errors, status = Open3.capture3(env, "rake", task, *options, chdir: File.dirname(__dir__))
     expect(status).to be_success, output + errors
     output.squeeze(" ")
   end
@@ -54,6 +56,11 @@ RSpec.describe "The benchmarks" do
 
   it "time small work" do
     expect(rake("bench:small", LOG2_N: 4)).to include("a.dot(b)", "a + b on 2^4", "require", "to_binary")
+  end
+
+  it "time first calls on a GPU" do
+    expect(rake("bench:small", fake_cuda, ONLY: "compiles", LOG2_N: 12))
+      .to include("a.sort, first time ever", "from the disk cache")
   end
 
   it "sweep every method in every layout" do

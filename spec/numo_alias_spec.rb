@@ -2,8 +2,8 @@
 
 RSpec.describe "gpuarr and Numo" do
   # The alias changes the whole process, so each example has one of its own.
-  def output_of(script)
-    output, status = Open3.capture2e(*Scripts::RUBY, "-w", "-e", script)
+  def output_of(script, env = {})
+    output, status = Open3.capture2e(env, *Scripts::RUBY, "-w", "-e", script)
     expect(status).to be_success, output
     output.lines(chomp: true)
   end
@@ -47,6 +47,31 @@ RSpec.describe "gpuarr and Numo" do
       RUBY
     end
 
+    it "gives way, without a warning, to a program's own definitions of what Numo lacks" do
+      expect(output_of(<<~RUBY)).to eq(["[:own, :own, :own, Random, 4.0]", "Module", "5"])
+        require "gpuarr/numo"
+        class Numo::NArray; def unique = :own; end
+        Numo::NArray.include(Module.new { def softmax = :own })
+        def Numo.meshgrid = :own
+        class Model; include Numo; def draw = Random.new(1).class; end
+        a = Numo::DFloat.zeros(99)
+        p [a.unique, a.softmax, Numo.meshgrid, Model.new.draw, a.scatter_add([1, 1], 2)[1]]
+        module Numo; module Random; end; end
+        p Numo::Random.class, Numo::RandomGenerator.new(5).seed
+      RUBY
+    end
+
+    { 'require "numo/linalg"' => '"constant"', 'require "numo/linalg/autoloader"' => '"constant"', "" => "nil" }
+      .each do |line, defined|
+      it "has a Numo::Linalg that is defined as #{defined} after #{line.inspect}, and works" do
+        expect(output_of(<<~RUBY, "GPUARR_DEVICE" => "cpu")).to eq([defined, "2.0", "true"])
+          require "gpuarr/numo"
+          #{line}
+          p defined?(Numo::Linalg), Gpuarr::Linalg.det([[2]]), Numo::Linalg::VERSION >= "0.1.4"
+        RUBY
+      end
+    end
+
     it "refuses when the real Numo is loaded" do
       expect(output_of(<<~RUBY)).to match([/real Numo::NArray is already loaded/, "nil"])
         module Numo; class NArray; end; end
@@ -57,7 +82,7 @@ RSpec.describe "gpuarr and Numo" do
   end
 
   describe "a Numo array on the left" do
-    # What Numo's operators do with an operand of another class.
+    # What Numo's operators do with an operand of another class. Numo too opens NArray again after its classes.
     numo = <<~RUBY
       module Numo
         class NArray; end

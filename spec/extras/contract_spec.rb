@@ -106,20 +106,4 @@ RSpec.describe "The extras" do
 
     expect([poses.roll.to_a, poses.pad.to_a]).to eq([[1, 1], [2, 2]])
   end
-
-  it "give way, without a warning, to a Numo program's own definitions" do
-    script = <<~RUBY
-      class Numo::NArray; def unique = :own; end
-      Numo::NArray.include(Module.new { def softmax = :own })
-      def Numo.meshgrid = :own
-      class Model; include Numo; def draw = Random.new(1).class; end
-      a = Numo::DFloat.zeros(99)
-      p [a.unique, a.softmax, Numo.meshgrid, Model.new.draw, a.scatter_add([1, 1], 2)[1]]
-      module Numo; module Random; end; end
-      p Numo::Random.class, Numo::RandomGenerator.new(5).seed
-    RUBY
-    output, = Open3.capture2e(*Scripts::RUBY, "-w", "-rgpuarr/numo", "-e", script)
-
-    expect(output).to eq("[:own, :own, :own, Random, 4.0]\nModule\n5\n")
-  end
 end

@@ -3,6 +3,8 @@
 require "fiddle"
 
 RSpec.describe "MemoryView" do
+  include Scripts
+
   def export(array, &) = Fiddle::MemoryView.export(array, &)
 
   # Writes an Int32 as foreign code would. Fiddle's String is the memory itself, and `pack` gives its address.
@@ -154,12 +156,13 @@ RSpec.describe "MemoryView" do
   end
 
   it "may be left to the collector, or to the end of the process" do
-    script = "300.times { Fiddle::MemoryView.new(Gpuarr::Int8.zeros(1 << 20)) }
-              3.times { Gpuarr.trim }
-              kept = Fiddle::MemoryView.new(Gpuarr::Int8[7])
-              p [Gpuarr.stats[:host_bytes] < 20 << 20, kept[0]]"
-    output, status = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-rgpuarr", "-rfiddle", "-e", script)
-
-    expect([output, status.success?]).to eq(["[true, 7]\n", true])
+    script = <<~RUBY
+      require "fiddle"
+      300.times { Fiddle::MemoryView.new(Int8.zeros(1 << 20)) }
+      3.times { Gpuarr.trim }
+      kept = Fiddle::MemoryView.new(Int8[7])
+      p [Gpuarr.stats[:host_bytes] < 20 << 20, kept[0]]
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq("[true, 7]\n")
   end
 end

@@ -145,15 +145,4 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
       expect(la.norm([[1, Float::INFINITY], [0, 0]], order, axis: 1).to_a).to eq([Float::INFINITY, 0])
     end
   end
-
-  describe "under the Numo alias" do
-    { 'require "numo/linalg"' => '"constant"', 'require "numo/linalg/autoloader"' => '"constant"', "" => "nil" }
-      .each do |line, defined|
-      it "is defined as #{defined} after #{line.inspect}, and works" do
-        script = "#{line}; p defined?(Numo::Linalg), Gpuarr::Linalg.det([[2]]), Numo::Linalg::VERSION >= '0.1.4'"
-        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-w", "-rgpuarr/numo", "-e", script)
-        expect(output.lines(chomp: true)).to eq([defined, "2.0", "true"])
-      end
-    end
-  end
 end

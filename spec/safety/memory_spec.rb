@@ -17,7 +17,7 @@ RSpec.describe Gpuarr, "short of memory" do
         answer = call.call(fresh.call)
         a = fresh.call
         ballast = []
-        [1 << 20, 1 << 17].each { |size| (loop { ballast << Int8.new(size).seq.evaluate } rescue OutOfMemoryError) }
+        [1 << 20, 1 << 17].each { |size| (loop { ballast << Int8.new(size).seq.evaluate } rescue nil) }
         begin
           got = call.call(a)
         rescue OutOfMemoryError

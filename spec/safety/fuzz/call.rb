@@ -7,7 +7,7 @@ require_relative "values"
 # Calls every public method with wrong and extreme arguments.
 module Fuzz
   # These start other programs or belong to RSpec, and are loaded only on request.
-  EXEMPT = %w[Gpuarr::Doctor Gpuarr::Matchers Gpuarr::RSpec].freeze
+  EXEMPT = %w[Gpuarr::Doctor Gpuarr::Matchers].freeze
   Record = Gpuarr::Struct.new do
     int8 :a
     dfloat :b, [2]

@@ -70,10 +70,9 @@ class Exact
   def asin(x) = (2 * atan(x / (1 + sqrt(1 - x * x))) if x.abs <= 1)
 
   def acos(x)
-    (return unless x.abs <= 1
+    return if x.abs > 1
 
-     x == 1 ? 0r : pi / 2 - asin(x)
-    )
+    x == 1 ? 0r : pi / 2 - asin(x)
   end
 
   def sinh(x) = (exp(x) - exp(-x)) / 2

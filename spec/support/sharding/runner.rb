@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "json"
-require "shellwords"
 
 module Sharding
   # Deals the examples out to several rspec processes like cards, and prints one summary.

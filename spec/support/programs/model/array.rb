@@ -6,8 +6,6 @@ module Model
     class << self
       def [](*values) = cast(values)
 
-      def zeros(*shape) = new(*shape).fill(0)
-
       def of(shape, values) = allocate.bind(values, shape, (0...values.size).to_a)
 
       def cast(source)
