@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Bench
-  # The part of the sweep that an H100 runs in two minutes: every SFloat method on each shape, and four more dtypes and
+  # A part of the sweep that is short enough to run whole: every SFloat method on each shape, and four more dtypes and
   # each layout at least once.
   class SweepSample
     OTHERS = %i[helpers fft kernels].freeze
