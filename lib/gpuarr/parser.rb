@@ -8,14 +8,19 @@ module Gpuarr
     NOT_FINITE = /\A(?<sign>[-+]?)(?:(?<nan>nan)|inf(?:inity)?)\z/i
     # NumPy prints "1." and "1.e-05", which Ruby before 3.4 does not read.
     BARE_POINT = /(?<=\d)\.(?=e|\z)/i
+    # Ruby takes "010" for octal. It cannot take "08" so, which shows that the text is padded decimal.
+    PADDED = /\A[-+]?0\d+\z/
+    NOT_OCTAL = /(?<![\w.+-])[-+]?0\d*[89]\d*(?![\w.])/
 
     def initialize(text, value_separator, row_separator, matrix_separator)
       @text = tidy(text)
-      matrices = @text.split(matrix_separator).map do |matrix|
-        rows = matrix.split(row_separator).map { |row| row.split(value_separator).map(&:strip).reject(&:empty?) }
-        rows.reject(&:empty?)
+      @is_decimal = NOT_OCTAL.match?(@text)
+      @has_columns = value_separator.is_a?(String) && value_separator.match?(/[^ ]/)
+      fields = @text.split(matrix_separator).map do |matrix|
+        matrix.split(row_separator).map { |row| row.split(value_separator).map(&:strip) }
       end
-      @matrices = matrices.reject(&:empty?)
+      @fields = fields.flatten(1).reject { |row| row.all?(&:empty?) }
+      @matrices = fields.map { |rows| rows.map { |row| row.reject(&:empty?) }.reject(&:empty?) }.reject(&:empty?)
     end
 
     # The values as nested Arrays.
@@ -23,6 +28,7 @@ module Gpuarr
       matrices = @matrices.map { |rows| rows.map { |row| row.map { |token| literal(token) } } }
       check_lengths(@matrices.flatten(1), "row", "values")
       check_lengths(@matrices, "matrix", "rows", " (a blank line starts a new matrix)")
+      check_columns if @has_columns
       check_semicolons
       matrices.size == 1 ? matrices.first : matrices
     end
@@ -40,6 +46,8 @@ module Gpuarr
     end
 
     def literal(token)
+      return token.to_i if @is_decimal && PADDED.match?(token)
+
       Integer(token, exception: false) || Float(token, exception: false) || WORDS.fetch(token) do
         rare_number(token) || refuse(token, "cannot read #{token[0, 40].inspect} as a number#{advice(token)}")
       end
@@ -63,6 +71,15 @@ module Gpuarr
       return unless odd
 
       refuse(odd.flatten.first, "expected #{expected} #{members} as in the first #{group}, not #{odd.size}#{hint}")
+    end
+
+    # Empty fields are skipped, so unless every row has the same ones, values would land in the wrong columns.
+    def check_columns
+      return unless @fields.any? { |row| row.include?("") }
+
+      first, *others = @fields.map { |row| row.map(&:empty?).first(row.rindex { !_1.empty? } + 1) }
+      odd = others.index { |gaps| gaps != first } or return
+      refuse(@fields[odd + 1].find { !_1.empty? }, "its empty fields are not those of the first row; write nan in each")
     end
 
     # A spreadsheet's "1;2\n3;4" would otherwise be read as one column, since a semicolon ends a row.

@@ -98,6 +98,19 @@ module Gpuarr
         expect(DFloat.parse("1; 2; 3").shape).to eq([3, 1])
       end
 
+      it "refuses empty fields that would move values to other columns" do
+        [",", "\t"].each do |split1d|
+          expect { DFloat.parse("1,,3\n4,,6\n,8,9".tr(",", split1d), split1d:) }
+            .to raise_error(ArgumentError, /\Aline 3: its empty fields/)
+        end
+        expect(DFloat.parse("1,,3,\n4,,6\n,,", split1d: ",").to_a).to eq([[1, 3], [4, 6]])
+      end
+
+      it "reads a leading zero as octal only where every number allows it" do
+        expect(NArray.parse("007 010 0.08 1e-08 08.5").to_a).to eq([[7, 8, 0.08, 1e-8, 8.5]])
+        expect(NArray.parse("007 -008 010")).to be_a(Int32).and eq(Int32[[7, -8, 10]])
+      end
+
       it "never evaluates" do
         ["raise", "1+1", "3/4", "exit!"].each { |text| expect { DFloat.parse(text) }.to raise_error(ArgumentError) }
       end

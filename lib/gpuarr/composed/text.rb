@@ -29,7 +29,7 @@ module Gpuarr
       end
 
       # Reads a table of literals: Ruby's integers, floats and complex numbers, +nan+, +inf+, +true+, +false+ and +nil+.
-      # The text is never evaluated.
+      # The text is never evaluated. As in Numo, +010+ is octal, unless a number such as +08+ shows that it cannot be.
       # @param text [String]
       # @param split1d [Regexp, String] what parts values: white space by default
       # @param split2d [Regexp, String] what parts rows: a line break or a semicolon
