@@ -34,7 +34,7 @@ RSpec.describe "Files that cannot be read or written" do
 
     it "names the file and the array" do
       expect { Gpuarr.load(fixture("unsupported.npz")) }
-        .to raise_error(Gpuarr::FormatError, /\Acannot load ".*unsupported.npz": "objects": it holds pickled/)
+        .to raise_error(Gpuarr::FormatError, /\Acannot load ".*unsupported.npz": "objects": it holds pickled.* only:/)
     end
 
     %i[npy npz safetensors png].each do |format|

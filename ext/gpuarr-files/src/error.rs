@@ -34,6 +34,16 @@ impl Error {
             system => system,
         }
     }
+
+    /// As [`within`](Error::within), for the header of one of `count` arrays, which need not stop the others.
+    pub(crate) fn among(self, name: &str, count: usize) -> Error {
+        match self.within(name) {
+            Error::Unreadable(cause) if count > 1 => {
+                Error::Unreadable(format!("{cause}; to skip it, name the others in only:"))
+            }
+            other => other,
+        }
+    }
 }
 
 /// Decoders report damage as errors of input, which only the lack of a code tells from the system's.

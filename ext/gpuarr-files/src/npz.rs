@@ -45,7 +45,7 @@ pub fn open<'a>(source: &Source<'a>, limits: &Limits) -> Result<(Archive<'a>, Ve
         let is_wanted = !member.is_dir() && limits.wants(&name);
         drop(member);
         if is_wanted {
-            let entry = open_member(&mut archive, number).map_err(|error| error.within(&name))?;
+            let entry = open_member(&mut archive, number).map_err(|error| error.among(&name, archive.len()))?;
             entries.push(Entry { name, place: number as u64, ..entry });
         }
     }

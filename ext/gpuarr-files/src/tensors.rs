@@ -55,9 +55,10 @@ pub fn open(source: &Source, limits: &Limits) -> Result<Vec<Entry>> {
     }
     let mut tensors: Vec<_> = metadata.tensors().into_iter().filter(|(name, _)| limits.wants(name)).collect();
     tensors.sort_by(|(left, _), (right, _)| left.cmp(right));
+    let count = tensors.len();
     let named = |(name, info): (String, _)| match entry(info, start) {
         Ok(entry) => Ok(Entry { name, ..entry }),
-        Err(error) => Err(error.within(&name)),
+        Err(error) => Err(error.among(&name, count)),
     };
     tensors.into_iter().map(named).collect()
 }
