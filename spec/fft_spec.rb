@@ -127,6 +127,18 @@ RSpec.describe Gpuarr::FFT do
     expect(spectra.map(&:to_a)).to all(eq([1, 1]))
   end
 
+  it "takes Rationals in an Array" do
+    expect(fft.fft([1.5r, 0.5r]).to_a).to eq([2, 1])
+  end
+
+  it "leaves an array that is flagged inplace as it was" do
+    %i[fft ifft irfft hfft fftn irfftn fftshift].each do |function|
+      input = Gpuarr::DComplex[1i, 2].inplace
+      fft.public_send(function, input)
+      expect(input.to_a).to eq([1i, 2]), function.to_s
+    end
+  end
+
   it "stays right through more lengths than it keeps plans for" do
     lengths = [*1..40, 1, 2]
 

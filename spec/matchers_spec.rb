@@ -51,6 +51,7 @@ RSpec.describe "The RSpec matchers" do
       expect(Gpuarr::Int64[2**60]).not_to eq_array([2**60 + 1])
       expect(Gpuarr::DFloat[1]).not_to eq_array([1 + 1i])
       expect(Gpuarr::DFloat[1, nan]).not_to eq_array([nan, 1])
+      expect(Gpuarr::Int32[[1, 2], [3, 4]]).to eq_array([Gpuarr::Int32[1, 2], [3..4]])
       expect { eq_array([[1, 2], [3]]) }.to raise_error(ArgumentError, /rows .* differ in length/)
     end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "stringio"
+
 RSpec.describe "gpuarr and Numo" do
   # The alias changes the whole process, so each example has one of its own.
   def output_of(script, env = {})
@@ -133,6 +135,11 @@ RSpec.describe "gpuarr and Numo" do
       expect(Gpuarr::NArray.cast(theirs)).to be_a(Gpuarr::Int16).and eq(Gpuarr::Int16[[1, 3], [2, 4]])
       expect(Gpuarr::DFloat.cast(theirs).to_a).to eq([[1.0, 3.0], [2.0, 4.0]])
       expect(Gpuarr::NArray.cast(Gpuarr::RObject[:a].to_numo).to_a).to eq([:a])
+    end
+
+    it "saves and transforms them" do
+      expect(Gpuarr.load(Gpuarr.save(StringIO.new, theirs).tap(&:rewind)).to_a).to eq([[1, 3], [2, 4]])
+      expect(Gpuarr::FFT.fft(theirs).to_a).to eq([[4, -2], [6, -2]])
     end
 
     it "takes them as operands, indices and parts" do

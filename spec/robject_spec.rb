@@ -37,8 +37,9 @@ module Gpuarr
       older = grid[0, true]
       grid.freeze
       [grid, older, grid.transpose, grid.clone].each do |array|
-        expect { array[0] = 1 }.to raise_error(RuntimeError, /frozen/)
+        expect { array[0] = 1 }.to raise_error(RuntimeError, /frozen Gpuarr::RObject/)
       end
+      expect { RObject.new(2).freeze.allocate }.to raise_error(RuntimeError, /frozen/)
       expect(grid.dup.fill(1).sum).to eq(6)
     end
 
@@ -48,6 +49,17 @@ module Gpuarr
       grid.free
       expect { row[0] }.to raise_error(RuntimeError, /not been filled/)
       expect(row.fill(1).to_a).to eq([1, 1, 1])
+    end
+
+    it "keeps its objects when a view is freed" do
+      row = grid[0, true]
+      expect(row.free).to be(row)
+      expect(grid.to_a).to eq([%i[a b c], %i[d e f]])
+    end
+
+    it "takes the optional arguments of the numeric classes" do
+      expect(RObject[1, 2].cumsum(keepdims: true).to_a).to eq([1, 3])
+      expect(RObject.new(2).logseq(0, 1, nil).to_a).to eq([1, 10])
     end
 
     it "writes into an inplace operand, unless an element raises" do

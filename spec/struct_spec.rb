@@ -75,6 +75,13 @@ module Gpuarr
       expect([table == table.dup, table == column.flatten]).to eq([true, false])
     end
 
+    it "is freed, but not through a view" do
+      table[0..1].free
+      expect(table.to_a).to eq(records)
+      expect(table.free).to be(table)
+      expect { table.to_a }.to raise_error(RuntimeError, /never filled/)
+    end
+
     it "prints its fields" do
       expect(table[0..0].inspect).to end_with("(view)#shape=[1]\n[[kind: 1, position: [0.5, 1.5], charge: -1]]")
     end

@@ -50,8 +50,8 @@ module Gpuarr
       #   Int32[-4, 2, 9].clip(0, 5).to_a # => [0, 2, 5]
       def clip(min, max)
         raise ArgumentError, "clip needs a minimum, a maximum or both" unless min || max
-        raise NArray::OperationError, "clip: the minimum is greater than the maximum" if crossed?(min, max)
 
+        check_bounds(min, max) if min && max && !plain_bounds?(min, max)
         raised = min ? Native.at_least(self.class, self, min) : self
         Native.deliver(max ? Native.at_most(self.class, raised, max) : raised, self, min, max)
       end
@@ -71,11 +71,18 @@ module Gpuarr
 
       private
 
-      def crossed?(min, max)
-        return false unless min && max
-        return min > max if min.is_a?(Numeric) && max.is_a?(Numeric)
+      # Numbers that are in order, and that no wrapping into the class can put out of it.
+      def plain_bounds?(min, max)
+        return false unless min.is_a?(Numeric) && max.is_a?(Numeric) && min <= max
 
-        self.class.cast(min).gt(self.class.cast(max)).any?
+        is_a?(Floats) || (min >= self.class::MIN && max <= self.class::MAX)
+      end
+
+      def check_bounds(min, max)
+        return unless self.class.cast(min).gt(self.class.cast(max)).any?
+
+        raise NArray::OperationError, "clip: the minimum #{Native.describe(min)} is greater than the maximum " \
+                                      "#{Native.describe(max)}, once both are cast to #{self.class}"
       end
     end
 

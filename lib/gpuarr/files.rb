@@ -27,7 +27,7 @@ module Gpuarr
         raise ArgumentError, "range: is for .png, not .#{format}" if range && format != :png
 
         arrays = named_arrays(data, format)
-        format, arrays[UNNAMED] = Picture.encoded(data, range) if format == :png
+        format, arrays[UNNAMED] = Picture.encoded(arrays[UNNAMED], range) if format == :png
         writing(destination) do |io, kind|
           Native.save(io, kind, compress ? :compressed_npz : format, arrays.keys, arrays.values)
         end
@@ -109,10 +109,11 @@ module Gpuarr
         raise TypeError, "the name of an array is a String or a Symbol, not #{key.class}"
       end
 
-      def numeric(array)
-        return array if array.is_a?(NArray) && !array.is_a?(RObject) && !array.is_a?(Struct)
+      def numeric(value)
+        array = NArray.__send__(:adopt_numo, value) || value
+        return array if array.is_a?(Traits::Elements)
 
-        raise TypeError, "only arrays of a numeric class, such as DFloat, can be saved, not #{array.class}"
+        raise TypeError, "only arrays of a numeric class, such as DFloat, can be saved, not #{value.class}"
       end
     end
   end

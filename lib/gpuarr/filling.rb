@@ -26,7 +26,7 @@ module Gpuarr
     # Restarts the random numbers. A seed gives the same ones on every device, though not Numo's.
     # @param seed [Integer] by default, an unpredictable one
     # @return [nil]
-    def self.srand(seed = Random.new_seed & 0xffff_ffff_ffff_ffff) = Native.seed(seed)
+    def self.srand(seed = ::Random.new_seed & 0xffff_ffff_ffff_ffff) = Native.seed(seed)
   end
 
   module Traits

@@ -53,7 +53,9 @@ module Gpuarr
 
     def view? = @view
 
-    def check_writable = places.__send__(:check_writable)
+    def check_writable
+      raise "cannot write to a frozen #{self.class}, or to a view of one" unless places.__send__(:writable?)
+    end
 
     def reset(lengths) = become(lengths)
   end

@@ -100,9 +100,9 @@ module Gpuarr
     # @return [:cpu, :cuda]
     def device = bytes.device
 
-    # Drops the records. Reads then raise, until it is filled again.
-    # @return [true]
-    def free = (@storage || bytes).free
+    # Drops the records. Reads then raise, until it is filled again. A view is left as it is.
+    # @return [self]
+    def free = tap { @storage&.free }
 
     # The records in nested Arrays, each an Array of its fields.
     # @return [Array]

@@ -109,7 +109,9 @@ module Gpuarr
     # @return [Boolean]
     def ==(other)
       other = comparable(other) unless other.is_a?(NArray)
-      !other.nil? && shape == other.shape && (empty? || eq(other).all?)
+      return false if other.nil? || other.is_a?(Struct) || shape != other.shape
+
+      empty? || operand.eq(other.operand).all?
     end
 
     private

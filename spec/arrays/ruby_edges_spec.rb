@@ -80,7 +80,13 @@ RSpec.describe Gpuarr::NArray, "among other Ruby objects" do
   end
 
   it "is unequal to what it cannot be compared with" do
-    expect([nil, "a", :b, [["a"]], Object.new].map { |other| a == other }).to all be false
+    records = Gpuarr::Struct.new { int8 :a }.zeros(a.shape)
+    expect([nil, "a", :b, [["a"]], Object.new, records].map { |other| a == other }).to all be false
+  end
+
+  it "is not written by == when it is flagged inplace" do
+    left, right = Array.new(2) { Gpuarr::Bit[1, 0].inplace }
+    expect([left == right, left.to_a, right.to_a]).to eq [true, [1, 0], [1, 0]]
   end
 
   it "keeps a view's base through collection and compaction" do

@@ -23,6 +23,11 @@ module Gpuarr
       expect(DComplex.allocate.marshal_load([1, [1], 1, [1, 2].pack("d*").reverse]).to_a).to eq([1 + 2i])
     end
 
+    it "leaves the swapped bytes of an inplace array as they are" do
+      swapped = Int16[1].swap_byte.inplace!
+      expect([reloaded(swapped).to_a, swapped.to_a, swapped.byte_swapped?]).to eq([[1], [256], true])
+    end
+
     it "refuses a bad payload, and leaves the array as it was" do
       array = UInt8[7, 8]
       [nil, [], [2, [1], 0, "a"], [1, 1, 0, "a"], [1, [-1], 0, "a"], [1, [1.0], 0, "a"], [1, [1], 2, "a"],

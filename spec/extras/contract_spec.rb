@@ -99,6 +99,11 @@ RSpec.describe "The extras" do
     expect(products).to eq([Gpuarr::Int32[[7, 15], [10, 22]], Gpuarr::Int32[[7, 10], [15, 22]], 29])
   end
 
+  it "take Rationals as Floats" do
+    expect([v.isin([2r]).to_a, v.convolve([0.5r]).to_a, m[0, true].isclose(1r).to_a])
+      .to eq([[0, 1, 0], [0.5, 1, 1.5], [0, 1, 0]])
+  end
+
   it "leave their names to the fields of records" do
     poses = Gpuarr::Struct.new { %i[roll pad].each { dfloat _1 } }.new(2)
     poses.roll = 1

@@ -50,6 +50,13 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
     end
   end
 
+  it "may be of a subclass, or hold Rationals" do
+    complex = Class.new(Gpuarr::SComplex)
+
+    expect(la.solve(complex[[2i]], complex[4])).to be_a(Gpuarr::SComplex).and eq(Gpuarr::SComplex[-2i])
+    expect(la.solve([[0.5r]], [2r]).to_a).to eq([4])
+  end
+
   it "set the class of the result" do
     { Gpuarr::Int8 => dfloat, Gpuarr::Bit => dfloat, Gpuarr::HFloat => Gpuarr::SFloat }.each do |given, computed|
       expect(la.inv(given[[1, 0], [1, 1]])).to be_a(computed).and eq(computed[[1, 0], [-1, 1]])

@@ -1,4 +1,5 @@
-//! Arguments that many methods share: the receiver, counts, integers, shapes, symbols and axes.
+//! Arguments that many methods share: the receiver, counts, integers, shapes, symbols and axes; and lists to
+//! give back.
 
 use gpuarr_core::Dims;
 use gpuarr_core::layout::MAX_RANK;
@@ -74,6 +75,13 @@ pub fn elements(array: RArray) -> impl Iterator<Item = Value> {
 
 pub fn list(values: &[Value]) -> RArray {
     ruby().ary_new_from_values(values)
+}
+
+/// Each value is held by the list before the next is made.
+pub fn list_of(mut values: impl Iterator<Item = Value>) -> Result<Value> {
+    let all = list(&[]);
+    values.try_for_each(|value| all.push(value))?;
+    Ok(all.as_value())
 }
 
 pub fn list_of_sizes(sizes: &[usize]) -> Value {

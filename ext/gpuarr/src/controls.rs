@@ -91,12 +91,7 @@ fn define_settings(registry: &Registry) -> Result<()> {
         let name = with_engine(|engine| engine.large_work_device().and_then(|device| engine.device_name(device)))?;
         Ok(ruby().into_value(name))
     });
-    let describe = method(|_, arguments| {
-        let [value] = exactly(arguments)?;
-        Ok(ruby().into_value(describe(value)?))
-    });
     registry.primitives([
-        ("describe", describe),
         ("place", place),
         ("with_device", with_device),
         ("fusion=", set_fusion),

@@ -107,9 +107,7 @@ fn with_call<T>(given: &[Value], work: impl FnOnce(&Call) -> Result<T>) -> Resul
 fn run_kernel(_: Value, arguments: &[Value]) -> Result<Value> {
     let (results, loans) = with_call(arguments, |call| with_engine(|engine| engine.run_custom(call)))?;
     loans.give_back()?;
-    let list = ruby().ary_new();
-    results.into_iter().try_for_each(|result| list.push(wrap(result)))?;
-    Ok(list.as_value())
+    arguments::list_of(results.into_iter().map(wrap))
 }
 
 fn check_kernel(_: Value, arguments: &[Value]) -> Result<Value> {

@@ -42,8 +42,13 @@ pub fn view_of(parent: NArray, array: Array) -> NArray {
 }
 
 #[inline]
+pub fn is_writable(target: NArray) -> bool {
+    !(target.value().is_frozen() || target.flags().read_only || target.base().is_some_and(Value::is_frozen))
+}
+
+#[inline]
 pub fn check_writable(target: NArray) -> Result<()> {
-    if target.value().is_frozen() || target.flags().read_only || target.base().is_some_and(Value::is_frozen) {
+    if !is_writable(target) {
         refuse!(Runtime, "cannot write to a frozen {}, or to a view of one", class_name(target.value()));
     }
     Ok(())
@@ -135,6 +140,7 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("initialize", method(initialize)),
         ("view?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.base().is_some())))),
         ("filled?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.array().is_filled())))),
+        ("writable?", method(|receiver, arguments| Ok(boolean(is_writable(alone(receiver, arguments)?))))),
         ("check_writable", method(|receiver, arguments| check_writable(alone(receiver, arguments)?).map(|()| nil()))),
     ])?;
     known()

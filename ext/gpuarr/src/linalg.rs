@@ -7,7 +7,7 @@ use magnus::Value;
 use magnus::prelude::*;
 use smallvec::SmallVec;
 
-use crate::arguments::{exactly, list, narray, with_name};
+use crate::arguments::{exactly, list_of, narray, with_name};
 use crate::classes::{Registry, numeric_class};
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
@@ -47,7 +47,7 @@ fn linalg(_: Value, arguments: &[Value]) -> Result<Value> {
     let [name, class, operands @ ..] = arguments else { refuse!(Argument, "expected a routine and a class") };
     let Some(routine) = with_name(*name, routine) else { refuse!(Argument, "no such routine") };
     let ((_, dtype), operands) = (numeric_class(*class)?, arrays(operands)?);
-    listed(with_engine(|engine| engine.linalg(routine, dtype, &operands))?.into_iter().map(wrap))
+    list_of(with_engine(|engine| engine.linalg(routine, dtype, &operands))?.into_iter().map(wrap))
 }
 
 /// `option` is the cutoff of least squares. For the others that have one, it says whether they read the lower triangle.
@@ -84,7 +84,7 @@ fn answer(_: Value, arguments: &[Value]) -> Result<Value> {
         Found::Number(scalar) => from_number(scalar.number()),
         Found::Array(array) => wrap(array),
     };
-    if results.len() == 1 { Ok(to_ruby(results.remove(0))) } else { listed(results.into_iter().map(to_ruby)) }
+    if results.len() == 1 { Ok(to_ruby(results.remove(0))) } else { list_of(results.into_iter().map(to_ruby)) }
 }
 
 /// The sum of an array's squared magnitudes if it is small and on the host, or else `nil`.
@@ -96,13 +96,6 @@ fn squared_norm(_: Value, arguments: &[Value]) -> Result<Value> {
 
 fn arrays(operands: &[Value]) -> Result<SmallVec<[Array; 3]>> {
     operands.iter().map(|&operand| Ok(Array::clone(&narray(operand)?.array()))).collect()
-}
-
-/// Each value is held by the list before the next is made.
-fn listed(mut values: impl Iterator<Item = Value>) -> Result<Value> {
-    let all = list(&[]);
-    values.try_for_each(|value| all.push(value))?;
-    Ok(all.as_value())
 }
 
 pub fn define(registry: &Registry) -> Result<()> {

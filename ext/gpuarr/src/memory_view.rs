@@ -3,7 +3,6 @@
 use std::ffi::CStr;
 
 use gpuarr_core::DType::{self, *};
-use gpuarr_graph::Array;
 use magnus::Value;
 
 use crate::arguments::{exactly, narray};
@@ -11,10 +10,11 @@ use crate::bytes::new_array;
 use crate::classes::{Registry, known};
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
-use crate::instance::{check_writable, wrap};
+use crate::instance::{is_writable, wrap};
 use crate::ruby::entry::method;
 use crate::ruby::memory_view::{Export, Import, Request, register};
 use crate::ruby::object::NArray;
+use crate::view::is_column_major;
 
 /// The directives of `Array#pack`, which has none for half floats.
 fn format_of(dtype: DType) -> Option<&'static CStr> {
@@ -62,16 +62,11 @@ pub fn can_export(object: Value) -> bool {
     })
 }
 
-fn is_column_major(array: &Array) -> bool {
-    let mut transposed = array.clone();
-    transposed.permute(&(0..array.rank()).rev().collect::<Vec<_>>()).is_ok() && transposed.is_contiguous()
-}
-
 pub fn export(object: Value, request: &Request) -> Result<Option<Export>> {
     let source = narray(object)?;
     let array = source.array().clone();
     // Every kernel takes a `Bit` to be 0 or 1.
-    let read_only = array.dtype() == Bit || check_writable(source).is_err();
+    let read_only = array.dtype() == Bit || !is_writable(source);
     let has_order = match (request.row_major || !request.strides, request.column_major) {
         (false, false) => array.layout().is_some(),
         (rows, columns) => (rows && array.is_contiguous()) || (columns && is_column_major(&array)),

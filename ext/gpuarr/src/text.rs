@@ -1,4 +1,4 @@
-//! Numbers as `inspect` shows them.
+//! Text: numbers as `inspect` shows them, and any value as a message does.
 
 use gpuarr_core::Number;
 use magnus::Value;
@@ -9,7 +9,7 @@ use crate::classes::Registry;
 use crate::error::{Result, refuse};
 use crate::number;
 use crate::ruby::entry::method;
-use crate::ruby::value::{class_name, ruby};
+use crate::ruby::value::{class_name, describe, ruby};
 
 /// As C's `%g`: six digits, less trailing zeros. Ruby's own treats what is nearly a tie as one.
 fn general(value: f64) -> String {
@@ -46,5 +46,9 @@ fn number_text(_: Value, arguments: &[Value]) -> Result<Value> {
 }
 
 pub fn define(registry: &Registry) -> Result<()> {
-    registry.primitives([("number_text", method(number_text))])
+    let describe = method(|_, arguments| {
+        let [value] = exactly(arguments)?;
+        Ok(ruby().into_value(describe(value)?))
+    });
+    registry.primitives([("number_text", method(number_text)), ("describe", describe)])
 }

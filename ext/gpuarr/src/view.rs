@@ -140,11 +140,15 @@ fn reshape_in_place(receiver: Value, lengths: &[Value]) -> Result<Value> {
     Ok(receiver)
 }
 
+/// Whether the elements follow each other with the first axis varying fastest.
+pub fn is_column_major(array: &Array) -> bool {
+    let mut transposed = array.clone();
+    transposed.permute(&(0..array.rank()).rev().collect::<Dims>()).is_ok() && transposed.is_contiguous()
+}
+
 fn is_fortran_contiguous(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let source = alone(receiver, arguments)?;
-    let mut array = source.array().clone();
-    array.permute(&(0..array.rank()).rev().collect::<Dims>()).or_raise()?;
-    Ok(boolean(source.base().is_some() && array.is_contiguous()))
+    Ok(boolean(source.base().is_some() && is_column_major(&source.array())))
 }
 
 fn field_view(receiver: Value, arguments: &[Value]) -> Result<Value> {

@@ -24,7 +24,7 @@ module Gpuarr
     def rot90(turns = 1, axes = [0, 1])
       raise ArgumentError, "rot90 needs two axes, not #{Native.describe(axes)}" unless axes.first(3).size == 2
       return view if (turns % 4).zero?
-      return reverse(*axes) if turns.even?
+      return reverse(*axes) if turns % 4 == 2
 
       swapaxes(*axes).reverse(turns % 4 == 1 ? axes.first : axes.last)
     end

@@ -11,7 +11,7 @@ module Gpuarr
       #   NArray.cast([1, 2.5]).class # => DFloat
       def cast(value)
         return value if value.is_a?(NArray)
-        return array_type(value).cast(value) if value.is_a?(Array) || value.is_a?(Numeric)
+        return type_for(value).cast(value) if value.is_a?(Array) || value.is_a?(Numeric)
         raise TypeError, "cannot make an array from a #{value.class}" unless value.respond_to?(:to_a)
 
         adopt_numo(value) || cast(listed(value))
@@ -32,6 +32,17 @@ module Gpuarr
       end
 
       private
+
+      # Like +cast+, but Ruby's Rationals and other rare numbers become floats, where they would make an RObject.
+      def cast_numbers(value)
+        array = cast(value)
+        return array unless array.is_a?(RObject) && !array.equal?(value)
+
+        objects = array.__send__(:elements)
+        return array unless objects.all?(Numeric)
+
+        (objects.all?(&:real?) ? DFloat : DComplex).cast(array)
+      end
 
       # The value's +to_a+, unless it is a range that never ends or is too long for any array.
       def listed(value)

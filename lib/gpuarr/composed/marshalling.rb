@@ -33,7 +33,7 @@ module Gpuarr
 
     private
 
-    def marshal_content = empty? ? "".b : to_host.to_binary
+    def marshal_content = empty? ? "".b : operand.to_host.to_binary
 
     def marshal_size(lengths)
       unless lengths.all? { |length| length.is_a?(Integer) && !length.negative? }

@@ -31,7 +31,9 @@ module Gpuarr
     # @example
     #   Int32[4, 1, 3, 2].percentile(50) # => 2.5
     def percentile(percent, axis: nil)
-      raise ArgumentError, "percentile #{percent} is not between 0 and 100" unless percent >= 0 && percent <= 100
+      unless (0..100).cover?(percent)
+        raise ArgumentError, "percentile takes one number from 0 to 100, not #{Native.describe(percent)}"
+      end
       raise ShapeError, "cannot take a percentile of empty shape #{shape}" if empty?
 
       lanes = axis ? move_axis(check_axis(axis), ndim - 1) : with_rank(1).flatten

@@ -25,7 +25,7 @@ module Gpuarr
         return unless value.is_a?(Numeric) || (value.respond_to?(:to_a) && !value.nil? && !value.is_a?(Hash))
         return Int32.cast(value) if value.respond_to?(:empty?) && value.empty?
 
-        NArray.cast(value)
+        NArray.__send__(:cast_numbers, value)
       rescue RangeError
         [value].flatten.all? { unsigned?(_1) } ? UInt64.cast(value) : raise
       end

@@ -29,7 +29,7 @@ module Gpuarr
           run(kind, array, lengths, scale(kind, lengths.values.reduce(:*), norm))
         end
 
-        def conjugate(source) = numeric(source).then { |array| complex?(array) ? array.conj : array }
+        def conjugate(source) = numeric(source).then { |array| complex?(array) ? array.view.conj : array }
 
         def opposite(norm) = NORMS[norm_of(norm)]
 
@@ -77,14 +77,16 @@ module Gpuarr
         end
 
         def numeric(source, kind = nil)
-          array = source.is_a?(Array) ? NArray.cast(source) : source
-          if !array.is_a?(NArray) || array.is_a?(RObject) || array.is_a?(Struct)
+          array = source.is_a?(NArray) ? source : converted(source)
+          unless array.is_a?(Traits::Elements)
             raise TypeError, "a Fourier transform takes an array of numbers, not #{Native.describe(source)}"
           end
           raise TypeError, "a real transform cannot take #{array.class}" if kind == :from_real && complex?(array)
 
           array
         end
+
+        def converted(source) = NArray.__send__(source.is_a?(Array) ? :cast_numbers : :adopt_numo, source)
 
         def complex?(array) = array.is_a?(Traits::Complexes)
 

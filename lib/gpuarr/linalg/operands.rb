@@ -17,18 +17,23 @@ module Gpuarr
         value = value.dup.out_of_place! if value.is_a?(NArray) && value.inplace?
         return value if COMPUTED[value.class] == value.class
 
-        array = NArray.asarray(value)
+        array = NArray.asarray(NArray.__send__(:cast_numbers, value))
         raise TypeError, "linear algebra needs numbers, not #{array.class}" if array in RObject | Struct
 
         (COMPUTED.find { |type, _| array.is_a?(type) }&.last || DFloat).cast(array)
       end
 
-      # Integers and Ruby's own numbers take the precision of the other operand.
+      # Integers take the precision of the other operand.
       def common_type(a, b)
         return a.class if a.instance_of?(b.class) && COMPUTED[a.class] == a.class
 
-        types = [a, b].map { _1.is_a?(NArray) ? _1.class : NArray.array_type(_1) }
-        COMPUTED.fetch(types.first::UPCAST[types.last] || types.last::UPCAST[types.first], DFloat)
+        COMPUTED.fetch(built_in_class(a).upcast(built_in_class(b)), DFloat)
+      end
+
+      def built_in_class(value)
+        type = NArray.array_type(value)
+        type = NArray.__send__(:cast_numbers, value).class if type.nil? || type == RObject
+        type::UPCAST[Array]
       end
 
       def matrix(name, value)

@@ -7,16 +7,21 @@ module Gpuarr
     # @example
     #   RObject.new(2).allocate.to_a # => [nil, nil]
     def allocate
+      return self if filled?
+
+      check_writable
       objects.fill(nil, objects.size...@count)
       self
     end
 
-    # Lets go of the objects. Reads then raise, until it is filled again.
-    # @return [true]
+    # Lets go of the objects. Reads then raise, until it is filled again. A view is left as it is.
+    # @return [self]
     def free
+      return self if view?
+
       check_writable
       objects.clear
-      true
+      self
     end
 
     # Sets every element to one object, even if that is an Array.
@@ -55,11 +60,11 @@ module Gpuarr
     # Fills with a base raised to an arithmetic sequence.
     # @param first [Object] the first exponent
     # @param step [Object]
-    # @param base [Object]
+    # @param base [Object, nil] 10.0 by default
     # @return [self]
     # @example
     #   RObject.new(3).logseq(0, 2, 2).to_a # => [1, 4, 16]
-    def logseq(first, step, base = 10.0) = write(Array.new(size) { |position| base**(first + (step * position)) })
+    def logseq(first, step, base = nil) = write(Array.new(size) { |at| (base || 10.0)**(first + (step * at)) })
 
     # Fills a diagonal of the last two axes with an object, and the rest with 0.
     # @param object [Object]

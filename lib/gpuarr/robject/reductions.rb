@@ -67,16 +67,16 @@ module Gpuarr
     #   RObject[1/2r, 2].ptp # => 3/2r
     def ptp(...) = max(...) - min(...)
 
-    # @!method cumsum(*axes, axis: nil, nan: false)
+    # @!method cumsum(*axes, axis: nil, keepdims: false, nan: false)
     #   The running sums along some axes, or in row-major order; +cumprod+ gives the running products.
     #   @param nan [Boolean] whether to skip NaN
     #   @return [RObject] in the same shape
     #   @example
     #     RObject["a", "b", "c"].cumsum.to_a # => ["a", "ab", "abc"]
-    # @!method cumprod(*axes, axis: nil, nan: false)
+    # @!method cumprod(*axes, axis: nil, keepdims: false, nan: false)
     #   See {#cumsum}.
     { cumsum: :+, cumprod: :* }.each do |name, operator|
-      define_method(name) do |*axes, axis: nil, nan: false|
+      define_method(name) do |*axes, axis: nil, keepdims: false, nan: false| # rubocop:disable Lint/UnusedBlockArgument
         totals = elements
         reduced = reduced_axes(axes, axis)
         next deliver(shape, Loops.running!(operator, totals), [self]) if reduced.size == ndim && !nan

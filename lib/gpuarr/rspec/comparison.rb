@@ -11,7 +11,7 @@ module Gpuarr
       def initialize(expected)
         @literal = expected.is_a?(Array)
         @expected = (@literal ? RObject : NArray).cast(expected)
-        padded = @literal && expected.flatten.size != @expected.size
+        padded = @literal && expected.flatten.sum { count_of(_1) } != @expected.size
         raise ArgumentError, "the rows of the expected Array differ in length" if padded
       end
 
@@ -26,6 +26,8 @@ module Gpuarr
       def failure_message_when_negated = "expected #{summary(@actual)} not to #{description}"
 
       private
+
+      def count_of(item) = (item in NArray | Range | Enumerator::ArithmeticSequence) ? RObject[item].size : 1
 
       def summary(value)
         return ::RSpec::Support::ObjectFormatter.format(value) unless value.is_a?(NArray)
