@@ -18,7 +18,8 @@ module Gpuarr
   autoload :Linalg, File.expand_path("gpuarr/linalg", __dir__)
 end
 
-require_relative "gpuarr/options"
+require_relative "gpuarr/small_arguments"
+require_relative "gpuarr/shape_rules"
 require_relative "gpuarr/controls"
 require_relative "gpuarr/fork_hooks"
 require_relative "gpuarr/types"
@@ -34,6 +35,8 @@ require_relative "gpuarr/bit"
 require_relative "gpuarr/dot"
 require_relative "gpuarr/nmath"
 require_relative "gpuarr/composed"
+require_relative "gpuarr/robject"
+require_relative "gpuarr/struct"
 require_relative "gpuarr/extras"
 require_relative "gpuarr/exchange"
 require_relative "gpuarr/numo_operand"

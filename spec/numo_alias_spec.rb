@@ -74,6 +74,21 @@ RSpec.describe "gpuarr and Numo" do
       end
     end
 
+    it "leaves common names to the program" do
+      expect(output_of(<<~RUBY)).to eq(["[[[1], [2]], [1.0, 2.0], [0.0, 0.5, 1.0], 2.0, [3], nil]", "[1, 2]"])
+        require "gpuarr/numo"
+        include Numo
+        module Numo::Random; end
+        class Parser; ONE = 1; end
+        module Options; TWO = 2; end
+        %i[stack spacing].each { |name| NArray.define_singleton_method(name) { :own } }
+        %i[join reset restore variables].each { |name| NArray.define_method(name) { :own } }
+        p [NArray.vstack([1, 2]).to_a, NArray.concatenate([Int8[1], 2.0]).to_a, DFloat.linspace(0, 1, 3).to_a,
+           DFloat[1, 3].cov, Marshal.load(Marshal.dump(Int8[3])).to_a, NArray.srand]
+        p [Parser::ONE, Options::TWO]
+      RUBY
+    end
+
     it "refuses when the real Numo is loaded" do
       expect(output_of(<<~RUBY)).to match([/real Numo::NArray is already loaded/, "nil"])
         module Numo; class NArray; end; end

@@ -52,7 +52,7 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   DFloat.linspace(0, 1, 5).to_a # => [0.0, 0.25, 0.5, 0.75, 1.0]
-      def linspace(first, last, count = 100) = new(count).seq(first, spacing(first, last, count))
+      def linspace(first, last, count = 100) = new(count).seq(first, even_step(first, last, count))
 
       # Powers of +base+ with evenly spaced exponents, both ends included.
       # @return [NArray]
@@ -60,7 +60,7 @@ module Gpuarr
       #   DFloat.logspace(0, 3, 4, 2).to_a # => [1.0, 2.0, 4.0, 8.0]
       def logspace(first, last, count = nil, base = nil)
         count ||= 50
-        new(count).logseq(first, spacing(first, last, count), base || 10.0)
+        new(count).logseq(first, even_step(first, last, count), base || 10.0)
       end
 
       private
@@ -71,7 +71,7 @@ module Gpuarr
         array_type(source) or raise CastError, "cannot choose a class for elements that are all nil"
       end
 
-      def spacing(first, last, count) = count > 1 ? (last - first) / (count - 1.0) : 0
+      def even_step(first, last, count) = count > 1 ? (last - first) / (count - 1.0) : 0
     end
 
     # @!method dup

@@ -13,7 +13,7 @@ module Gpuarr
 
     class << self
       def load(source, only, max_bytes)
-        names = only && Options.list(only).map { |name| name_of(name) }
+        names = only && SmallArguments.list(only).map { |name| name_of(name) }
         return read(source, names, max_bytes) if stream?(source, :read)
 
         File.open(File.path(source), "rb") { |file| read(file, names, max_bytes) }

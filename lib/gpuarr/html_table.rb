@@ -32,7 +32,7 @@ module Gpuarr
     end
 
     def row(number)
-      index = @outer.reverse.map { |length| (number % length).tap { number /= length } }.reverse
+      index = ShapeRules.index_of(number, @outer)
       line("<th>#{index.join(", ")}</th>", across("<td>&hellip;</td>") { |part| cells(@array[*index, part]) })
     end
 

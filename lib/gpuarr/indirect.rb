@@ -57,7 +57,7 @@ module Gpuarr
       raise "cannot write to a frozen #{self.class}, or to a view of one" unless places.__send__(:writable?)
     end
 
-    def reset(lengths) = become(lengths)
+    def marshal_reshape(lengths) = become(lengths)
   end
   private_constant :Indirect
 end

@@ -10,7 +10,7 @@
 #     class OutOfMemoryError < Error; end
 #     # The GPU cannot be used, or has failed.
 #     class DeviceError < Error; end
-#     # A kernel did not compile. The message has the compiler's log and the numbered source: of your kernel, yours.
+#     # A kernel did not compile. The message has the compiler's log and the source, with line numbers.
 #     class CompileError < Error; end
 #     # A bug in gpuarr.
 #     class InternalError < Error; end

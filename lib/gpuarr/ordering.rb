@@ -35,7 +35,7 @@ module Gpuarr
         rows = sorted_rows(along)
         return middle_number(rows, nan) if along.size == ndim && !(keepdims && ndim.positive?)
 
-        middle_of(rows, nan).reshape!(*Traits.reduced_shape(shape, along, keepdims))
+        middle_of(rows, nan).reshape!(*ShapeRules.reduced(shape, along, keepdims))
       end
 
       private
@@ -54,10 +54,10 @@ module Gpuarr
       def middle_of(rows, propagate_nan)
         length = rows.shape.last
         with_nan = rows[true, -1].isnan
-        return midpoint(rows[true, (length - 1) / 2], rows[true, length / 2]) unless with_nan.any?
+        return mean_of_middles(rows[true, (length - 1) / 2], rows[true, length / 2]) unless with_nan.any?
 
         counts = rows.eq(rows).count_true(axis: 1)
-        middles = midpoint(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))
+        middles = mean_of_middles(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))
         propagate_nan ? Gpuarr.where(with_nan, Float::NAN, middles) : middles
       end
 
@@ -74,7 +74,7 @@ module Gpuarr
       end
 
       # Halving first cannot overflow.
-      def midpoint(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
+      def mean_of_middles(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
     end
 
     module Integers

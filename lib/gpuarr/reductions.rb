@@ -11,11 +11,6 @@ module Gpuarr
   #   @param nan [Boolean] makes sums and statistics skip NaN, and makes extremes propagate it
   #   @raise [NArray::ShapeError] if the array is empty
   module Traits
-    # The shape that is left when the axes +along+ are reduced.
-    def self.reduced_shape(shape, along, keepdims)
-      Array.new(shape.size) { |axis| along.include?(axis) ? (1 if keepdims) : shape[axis] }.compact
-    end
-
     module Elements
       # The average. Integers and bits give DFloat.
       # @macro reduction
@@ -124,7 +119,7 @@ module Gpuarr
         parts = is_a?(DComplex) ? [view.real, view.imag] : [view]
         real, imag = parts.map { |part| compensated_sum(nan ? Gpuarr.where(isnan, 0, part) : part, along) }
         total = imag ? DComplex.cast(real).tap { |sum| sum.imag = imag } : real
-        left = Traits.reduced_shape(shape, along, keepdims)
+        left = ShapeRules.reduced(shape, along, keepdims)
         left.empty? ? total[0] : total.reshape!(*left)
       end
 

@@ -94,7 +94,7 @@ module Gpuarr
     # @return [Array]
     # @example
     #   RObject[[:a, :b]].transpose.to_a # => [[:a], [:b]]
-    def to_a = nest(elements)
+    def to_a = nest_by_shape(elements)
 
     # Yields each object, in row-major order.
     # @return [self, Enumerator]
@@ -214,7 +214,7 @@ module Gpuarr
 
     def marshal_content = elements
 
-    def restore(lengths, content, count)
+    def marshal_restore(lengths, content, count)
       unless content.is_a?(Array) && content.size == count
         raise ArgumentError,
               "marshal data for shape #{lengths} needs an Array of #{count}, not #{Native.describe(content)}"

@@ -108,7 +108,7 @@ module Gpuarr
     # @return [Array]
     # @example
     #   Gpuarr::Struct.new { int8 :a; int8 :b, [2] }[[1, [2, 3]]].to_a # => [[1, [2, 3]]]
-    def to_a = nest(elements)
+    def to_a = nest_by_shape(elements)
 
     # Whether each pair of records has equal fields.
     # @param other [Struct, Array]

@@ -108,7 +108,7 @@ module Gpuarr
     # @param other [Object]
     # @return [Boolean]
     def ==(other)
-      other = comparable(other) unless other.is_a?(NArray)
+      other = cast_to_compare(other) unless other.is_a?(NArray)
       return false if other.nil? || other.is_a?(Struct) || shape != other.shape
 
       empty? || operand.eq(other.operand).all?
@@ -116,7 +116,7 @@ module Gpuarr
 
     private
 
-    def comparable(other)
+    def cast_to_compare(other)
       self.class.cast(other) unless other.nil?
     rescue CastError, TypeError, RangeError
       nil

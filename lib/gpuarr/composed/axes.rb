@@ -63,7 +63,7 @@ module Gpuarr
     end
 
     # Positions +from...to+ of an axis. A Range cannot be empty at either end of the axis.
-    def stretch(axis, from, to) = along(axis, from < to ? from...to : [])
+    def run_along(axis, from, to) = along(axis, from < to ? from...to : [])
 
     # Adds leading axes of length 1 until there are +rank+ axes.
     def with_rank(rank) = ndim >= rank ? self : expand_dims(0).with_rank(rank)

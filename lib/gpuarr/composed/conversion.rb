@@ -133,7 +133,7 @@ module Gpuarr
     end
 
     # Groups a row-major list into nested Arrays of the receiver's shape, as +to_a+ gives them.
-    def nest(list)
+    def nest_by_shape(list)
       return Int8.zeros(*shape).to_a if empty?
 
       shape.drop(1).reverse.reduce(list) { |items, length| items.each_slice(length).to_a }

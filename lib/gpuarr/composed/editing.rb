@@ -45,7 +45,7 @@ module Gpuarr
 
     # Two block copies, which are far quicker than a gather.
     def delete_slice(position, axis, length)
-      self.class.concatenate([stretch(axis, 0, position), stretch(axis, position + 1, length)], axis:)
+      self.class.concatenate([run_along(axis, 0, position), run_along(axis, position + 1, length)], axis:)
     end
 
     def positions_except(name, positions, length)
@@ -68,7 +68,7 @@ module Gpuarr
 
     def insert_block(gap, values, axis)
       block = self.class.new(*shape_with(axis, values.shape[axis])).store(values)
-      stretch(axis, 0, gap).concatenate(block, stretch(axis, gap, shape[axis]), axis:)
+      run_along(axis, 0, gap).concatenate(block, run_along(axis, gap, shape[axis]), axis:)
     end
 
     def insert_apart(gaps, values, axis)

@@ -38,11 +38,11 @@ module Gpuarr
 
         name = SHARED_WITH_NUMO.find { |shared| value.is_a?(::Numo.const_get(shared)) }
         # Numo packs some views of Bit wrongly, and copies of them rightly.
-        name && transfer(name == :Bit ? value.dup : value, Gpuarr.const_get(name))
+        name && copy_across(name == :Bit ? value.dup : value, Gpuarr.const_get(name))
       end
 
       # Copies an array to the other library's class of that name.
-      def transfer(array, type)
+      def copy_across(array, type)
         return type.zeros(array.shape) if array.empty?
 
         type.allocate.tap { |copy| copy.marshal_load(array.marshal_dump) }
@@ -57,7 +57,7 @@ module Gpuarr
       return self if is_a?(::Numo::NArray)
 
       name = SHARED_WITH_NUMO.find { |shared| is_a?(Gpuarr.const_get(shared)) }
-      name ? NArray.__send__(:transfer, self, ::Numo.const_get(name)) : SFloat.cast(self).to_numo
+      name ? NArray.__send__(:copy_across, self, ::Numo.const_get(name)) : SFloat.cast(self).to_numo
     end
 
     private

@@ -18,7 +18,7 @@ module Gpuarr
         parts = list_of(parts).map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
         type = equal?(NArray) ? array_type(parts) : self
         parts.map! { |part| joinable(part, type) }
-        parts.first.__send__(:join, parts, axis, type)
+        parts.first.__send__(:join_parts, parts, axis, type)
       end
 
       # Stacks arrays as rows: along axis 0, with a vector as one row.
@@ -26,7 +26,7 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   Int32.vstack([[1, 2], [3, 4]]).to_a # => [[1, 2], [3, 4]]
-      def vstack(parts) = stack(parts, 0, [%i[new new], [:new, true]])
+      def vstack(parts) = stack_lifted(parts, 0, [%i[new new], [:new, true]])
 
       # Stacks arrays side by side: along axis 1, or end to end if all are vectors.
       # @param parts [Array<NArray, Array, Numeric>]
@@ -43,19 +43,19 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   Int32.dstack([[1, 2], [3, 4]]).to_a # => [[[1, 3], [2, 4]]]
-      def dstack(parts) = stack(parts, 2, [%i[new new new], [:new, true, :new], [true, true, :new]])
+      def dstack(parts) = stack_lifted(parts, 2, [%i[new new new], [:new, true, :new], [true, true, :new]])
 
       # Stacks arrays as columns: along axis 1, with a vector as one column.
       # @param parts [Array<NArray, Array, Numeric>]
       # @return [NArray]
       # @example
       #   Int32.column_stack([[1, 2], [3, 4]]).to_a # => [[1, 3], [2, 4]]
-      def column_stack(parts) = stack(parts, 1, [%i[new new], [true, :new]])
+      def column_stack(parts) = stack_lifted(parts, 1, [%i[new new], [true, :new]])
 
       private
 
       # +lifts[n]+ holds the subscripts that give a part with +n+ axes the ones it lacks.
-      def stack(parts, axis, lifts)
+      def stack_lifted(parts, axis, lifts)
         lifted = list_of(parts).map do |part|
           array = cast(part)
           array.ndim < lifts.size ? array[*lifts[array.ndim]] : array
@@ -107,7 +107,7 @@ module Gpuarr
 
     private
 
-    def join(parts, axis, type)
+    def join_parts(parts, axis, type)
       rank = parts.map(&:ndim).max
       parts.map! { |part| part.with_rank(rank) }
       axis = parts.first.check_axis(axis)

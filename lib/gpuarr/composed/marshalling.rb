@@ -26,7 +26,7 @@ module Gpuarr
       end
 
       _, lengths, flags, content = payload
-      restore(lengths, content, marshal_size(lengths))
+      marshal_restore(lengths, content, marshal_size(lengths))
       reverse_bytes if flags == MARSHAL_SWAPPED
       self
     end
@@ -43,7 +43,7 @@ module Gpuarr
       Bit.new(*lengths).size
     end
 
-    def restore(lengths, content, count)
+    def marshal_restore(lengths, content, count)
       raise TypeError, "marshal data for #{self.class} holds a String, not a #{content.class}" unless content in String
 
       bytes = ((count * self.class::ELEMENT_BIT_SIZE) + 7) / 8
@@ -51,7 +51,7 @@ module Gpuarr
         raise ArgumentError, "marshal data for shape #{lengths} has #{content.bytesize} bytes, not #{bytes}"
       end
 
-      reset(lengths)
+      marshal_reshape(lengths)
       count.zero? ? allocate : store_binary(content)
     end
 
@@ -64,6 +64,6 @@ module Gpuarr
     end
 
     # A subclass may have given +initialize+ other parameters.
-    def reset(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
+    def marshal_reshape(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
   end
 end

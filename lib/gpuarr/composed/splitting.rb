@@ -13,7 +13,7 @@ module Gpuarr
     def split(cuts, axis: 0)
       axis = check_axis(axis)
       length = shape[axis]
-      [0, *cut_points(cuts, length), length].each_cons(2).map { |from, to| stretch(axis, from, to) }
+      [0, *cut_points(cuts, length), length].each_cons(2).map { |from, to| run_along(axis, from, to) }
     end
 
     # Cuts between rows: {#split} along axis 0.

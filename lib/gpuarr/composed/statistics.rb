@@ -51,11 +51,11 @@ module Gpuarr
     def cov(others = nil, ddof: 1, fweights: nil, aweights: nil)
       raise ArgumentError, "ddof must be 0 or 1, not #{Native.describe(ddof)}" unless [0, 1].include?(ddof)
 
-      data = variables(others)
+      data = cov_variables(others)
       counts = fweights && data.observation_counts(fweights)
       trust = aweights && data.observation_weights(:aweights, aweights)
       weights = [counts, trust].compact.reduce(:*)
-      data.scatter_matrix(weights) / data.degrees_of_freedom(weights, trust, ddof)
+      data.cov_scatter(weights) / data.cov_freedom(weights, trust, ddof)
     end
 
     protected
@@ -88,13 +88,13 @@ module Gpuarr
       weights.integers? ? Int64.cast(weights) : weights
     end
 
-    def scatter_matrix(weights)
+    def cov_scatter(weights)
       centre = weights ? mulsum(weights, axis: -1, keepdims: true) / weights.sum : mean(axis: -1, keepdims: true)
       deviations = self - centre
       deviations.dot((weights ? deviations * weights : deviations).transpose.conj)
     end
 
-    def degrees_of_freedom(weights, trust, ddof)
+    def cov_freedom(weights, trust, ddof)
       total = weights ? weights.sum : shape.last
       freedom = total - (trust ? ddof * weights.mulsum(trust).fdiv(total) : ddof)
       return freedom if freedom.positive?
@@ -116,7 +116,7 @@ module Gpuarr
       self[Int64.new(*offsets.shape).seq(0, shape.last) + Int64.cast(offsets)]
     end
 
-    def variables(others)
+    def cov_variables(others)
       tables = [self, others].compact.map { |table| NArray.cast(table).operand }
       deep = tables.find { |table| table.ndim > 2 }
       raise ShapeError, "cov takes vectors or matrices, not shape #{deep.shape}" if deep

@@ -1,5 +1,8 @@
 # frozen_string_literal: true
 
+require_relative "../inspector"
+require_relative "../table_parser"
+
 module Gpuarr
   # Arrays as text, and text as arrays.
   class NArray
@@ -40,7 +43,7 @@ module Gpuarr
       #   DFloat.parse("1 2.5; -3 4e2").to_a # => [[1.0, 2.5], [-3.0, 400.0]]
       #   NArray.parse("1,2\n3,4", split1d: ",").to_a # => [[1, 2], [3, 4]]
       def parse(text, split1d: " ", split2d: /[;\n]/, split3d: /\n[^\S\n]*\n/)
-        cast(Parser.new(text, split1d, split2d, split3d).values)
+        cast(TableParser.new(text, split1d, split2d, split3d).values)
       end
     end
 
@@ -71,7 +74,7 @@ module Gpuarr
     # @return [Array]
     # @example
     #   DFloat[[1, 1e-7]].format_to_a # => [["1", "1e-07"]]
-    def format_to_a(template = nil) = nest(formatted_elements(template))
+    def format_to_a(template = nil) = nest_by_shape(formatted_elements(template))
 
     # Prints the shape and flags to standard output, without computing anything.
     # @return [nil]

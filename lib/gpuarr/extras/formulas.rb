@@ -25,7 +25,7 @@ module Gpuarr
 
         def logsumexp(source, axes, axis, keepdims)
           x, along, type = exponents("logsumexp", source, axes, axis)
-          shape = Traits.reduced_shape(source.shape, along, keepdims)
+          shape = ShapeRules.reduced(source.shape, along, keepdims)
           return type.new(shape).fill(-Float::INFINITY).extract if x.empty?
 
           highest = x.max(axis: along, keepdims: true)
@@ -40,7 +40,7 @@ module Gpuarr
         def exponents(name, source, axes, axis)
           array = real(name, source)
           type = array.is_a?(Traits::Floats) ? type_of(array) : DFloat
-          along = Bit.new([1] * [array.ndim, 1].max).__send__(:reduced_axes, axes, axis)
+          along = ShapeRules.named_axes([array.ndim, 1].max, axes, axis)
           [float_type(type).cast(array.ndim.zero? ? flat(array) : array), along, type]
         end
       end

@@ -44,7 +44,8 @@ module Gpuarr
       def interp(xs, ys, left: nil, right: nil, period: nil) = Searching.interp(self, [xs, ys], [left, right], period)
 
       # Counts the elements in each bin. A bin holds its lower edge, and the last its upper edge too.
-      # @param bins [Integer, NArray, Array] a number of equal bins, or ascending edges
+      # @param count [Integer, NArray, Array] a number of equal bins, or ascending edges
+      # @param bins [Integer, NArray, Array] another way to give +count+
       # @param range [Range, Array(Numeric, Numeric), nil] what equal bins cover; by default, all elements
       # @param weights [NArray, Array, nil] what each element adds to its bin, instead of 1
       # @param density [Boolean] whether to scale the result so that its area is 1
@@ -117,7 +118,7 @@ module Gpuarr
       # @return [NArray] a view
       # @example
       #   Int32.zeros(1, 3, 1).squeeze.shape # => [3]
-      def squeeze(*axes, axis: nil) = Shaping.squeeze(self, axes.empty? ? axis : axes + Options.list(axis))
+      def squeeze(*axes, axis: nil) = Shaping.squeeze(self, axes.empty? ? axis : axes + SmallArguments.list(axis))
 
       # Repeats the elements to fill a shape, in no more memory.
       # @param shape [Array<Integer>]

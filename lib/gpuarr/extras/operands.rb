@@ -69,7 +69,7 @@ module Gpuarr
       def axis_of(array, axis) = array.__send__(:check_axis, axis)
 
       def axes_of(array, axes)
-        found = Options.list(axes).map { |axis| axis_of(array, axis) }
+        found = SmallArguments.list(axes).map { |axis| axis_of(array, axis) }
         found.uniq.size == found.size ? found : raise(ArgumentError, "the axes #{axes} name one twice")
       end
 

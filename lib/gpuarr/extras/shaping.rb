@@ -36,7 +36,7 @@ module Gpuarr
           array = numeric("roll", source)
           return shaped(roll(flat(array), shifts, 0), array.shape) unless axes
 
-          Native.roll(array, total_shifts(array, Options.list(shifts), Options.list(axes)))
+          Native.roll(array, total_shifts(array, SmallArguments.list(shifts), SmallArguments.list(axes)))
         end
 
         private

@@ -25,7 +25,7 @@ module Gpuarr
 
         def along(kind, source, lengths, axes, norm)
           array = numeric(source, kind)
-          lengths = lengths_by_axis(kind, array, lengths && Options.list(lengths), axes)
+          lengths = lengths_by_axis(kind, array, lengths && SmallArguments.list(lengths), axes)
           run(kind, array, lengths, scale(kind, lengths.values.reduce(:*), norm))
         end
 
@@ -41,7 +41,7 @@ module Gpuarr
         def shift(source, axes, direction)
           array = numeric(source)
           shape = array.shape
-          listed = axes && Options.list(axes).map { |axis| axis_of(array, axis) }
+          listed = axes && SmallArguments.list(axes).map { |axis| axis_of(array, axis) }
           times = ->(axis) { direction * (listed ? listed.count(axis) : 1) }
           Native.roll(array, Array.new(shape.size) { |axis| shape[axis] / 2 * times[axis] % [shape[axis], 1].max })
         end
@@ -117,7 +117,7 @@ module Gpuarr
         end
 
         def axes_of(array, given)
-          axes = Options.list(given).map { |axis| axis_of(array, axis) }
+          axes = SmallArguments.list(given).map { |axis| axis_of(array, axis) }
           return axes if axes.any? && axes.uniq == axes
 
           raise NArray::DimensionError, "a Fourier transform needs at least one axis, and none twice, not #{axes}"
@@ -141,7 +141,7 @@ module Gpuarr
         end
 
         def norm_of(norm)
-          name = norm.is_a?(Symbol) ? norm : Options.word(norm || :backward).to_sym
+          name = norm.is_a?(Symbol) ? norm : SmallArguments.word(norm || :backward).to_sym
           return name if NORMS.key?(name)
 
           raise ArgumentError, "norm must be :backward, :ortho or :forward, not #{Native.describe(norm)}"

@@ -73,7 +73,7 @@ module Gpuarr
 
     def loop_shape(given, shape)
       shapes = given.filter_map { |parameter, output| output&.shape unless parameter.raw? }
-      shapes << Bit.new(Options.list(shape)).shape if shape
+      shapes << Bit.new(SmallArguments.list(shape)).shape if shape
       return shapes.first if shapes.uniq.size <= 1
 
       raise NArray::ShapeError, "the outputs of #{name} must have one shape, not #{shapes.uniq.inspect[1..-2]}"

@@ -15,7 +15,7 @@ module Gpuarr
       # @example
       #   Linalg.pinv([[2, 0], [0, 0]]).to_a # => [[0.5, 0.0], [0.0, 0.0]]
       def pinv(a, driver: "svd", rcond: nil)
-        check_driver(:pinv, driver, LSTSQ_DRIVERS) unless SVD_DRIVERS.match?(Options.word(driver))
+        check_driver(:pinv, driver, LSTSQ_DRIVERS) unless SVD_DRIVERS.match?(SmallArguments.word(driver))
         s, u, vt = decomposed(:pinv, :svd_thin, matrix(:pinv, a))
         kept = significant(s, share(rcond) { (s.is_a?(SFloat) ? 1e3 : 1e6) * s.class::EPSILON })
         (adjoint(vt) * Gpuarr.where(kept, 1 / s, 0).expand_dims(-2)).dot(adjoint(u))

@@ -52,7 +52,7 @@ module Gpuarr
       def norm_axes(rank, axis)
         return rank == 1 ? [0] : [rank - 2, rank - 1] if axis.nil? && rank.positive?
 
-        axes = Options.list(axis)
+        axes = SmallArguments.list(axis)
         if axes.size.between?(1, 2) && axes.all? { _1.is_a?(Integer) && _1.between?(-rank, rank - 1) }
           axes = axes.map { _1 % rank }
           return axes if axes.uniq == axes
@@ -63,7 +63,7 @@ module Gpuarr
       def order_of(ord, count)
         return count == 1 ? 2 : :fro if ord.nil?
 
-        order = NAMED_ORDERS.fetch(Options.word(ord).downcase) { Float(ord, exception: false) }
+        order = NAMED_ORDERS.fetch(SmallArguments.word(ord).downcase) { Float(ord, exception: false) }
         known = count == 1 ? order.is_a?(Float) && !order.nan? : order.is_a?(Symbol) || matrix_order?(order)
         return order if known
 

@@ -57,8 +57,7 @@ module Gpuarr
       def finite(name, array)
         return array if all_finite?(array)
 
-        position = array.isfinite.where2.last[0]
-        index = array.shape.reverse.map { |length| (position % length).tap { position /= length } }.reverse
+        index = ShapeRules.index_of(array.isfinite.where2.last[0], array.shape)
         raise LapackError, "#{name}: the element at #{index} is #{array[*index]}, and all must be finite"
       end
 
@@ -70,7 +69,7 @@ module Gpuarr
 
       # As in LAPACK, only an option's first letter counts.
       def by_letter(name, option, value, meanings)
-        meanings.fetch(Options.word(value)[0]&.upcase) do
+        meanings.fetch(SmallArguments.word(value)[0]&.upcase) do
           *others, last = meanings.keys.map(&:inspect)
           raise ArgumentError,
                 "#{name}: #{option} must be #{others.join(", ")} or #{last}, not #{Native.describe(value)}"
@@ -80,7 +79,7 @@ module Gpuarr
       def lower?(name, uplo) = by_letter(name, :uplo, uplo, IS_LOWER)
 
       def check_driver(name, driver, pattern)
-        return if pattern.match?(Options.word(driver))
+        return if pattern.match?(SmallArguments.word(driver))
 
         raise ArgumentError, "#{name}: #{Native.describe(driver)} is not a driver"
       end

@@ -14,7 +14,7 @@ module Gpuarr
       # @example
       #   Linalg.qr([[3], [4]], mode: "economic").last.abs.to_a # => [[5.0]]
       def qr(a, mode: "reduce")
-        kind = Options.word(mode).downcase
+        kind = SmallArguments.word(mode).downcase
         routine = QR_MODES.fetch(kind) do
           raise ArgumentError, "qr: #{Native.describe(mode)} is not one of #{QR_MODES.keys}"
         end

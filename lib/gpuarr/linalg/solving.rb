@@ -56,7 +56,7 @@ module Gpuarr
         type = common_type(a, b)
         unless GENERAL_DRIVERS.include?(driver)
           check_driver(name, driver, /\A(gen?|sym?|her?|pos?)(sv|tr[fi])?\z/i)
-          kind = Options.word(driver)[0].downcase
+          kind = SmallArguments.word(driver)[0].downcase
           return solve_definite(name, type, lower_factor(name, type, system, lower?(name, uplo)), b) if kind == "p"
 
           system = mirrored(system, lower?(name, uplo), conjugated: kind == "h") unless kind == "g"

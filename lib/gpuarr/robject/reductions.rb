@@ -116,7 +116,7 @@ module Gpuarr
 
       source = elements
       results = lanes(reduced).map { |flat| yield(flat.size == size ? source : pick_all(source, flat), flat) }
-      RObject.__send__(:holding, Traits.reduced_shape(shape, reduced, keepdims), results).extract
+      RObject.__send__(:holding, ShapeRules.reduced(shape, reduced, keepdims), results).extract
     end
 
     # A splat of many more positions could overflow the stack.

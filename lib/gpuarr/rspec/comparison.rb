@@ -48,20 +48,14 @@ module Gpuarr
 
       def list(wrong, actual, expected)
         lines = Array.new([wrong.size, SHOWN].min) { wrong[_1] }.map do |at|
-          "  at #{subscripts(at)}: expected #{element(expected, at)}, got #{element(actual, at)}"
+          index = ShapeRules.index_of(at, @actual.shape)
+          "  at #{index}: expected #{element(expected, at)}, got #{element(actual, at)}"
         end
         lines << "  ..." if wrong.size > SHOWN
         ["#{wrong.size} of #{actual.size} elements differ:", *lines].join("\n")
       end
 
       def element(array, at) = array[at..at].to_a.first.inspect
-
-      def subscripts(position)
-        @actual.shape.reverse.map do |length|
-          position, index = position.divmod(length)
-          index
-        end.reverse
-      end
 
       # Only a NaN differs from itself.
       def same(actual, expected) = actual.eq(expected) | ~(actual.eq(actual) | expected.eq(expected))

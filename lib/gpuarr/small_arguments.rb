@@ -3,7 +3,7 @@
 module Gpuarr
   # Reads small arguments without walking one that is endless, huge or very deep.
   # @api private
-  module Options
+  module SmallArguments
     # As many as an array can have axes.
     MOST_COUNTED = 62
 
@@ -23,5 +23,5 @@ module Gpuarr
     # The text of a name or a number. Anything else is described, so it matches no choice.
     def word(value) = (value in String | Symbol | Numeric | nil) ? value.to_s : Native.describe(value)
   end
-  private_constant :Options
+  private_constant :SmallArguments
 end

@@ -3,7 +3,7 @@
 module Gpuarr
   # Reads the tables of literals that {NArray.parse} takes.
   # @api private
-  class Parser
+  class TableParser
     WORDS = { "true" => true, "false" => false, "nil" => nil }.freeze
     NOT_FINITE = /\A(?<sign>[-+]?)(?:(?<nan>nan)|inf(?:inity)?)\z/i
     # NumPy prints "1." and "1.e-05", which Ruby before 3.4 does not read.
@@ -103,5 +103,5 @@ module Gpuarr
       bytes[0, bytes.index(token.b, start)].count("\n") + 1
     end
   end
-  private_constant :Parser
+  private_constant :TableParser
 end
