@@ -21,6 +21,10 @@ RSpec.describe "The public methods" do
 
   it("all have an RBS signature") { expect(api.untyped).to be_empty, -> { api.untyped.join(" ") } }
 
+  it "can be chained under RBS, whichever class a result has" do
+    expect(api.typed_methods(Gpuarr::NArray).keys).to include(:+, :<, :sum, :isnan, :imag, :count_true)
+  end
+
   it "would be caught without either" do
     Dir.mktmpdir do |root|
       %w[lib sig].each { Dir.mkdir("#{root}/#{_1}") }

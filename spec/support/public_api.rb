@@ -35,13 +35,25 @@ class PublicApi
     one_per_name(entries.reject { |entry| yard_paths(entry).any? { text?(YARD::Registry.at(_1)) } })
   end
 
-  def untyped
-    loader = RBS::EnvironmentLoader.new.tap { _1.add(path: Pathname(@root) / "sig") }
-    @builder = RBS::DefinitionBuilder.new(env: RBS::Environment.from_loader(loader).resolve_type_names)
-    one_per_name(entries.reject { signature?(_1) })
+  def untyped = one_per_name(entries.reject { signature?(_1) })
+
+  # The methods that RBS gives a class, or its instances.
+  def typed_methods(holder, singleton: false)
+    *path, last = holder.name.split("::").map(&:to_sym)
+    type = RBS::TypeName.new(namespace: RBS::Namespace.new(path:, absolute: true), name: last)
+    return {} unless builder.env.class_decls.key?(type)
+
+    (singleton ? builder.build_singleton(type) : builder.build_instance(type)).methods
   end
 
   private
+
+  def builder
+    @builder ||= begin
+      loader = RBS::EnvironmentLoader.new.tap { _1.add(path: Pathname(@root) / "sig") }
+      RBS::DefinitionBuilder.new(env: RBS::Environment.from_loader(loader).resolve_type_names)
+    end
+  end
 
   def modules(holder = @namespace)
     inner = holder.constants(false).map { holder.const_get(_1) }.grep(Module)
@@ -63,11 +75,7 @@ class PublicApi
   def text?(object) = object && !object.docstring.blank?(false)
 
   def signature?(entry)
-    *path, last = entry.holder.name.split("::").map(&:to_sym)
-    type = RBS::TypeName.new(namespace: RBS::Namespace.new(path:, absolute: true), name: last)
-    return false unless @builder.env.class_decls.key?(type)
-
-    found = (entry.singleton ? @builder.build_singleton(type) : @builder.build_instance(type)).methods[entry.name]
+    found = typed_methods(entry.holder, singleton: entry.singleton)[entry.name]
     found&.public? && found.defined_in.to_s.start_with?("::#{@namespace}")
   end
 end
