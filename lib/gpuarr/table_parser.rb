@@ -10,14 +10,14 @@ module Gpuarr
     BARE_POINT = /(?<=\d)\.(?=e|\z)/i
     # Ruby takes "010" for octal. It cannot take "08" so, which shows that the text is padded decimal.
     PADDED = /\A[-+]?0\d+\z/
-    NOT_OCTAL = /(?<![\w.+-])[-+]?0\d*[89]\d*(?![\w.])/
+    NOT_OCTAL = /(?<![\w.+-])[-+]?0[0-7]*+[89]\d*+(?![\w.])/
 
     def initialize(text, value_separator, row_separator, matrix_separator)
       @text = tidy(text)
       @is_decimal = NOT_OCTAL.match?(@text)
       @has_columns = value_separator.is_a?(String) && value_separator.match?(/[^ ]/)
       fields = @text.split(matrix_separator).map do |matrix|
-        matrix.split(row_separator).map { |row| row.split(value_separator).map(&:strip) }
+        matrix.split(row_separator).map { |row| row.split(value_separator, -1).map(&:strip) }
       end
       @fields = fields.flatten(1).reject { |row| row.all?(&:empty?) }
       @matrices = fields.map { |rows| rows.map { |row| row.reject(&:empty?) }.reject(&:empty?) }.reject(&:empty?)
@@ -73,12 +73,12 @@ module Gpuarr
       refuse(odd.flatten.first, "expected #{expected} #{members} as in the first #{group}, not #{odd.size}#{hint}")
     end
 
-    # Empty fields are skipped, so unless every row has the same ones, values would land in the wrong columns.
+    # Empty fields are skipped. If rows of one length have them in other places, values would change columns.
     def check_columns
       return unless @fields.any? { |row| row.include?("") }
 
-      first, *others = @fields.map { |row| row.map(&:empty?).first(row.rindex { !_1.empty? } + 1) }
-      odd = others.index { |gaps| gaps != first } or return
+      first, *others = @fields.map { |row| row.map(&:empty?) }
+      odd = others.index { |gaps| gaps.size == first.size && gaps != first } or return
       refuse(@fields[odd + 1].find { !_1.empty? }, "its empty fields are not those of the first row; write nan in each")
     end
 

@@ -104,6 +104,7 @@ module Gpuarr
             .to raise_error(ArgumentError, /\Aline 3: its empty fields/)
         end
         expect(DFloat.parse("1,,3,\n4,,6\n,,", split1d: ",").to_a).to eq([[1, 3], [4, 6]])
+        expect(DFloat.parse("1\t\t3\n\t4\t\t6", split1d: "\t").to_a).to eq([[1, 3], [4, 6]])
       end
 
       it "reads a leading zero as octal only where every number allows it" do
