@@ -48,6 +48,10 @@ module Gpuarr
     # @return [NArray]
     def mask(array) = (array.is_a?(NArray) ? array : NArray.cast(array))[self]
 
+    # As {NArray#==}. A receiver that is flagged {#inplace} is not overwritten with the verdicts.
+    # @return [Boolean]
+    def ==(other) = inplace? ? view == other : super
+
     private
 
     # The marks of a +:sum+ subscript carry over.

@@ -27,13 +27,16 @@ module Gpuarr
       def common_type(a, b)
         return a.class if a.instance_of?(b.class) && COMPUTED[a.class] == a.class
 
-        COMPUTED.fetch(built_in_class(a).upcast(built_in_class(b)), DFloat)
+        first = built_in_class(a)
+        second = built_in_class(b)
+        COMPUTED.fetch(first::UPCAST[second] || second::UPCAST[first], DFloat)
       end
 
       def built_in_class(value)
+        return value.class::UPCAST[Array] if value.is_a?(NArray)
+
         type = NArray.array_type(value)
-        type = NArray.__send__(:cast_numbers, value).class if type.nil? || type == RObject
-        type::UPCAST[Array]
+        type.nil? || type == RObject ? NArray.__send__(:cast_numbers, value).class : type
       end
 
       def matrix(name, value)
