@@ -100,6 +100,12 @@ impl Job<'_> {
         self.gpu.driver.fill(buffer.address(), 0, buffer.len()).map(|()| buffer)
     }
 
+    /// Some routines do the same with their results.
+    fn clear(&self, results: &[Stack]) -> Result<()> {
+        let mut wanted = results.iter().filter(|stack| stack.pitch > 0);
+        wanted.try_for_each(|stack| self.gpu.driver.fill(stack.address, 0, stack.pitch * self.plan.batch))
+    }
+
     fn copy(&self, from: usize, to: usize, len: usize) -> Result<()> {
         let stream = self.gpu.driver.stream()?;
         // SAFETY: callers pass ranges of operands, which `Plan::check` found inside their buffers, or of scratch.

@@ -45,6 +45,7 @@ impl Variant for SingularVectors {
 impl Job<'_> {
     pub fn qr(&self, vectors: Vectors) -> Result<()> {
         let &Job { solver, m, n, .. } = self;
+        self.clear(&self.outputs[1..])?;
         let (a, tau, q) = (self.in_place(self.inputs[0], self.outputs[0])?, self.outputs[1], self.outputs[2]);
         let (count, columns) = (m.min(n), vectors.columns(self.plan.m, self.plan.n) as c_int);
         let (status, mut len): (_, c_int) = (self.workspace(1)?, 0);
@@ -61,9 +62,6 @@ impl Job<'_> {
             let (sizing, name) = self.names("orgqr", "ungqr");
             call!(solver, sizing, solver.handle, m, columns, count, q.address, m, tau.address, &mut len)?;
             let work = self.workspace(len)?;
-            if columns > count {
-                self.gpu.driver.fill(q.address, 0, q.pitch * self.plan.batch)?;
-            }
             self.each(|i| {
                 self.copy(a.at(i), q.at(i), a.pitch.min(q.pitch))?;
                 call!(solver, name,
@@ -76,6 +74,7 @@ impl Job<'_> {
         let &Job { solver, m, n, .. } = self;
         let (_copy, a) = self.expendable(self.inputs[0])?;
         let [values, u, vh, status] = [0, 1, 2, 3].map(|i| self.outputs[i]);
+        self.clear(&[values, u, vh])?;
         let job = match vectors {
             Vectors::None => b'N',
             Vectors::Thin => b'S',
@@ -150,6 +149,7 @@ impl Job<'_> {
     pub fn eig(&self, vectors: bool) -> Result<()> {
         let (solver, n, (_copy, a)) = (self.solver, i64::from(self.n), self.expendable(self.inputs[0])?);
         let (values, right, status) = (self.outputs[0], self.outputs[2], self.outputs[3]);
+        self.clear(&[values, right])?;
         let (own, complex) = (data_type(self.plan.dtype), data_type(self.plan.dtype.complex()));
         let (no, job, mut on_gpu, mut on_host) = (mode(false), mode(vectors), 0usize, 0usize);
         // SAFETY: as in `qr`, and the host's workspace outlives the work that uses it.
@@ -158,9 +158,6 @@ impl Job<'_> {
                 solver.handle, solver.generic, no, job, n, own, a.address, n, complex, values.address, own, NULL, n,
                 own, right.address, n, own, &mut on_gpu, &mut on_host)?;
             let (work, mut host) = (self.cleared(on_gpu)?, vec![0u128; on_host / 16 + 1]);
-            for results in [values, right].into_iter().filter(|results| results.pitch > 0) {
-                self.gpu.driver.fill(results.address, 0, results.pitch * self.plan.batch)?;
-            }
             let outcome = self.each(|i| call!(solver, "cusolverDnXgeev",
                 solver.handle, solver.generic, no, job, n, own, a.at(i), n, complex, values.at(i), own, NULL, n,
                 own, right.at(i), n, own, work.address(), on_gpu, host.as_mut_ptr() as usize, on_host, status.at(i)));
