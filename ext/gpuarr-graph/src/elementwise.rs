@@ -63,19 +63,45 @@ pub(crate) fn common_shape(op: &'static str, arguments: &[Arg]) -> Result<Dims> 
     Ok(common)
 }
 
-/// An argument that has the shape of the result, if all that have axes are alike.
-#[inline]
-pub(crate) fn model<'a>(arguments: &[Arg<'a>]) -> Option<&'a Array> {
-    let mut model: Option<&Array> = None;
-    for argument in arguments {
-        match (*argument, model) {
-            (Arg::Array(array), Some(known)) if array.is_shaped_like(known) || array.rank() == 0 => {}
-            (Arg::Array(_), Some(known)) if known.rank() > 0 => return None,
-            (Arg::Array(array), _) => model = Some(array),
-            (Arg::Scalar(_), _) => {}
+/// The shape of an elementwise result.
+enum Outline<'a> {
+    /// That of an argument, whose view the result can share. All that have axes are alike.
+    Like(&'a Array),
+    Broadcast(Dims),
+}
+
+impl<'a> Outline<'a> {
+    #[inline(always)]
+    fn of(op: &'static str, arguments: &[Arg<'a>]) -> Result<Outline<'a>> {
+        let mut model: Option<&Array> = None;
+        for argument in arguments {
+            match (*argument, model) {
+                (Arg::Array(array), Some(known)) if array.is_shaped_like(known) || array.rank() == 0 => {}
+                (Arg::Array(_), Some(known)) if known.rank() > 0 => {
+                    return common_shape(op, arguments).map(Outline::Broadcast);
+                }
+                (Arg::Array(array), _) => model = Some(array),
+                (Arg::Scalar(_), _) => {}
+            }
+        }
+        Ok(model.map_or(Outline::Broadcast(Dims::new()), Outline::Like))
+    }
+
+    #[inline(always)]
+    fn shape(&self) -> &[usize] {
+        match self {
+            Outline::Like(model) => model.shape(),
+            Outline::Broadcast(shape) => shape,
         }
     }
-    model
+
+    #[inline(always)]
+    fn around(&self, node: Rc<Node>) -> Array {
+        match self {
+            Outline::Like(model) => model.alike(node),
+            Outline::Broadcast(shape) => Array::of(node, shape),
+        }
+    }
 }
 
 fn small_exponent(exponent: Arg, dtype: DType) -> Option<i32> {
@@ -99,49 +125,41 @@ impl Engine {
         if (op == Op::Square || exponent == Some(2)) && Family::Reals.contains(dtype) {
             return self.apply(Op::Multiply, dtype, &[arguments[0]; 2]);
         }
-        if dtype.is_integer() && matches!(op, Op::Divide | Op::Remainder | Op::Reciprocal) {
-            let is_empty = common_shape(op.name(), arguments)?.contains(&0);
-            if !is_empty && self.has_zero(arguments[op.arity() - 1], dtype)? {
-                return Err(Error::ZeroDivision);
-            }
+        let outline = Outline::of(op.name(), arguments)?;
+        let (shape, divides) = (outline.shape(), matches!(op, Op::Divide | Op::Remainder | Op::Reciprocal));
+        if divides && dtype.is_integer() && !shape.contains(&0) && self.has_zero(arguments[op.arity() - 1], dtype)? {
+            return Err(Error::ZeroDivision);
         }
-        if let Some(exponent) = exponent {
-            let cost = 4 * Op::Multiply.cost(dtype);
-            return self.combine(op.name(), Recipe::Power(exponent), result, &arguments[..1], dtype, cost);
-        } else if let Some(array) = self.apply_small(op, dtype, result, arguments) {
-            return Ok(array);
-        }
-        self.combine(op.name(), Recipe::Apply(op, dtype), result, arguments, dtype, op.cost(dtype))
+        let (recipe, arguments, cost) = if let Some(exponent) = exponent {
+            (Recipe::Power(exponent), &arguments[..1], 4 * Op::Multiply.cost(dtype))
+        } else if let Some(node) = self.apply_small(op, dtype, result, arguments, shape) {
+            return Ok(outline.around(node));
+        } else {
+            (Recipe::Apply(op, dtype), arguments, op.cost(dtype))
+        };
+        let draft = Draft::new(recipe, result, shape, Operands::new(), cost);
+        Ok(outline.around(self.combine(op.name(), draft, arguments, dtype)?))
     }
 
     /// `chosen` where `condition` is not zero and `other` elsewhere, as `dtype`. All three broadcast.
     pub fn select(&mut self, dtype: DType, condition: Arg, chosen: Arg, other: Arg) -> Result<Array> {
         // As 0 or 1, a scalar condition survives the cast to `dtype`.
-        let condition = condition.prepared(DType::Bit);
-        self.combine("where", Recipe::Formula(choose), dtype, &[condition, chosen, other], dtype, 1)
+        let arguments = [condition.prepared(DType::Bit), chosen, other];
+        let outline = Outline::of("where", &arguments)?;
+        if let Some(node) = self.select_small(dtype, arguments, outline.shape()) {
+            return Ok(outline.around(node));
+        }
+        let draft = Draft::new(Recipe::Formula(choose), dtype, outline.shape(), Operands::new(), 1);
+        Ok(outline.around(self.combine("where", draft, &arguments, dtype)?))
     }
 
-    /// Records a recipe over broadcast arguments, of which the scalars are cast to `common`.
-    fn combine(
-        &mut self,
-        op: &'static str,
-        recipe: Recipe,
-        result: DType,
-        arguments: &[Arg],
-        common: DType,
-        cost: u32,
-    ) -> Result<Array> {
-        let (model, broadcast) = (model(arguments), &mut None);
-        let shape = match model {
-            Some(model) => model.shape(),
-            None => &broadcast.insert(common_shape(op, arguments)?)[..],
-        };
-        let mut draft = Draft::new(recipe, result, shape, Operands::new(), cost);
+    /// Records a draft whose operands are to be the arguments, broadcast. Scalars are cast to `common`.
+    #[inline(always)]
+    fn combine(&mut self, op: &'static str, mut draft: Draft, arguments: &[Arg], common: DType) -> Result<Rc<Node>> {
         for argument in arguments {
-            draft.operands.push(self.operand(op, argument.prepared(common), shape)?);
+            draft.operands.push(self.operand(op, argument.prepared(common), draft.shape)?);
         }
-        let node = self.record_inline(draft)?;
-        Ok(if let Some(model) = model { model.alike(node) } else { Array::of(node, shape) })
+        self.record_inline(draft)
     }
 
     /// A contiguous copy as `dtype`. A complex number loses its imaginary part to a real type.

@@ -69,6 +69,9 @@ impl Engine {
             } else if let Some(buffer) = self.evaluate_small(next) {
                 self.settle(next, buffer);
                 continue;
+            } else if let Some(gather) = pending_gather(next) {
+                first.push(gather);
+                continue;
             }
             let device = self.device_for(next)?;
             let task = self.task(next, companions, device, purpose)?;
@@ -178,6 +181,12 @@ impl Engine {
         self.watch_input(node);
         self.watch_residence(node);
     }
+}
+
+/// An operand that no loop can compute, and so is known to come first without building one.
+fn pending_gather(node: &Node) -> Option<Rc<Node>> {
+    let is_gather = |node: &&Rc<Node>| node.expression().is_some_and(|it| matches!(it.recipe, Recipe::Gather(_)));
+    node.expression()?.nodes().find(is_gather).cloned()
 }
 
 fn gather_task(device: Device, expression: &Expression, view: &View) -> Result<Task> {

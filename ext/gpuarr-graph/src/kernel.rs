@@ -159,7 +159,7 @@ impl Goal<'_> {
 
 /// Adds to `results` the values that the loop computes anyway and that are worth keeping.
 fn add_extra_results(lowering: &Lowering, results: &mut SmallVec<[usize; 4]>, cut: bool) {
-    let (mut wanted, mut likely) = (MOST_WANTED, MOST_LIKELY);
+    let (mut wanted, mut likely, mut unlimited) = (MOST_WANTED, MOST_LIKELY, usize::MAX);
     // Readers come after their operands, so this meets the newest values first.
     for &position in lowering.fused.iter().rev() {
         let (visit, node) = (&lowering.visits[position], lowering.visits.node(position));
@@ -171,7 +171,7 @@ fn add_extra_results(lowering: &Lowering, results: &mut SmallVec<[usize; 4]>, cu
         let quota = match () {
             _ if results.contains(&position) => continue,
             // A reduction is stored once computed: another loop might add it up in another order.
-            _ if visit.row_value.is_some() => &mut usize::MAX.clone(),
+            _ if visit.row_value.is_some() => &mut unlimited,
             _ if visit.in_order.is_none() || node.size != lowering.work => continue,
             _ if node.wanted.get() && !is_generated() => &mut wanted,
             _ if visit.is_reused || (cut && is_shared() && !is_generated()) => &mut likely,

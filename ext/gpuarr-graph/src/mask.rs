@@ -76,6 +76,8 @@ impl Engine {
         let (len, dtype) = (mask.size(), index_dtype(mask.size()));
         if len == 0 {
             return self.full(Scalar::integer(dtype, 0), &[0]);
+        } else if let Some(positions) = self.nonzero_small(mask, wanted) {
+            return Ok(positions);
         }
         let mask = self.cast(mask, DType::Bit)?;
         let node = mask.cell.node()?;

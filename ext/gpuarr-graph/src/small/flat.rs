@@ -2,15 +2,13 @@
 
 use gpuarr_core::backend::Flat;
 use gpuarr_core::layout::is_same_shape;
-use gpuarr_core::{Buffer, DType, Device, HostBackend, Layout, Scalar};
+use gpuarr_core::{Buffer, DType, Device, HostBackend};
 
+use super::moves::Walk;
 use super::{MODEST, SMALL};
 use crate::array::Array;
 use crate::elementwise::Arg;
 use crate::node::Operand;
-
-/// Up to this many elements, rearranging them one by one is quicker than planning a loop.
-pub const TINY: usize = 256;
 
 /// Calls `read` with the elements of a modest, contiguous array that is stored on the host.
 #[inline]
@@ -59,8 +57,7 @@ pub fn with_operand<T>(operand: &Operand, dtype: DType, read: impl FnOnce(Flat) 
 #[inline(never)]
 pub fn laid_out(host: &'static dyn HostBackend, array: &Array, shape: &[usize], dtype: DType) -> Option<Buffer> {
     let (own, size) = (array.dtype(), shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len))?);
-    let is_flat = array.shape() == shape && array.is_contiguous();
-    if !(1..=if is_flat { SMALL } else { TINY }).contains(&size) || !array.is_typed() {
+    if size > SMALL || own != array.cell.dtype {
         return None;
     }
     let node = array.cell.peek()?;
@@ -68,73 +65,19 @@ pub fn laid_out(host: &'static dyn HostBackend, array: &Array, shape: &[usize], 
     let cast = |elements: Flat| {
         host.allocate(size * dtype.size()).ok().filter(|to| host.cast_flat(own, dtype, size, elements, to))
     };
-    if is_flat && own != dtype {
-        return cast(Flat::Elements(&from, array.view.layout.offset as usize));
-    }
-    let (layout, copy) = (array.view.layout.broadcast(shape)?, host.allocate(size * own.size()).ok()?);
-    from.with_bytes(0, from.len(), |from| {
-        copy.with_bytes_mut(0, copy.len(), |to| move_runs(&layout, own.size(), |at, next| (at, next), from, to));
-    });
+    let stretched = &mut None;
+    let walk = Walk::of(match is_same_shape(array.shape(), shape) {
+        true if size > 0 && own != dtype && array.is_contiguous() => {
+            return cast(Flat::Elements(&from, array.view.layout.offset as usize));
+        }
+        true => &array.view,
+        false => {
+            let stretched = stretched.insert(array.clone());
+            stretched.broadcast(shape).ok()?;
+            &stretched.view
+        }
+    })?;
+    let copy = host.allocate(size * own.size()).ok()?;
+    walk.collect(&from, &copy);
     if own == dtype { Some(copy) } else { cast(Flat::Elements(&copy, 0)) }
-}
-
-/// Writes contiguous elements, or one value throughout, to those of a layout.
-pub fn spread(source: Flat, layout: &Layout, size: usize, to: &mut [u8]) {
-    match source {
-        Flat::Scalar(scalar) if layout.is_contiguous(size) => {
-            fill(&mut to[layout.offset as usize..][..layout.size() * size], scalar);
-        }
-        Flat::Scalar(scalar) => move_runs(layout, size, |at, _| (0, at), scalar.bytes(), to),
-        Flat::Elements(buffer, offset) => buffer.with_bytes(offset, layout.size() * size, |from| {
-            move_runs(layout, size, |at, next| (next, at), from, to);
-        }),
-    }
-}
-
-/// Repeats a value through `bytes`, doubling the filled part each time.
-pub fn fill(bytes: &mut [u8], value: Scalar) {
-    let mut filled = value.bytes().len().min(bytes.len());
-    bytes[..filled].copy_from_slice(&value.bytes()[..filled]);
-    while filled < bytes.len() {
-        let more = filled.min(bytes.len() - filled);
-        bytes.copy_within(..more, filled);
-        filled += more;
-    }
-}
-
-/// Copies each element of a layout. `route` turns its offset there, and in a contiguous copy, into offsets in `from`
-/// and `to`.
-#[inline(always)]
-fn move_runs(layout: &Layout, size: usize, route: impl Fn(usize, usize) -> (usize, usize), from: &[u8], to: &mut [u8]) {
-    if layout.is_contiguous(size) {
-        let ((source, target), len) = (route(layout.offset as usize, 0), layout.size() * size);
-        return to[target..target + len].copy_from_slice(&from[source..source + len]);
-    }
-    let (&len, outer) = layout.shape.split_last().expect("a layout with no axes is contiguous");
-    let (step, mut next) = (layout.strides[outer.len()], 0);
-    for_each_offset(outer, &layout.strides, layout.offset, &mut |start| {
-        let mut run = |size: usize| {
-            for index in 0..len as isize {
-                let (source, target) = route((start + index * step) as usize, next);
-                to[target..target + size].copy_from_slice(&from[source..source + size]);
-                next += size;
-            }
-        };
-        // A constant size makes each copy one instruction.
-        match size {
-            4 => run(4),
-            8 => run(8),
-            other => run(other),
-        }
-    });
-}
-
-fn for_each_offset(shape: &[usize], strides: &[isize], offset: isize, visit: &mut impl FnMut(isize)) {
-    match shape.split_first() {
-        Some((&len, inner)) => {
-            (0..len as isize)
-                .for_each(|index| for_each_offset(inner, &strides[1..], offset + index * strides[0], visit));
-        }
-        None => visit(offset),
-    }
 }

@@ -3,21 +3,23 @@
 //! Each gives `None` when it does not apply or finds no memory, and the general path then does the job.
 
 mod flat;
+mod moves;
+mod reductions;
 
 use std::rc::Rc;
 
 use gpuarr_core::backend::Flat;
-use gpuarr_core::layout::{checked_size, is_same_shape};
-use gpuarr_core::{Buffer, DType, Device, HostBackend, Op, Reduction, Scalar};
+use gpuarr_core::layout::{checked_size, size_of_shape};
+use gpuarr_core::{Buffer, DType, Device, Op, Scalar};
 
 use crate::array::Array;
-use crate::elementwise::{Arg, common_shape, model};
+use crate::elementwise::Arg;
 use crate::engine::{Engine, Fusion};
 use crate::node::{Node, Operand, Recipe};
 use crate::placement::Mode;
-use crate::statistic::{Reducer, Statistic};
 pub use flat::with_flat;
-use flat::{TINY, fill, laid_out, spread, with_argument, with_operand};
+use flat::{laid_out, with_argument, with_operand};
+use moves::{TINY, Walk, blend, fill, with_elements};
 
 /// Host work on at most this many elements runs at once. Up to here, recording and planning cost more than fusion saves.
 pub const SMALL: usize = 1024;
@@ -25,39 +27,10 @@ pub const SMALL: usize = 1024;
 const MODEST: usize = 8192;
 /// The same for the result of an addition, and less in proportion to an op's cost.
 const CHEAP_BYTES: usize = 128 << 10;
-/// A reduction with more rows than this is quicker as one loop.
-const FEW_ROWS: usize = 16;
+/// A choice among more elements than this is quicker as a loop, which is vectorized.
+const FEW_CHOICES: usize = 128;
 /// More readers than this are quicker as extra outputs of the write's own loop.
 const FEW_READERS: usize = 2;
-
-/// The statistic of `len` elements, before it is cast to the dtype of the result.
-#[inline]
-fn reduce_row(
-    host: &dyn HostBackend,
-    statistic: Statistic,
-    nan: bool,
-    dtype: DType,
-    len: usize,
-    row: Flat,
-) -> Option<Scalar> {
-    use Statistic::*;
-    let reduce = |reduction| host.reduce_flat(reduction, dtype, len, row);
-    let over = |total: Scalar, count: usize| total.number().parts().0 / count as f64;
-    match statistic {
-        Min | Max => reduce(Reduction::Extreme { highest: statistic == Max, propagate_nan: nan }),
-        ArgMin | ArgMax => reduce(Reduction::Position { highest: statistic == ArgMax, propagate_nan: nan }),
-        _ if nan => None,
-        Sum => reduce(Reduction::Sum),
-        Product => reduce(Reduction::Product),
-        _ if !dtype.is_float() => None,
-        Mean => Some(Scalar::float(dtype, over(reduce(Reduction::Sum)?, len))),
-        Variance | Deviation => {
-            let variance = over(reduce(Reduction::Deviations { skip_nan: false })?, len - 1);
-            Some(Scalar::float(dtype, if statistic == Variance { variance } else { variance.sqrt() }))
-        }
-        Rms | Spread => None,
-    }
-}
 
 impl Engine {
     #[inline]
@@ -85,28 +58,69 @@ impl Engine {
         Node::holding(dtype, shape.iter().product(), buffer)
     }
 
+    /// An op on arguments that broadcast to `shape`.
     #[inline]
-    pub(crate) fn apply_small(&mut self, op: Op, dtype: DType, result: DType, all: &[Arg]) -> Option<Array> {
-        let is_large = |argument: &Arg| matches!(argument, Arg::Array(array) if array.size() > SMALL);
-        if all.iter().any(is_large) || !self.takes_shortcuts() {
+    pub(crate) fn apply_small(
+        &mut self,
+        op: Op,
+        dtype: DType,
+        result: DType,
+        all: &[Arg],
+        shape: &[usize],
+    ) -> Option<Rc<Node>> {
+        let (host, len) = (self.host, size_of_shape(shape));
+        if len > SMALL || !self.takes_shortcuts() {
             return None;
         }
-        let (model, broadcast) = (model(all), &mut None);
-        let shape = match model {
-            Some(model) => model.shape(),
-            None => broadcast.insert(common_shape(op.name(), all).ok().filter(|shape| !shape.is_empty())?),
-        };
-        let (host, len) = (self.host, Some(shape.iter().product()).filter(|len| *len <= SMALL)?);
         let mut run =
             |operands: &[Flat]| self.small_node(result, shape, |to| host.apply_flat(op, dtype, len, operands, to));
-        let node = with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
+        with_argument(host, all[0], shape, dtype, |first| match all.get(1) {
             Some(&second) => with_argument(host, second, shape, dtype, |second| run(&[first, second])),
             None => run(&[first]),
-        })?;
-        Some(if let Some(model) = model { model.alike(node) } else { Array::of(node, shape) })
+        })
     }
 
-    /// The result of a pending node that has turned out to be a fill, or one op or cast on stored host arrays.
+    /// The choice between two arguments by a third, which all broadcast to `shape`.
+    pub(crate) fn select_small(&mut self, dtype: DType, all: [Arg; 3], shape: &[usize]) -> Option<Rc<Node>> {
+        let (host, len, [condition, chosen, other]) = (self.host, size_of_shape(shape), all);
+        if len > FEW_CHOICES || !self.takes_shortcuts() {
+            return None;
+        }
+        with_argument(host, condition, shape, DType::Bit, |condition| {
+            with_argument(host, chosen, shape, dtype, |chosen| {
+                with_argument(host, other, shape, dtype, |other| {
+                    self.small_node(dtype, shape, |to| {
+                        to.with_bytes_mut(0, to.len(), |to| blend(condition, [other, chosen], dtype, to));
+                        true
+                    })
+                })
+            })
+        })
+    }
+
+    /// The row-major positions, as `Int32`, at which a `Bit` array is `wanted`.
+    pub(crate) fn nonzero_small(&mut self, mask: &Array, wanted: bool) -> Option<Array> {
+        if mask.size() > SMALL || !self.takes_shortcuts() {
+            return None;
+        }
+        let (mut positions, mut count) = ([0; SMALL + 1], 0);
+        with_argument(self.host, mask.into(), mask.shape(), DType::Bit, |bits| {
+            with_elements(bits, |bits, _| {
+                // Every position is written, and only the wanted ones are kept: a branch would often be mispredicted.
+                for (at, &bit) in (0i32..).zip(&bits[..mask.size()]) {
+                    positions[count] = at;
+                    count += usize::from((bit != 0) == wanted);
+                }
+            });
+            Some(())
+        })?;
+        self.small_array(DType::Int32, &[count], |to| {
+            to.with_bytes_mut(0, to.len(), |to| to.copy_from_slice(bytemuck::cast_slice(&positions[..count])));
+            true
+        })
+    }
+
+    /// The result of a pending node that has turned out to be a fill, or one op, cast or gather on stored host arrays.
     pub(crate) fn evaluate_small(&mut self, node: &Node) -> Option<Buffer> {
         let is_modest = |cost: u32| node.size <= MODEST || node.bytes() <= CHEAP_BYTES / cost as usize;
         let expression = node.expression().filter(|it| is_modest(it.weight.own) && self.takes_shortcuts())?;
@@ -123,6 +137,10 @@ impl Engine {
             (Recipe::Cast, _) if first.dtype() != node.dtype => with_operand(first, first.dtype(), |from| {
                 result(&|to| host.cast_flat(first.dtype(), node.dtype, len, from, to))
             }),
+            (Recipe::Gather(view), Operand::Elements(source, _)) => {
+                let (walk, from) = (Walk::of(view)?, source.buffer(Device::Cpu)?);
+                host.allocate(node.bytes()).ok().inspect(|to| walk.collect(&from, to))
+            }
             (&Recipe::Apply(op, dtype), _) => with_operand(first, dtype, |first| {
                 with_operand(last, dtype, |last| {
                     result(&|to| host.apply_flat(op, dtype, len, &[first, last][..op.arity()], to))
@@ -179,65 +197,6 @@ impl Engine {
         laid_out(self.host, array, array.shape(), dtype).map(|buffer| self.small_result(dtype, array.shape(), buffer))
     }
 
-    #[inline]
-    pub(crate) fn reduce_all_small(&mut self, statistic: Statistic, array: &Array, nan: bool) -> Option<Scalar> {
-        let (dtype, size) = (array.dtype(), array.size());
-        let result = statistic.result(dtype, size).ok().filter(|_| self.takes_shortcuts())?;
-        let reduce = |elements: Flat| reduce_row(self.host, statistic, nan, dtype, size, elements);
-        let value = with_argument(self.host, array.into(), array.shape(), dtype, reduce)?;
-        self.launches += 1;
-        Some(value.cast(result))
-    }
-
-    pub(crate) fn reduce_small(&mut self, reducer: Reducer, array: &Array, shape: &[usize]) -> Option<Array> {
-        let (host, dtype, len) = (self.host, array.dtype(), reducer.row_len(array.shape()));
-        let result = reducer.statistic.result(dtype, array.size()).ok()?;
-        if !self.takes_shortcuts() || !(1..=SMALL.min(FEW_ROWS * len)).contains(&array.size()) {
-            return None;
-        }
-        let rows = array.with_axes_last(reducer.axes).ok()?.0;
-        with_argument(host, (&rows).into(), rows.shape(), dtype, |elements| {
-            let Flat::Elements(from, start) = elements else { return None };
-            let reduce = |(row, to): (usize, &mut [u8])| {
-                let row = Flat::Elements(from, start + row * len * dtype.size());
-                reduce_row(host, reducer.statistic, reducer.nan, dtype, len, row)
-                    .map(|value| value.cast(result).write_to(to))
-            };
-            self.small_array(result, shape, |to| {
-                to.with_bytes_mut(0, to.len(), |to| to.chunks_exact_mut(result.size()).enumerate().try_for_each(reduce))
-                    .is_some()
-            })
-        })
-    }
-
-    #[inline]
-    pub(crate) fn dot_small(&mut self, dtype: DType, left: Arg, right: Arg) -> Option<Scalar> {
-        let (host, shape) = (self.host, left.shape());
-        if !self.takes_shortcuts() || !is_same_shape(shape, right.shape()) {
-            return None;
-        }
-        let len = shape.iter().product();
-        let dot = |left: Flat| with_argument(host, right, shape, dtype, |right| host.dot_flat(dtype, len, left, right));
-        with_argument(host, left, shape, dtype, dot).inspect(|_| self.launches += 1)
-    }
-
-    /// The sum of the squared magnitudes of floats or complex numbers.
-    pub fn squared_norm_small(&mut self, array: &Array) -> Option<Scalar> {
-        let is_on_host = array.cell.peek()?.buffer(Device::Cpu).is_some();
-        if !(self.takes_shortcuts() && is_on_host && (1..=MODEST).contains(&array.size())) {
-            return None;
-        }
-        let (host, dtype) = (self.host, array.dtype());
-        let parts = array.size() * if dtype.is_complex() { 2 } else { 1 };
-        let sum = |array: &Array| with_flat(array, |all| host.dot_flat(dtype.real(), parts, all, all));
-        // The order does not matter, so a transposed matrix needs no copy.
-        let found = sum(array).or_else(|| sum(&array.with_axes_last(1).ok()?.0)).or_else(|| {
-            let copy = self.copy(array).ok()?;
-            self.evaluate(&copy).ok().and_then(|()| sum(&copy))
-        });
-        found.inspect(|_| self.launches += 1)
-    }
-
     /// Evaluates the pending readers of an array's cell, oldest first, if they are a few lone ops: the temporaries of
     /// `m[i, true] -= m[0, true] * 2`, which a write has to store anyway.
     fn settle_readers(&mut self, array: &Array) -> Option<()> {
@@ -252,24 +211,21 @@ impl Engine {
         Some(())
     }
 
-    /// Writes into a strided view of a host buffer that nothing else depends on.
+    /// Writes into a view of a host buffer that nothing else depends on.
     pub(crate) fn store_small(&mut self, to: &Array, source: Arg) -> Option<()> {
-        let limit = match to.is_contiguous() {
-            true if to.is_whole() => SMALL,
-            true => MODEST,
-            false => TINY,
-        };
-        let is_small = (1..=limit).contains(&to.size());
         let is_apart = !matches!(source, Arg::Array(from) if from.shares_storage(to));
-        if !(self.takes_shortcuts() && is_small && is_apart && to.is_typed()) {
+        let can_wait = to.size() > SMALL && to.is_whole();
+        if !self.takes_shortcuts() || !is_apart || can_wait || to.dtype() != to.cell.dtype {
             return None;
-        } else if !to.cell.claim_on_host() {
+        }
+        let walk = Walk::of(&to.view)?;
+        if !to.cell.claim_on_host() {
             self.settle_readers(to).filter(|()| to.cell.claim_on_host())?;
         }
         let node = to.cell.peek()?;
         let target = node.buffer(Device::Cpu)?;
         with_argument(self.host, source, to.shape(), to.dtype(), |source| {
-            target.with_bytes_mut(0, target.len(), |bytes| spread(source, &to.view.layout, to.dtype().size(), bytes));
+            walk.spread(source, &target);
             Some(())
         })
         .inspect(|()| self.launches += 1)
