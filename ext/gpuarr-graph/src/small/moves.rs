@@ -132,8 +132,8 @@ impl<'a> Walk<'a> {
                 }),
             }
             let Some(axis) = (0..outer.len()).rfind(|&axis| row[axis] + 1 < outer[axis]) else { return };
-            for inner in axis + 1..outer.len() {
-                start -= std::mem::take(&mut row[inner]) as isize * layout.strides[inner];
+            for (at, stride) in row.iter_mut().zip(&layout.strides).skip(axis + 1) {
+                start -= std::mem::take(at) as isize * stride;
             }
             (row[axis], start) = (row[axis] + 1, start + layout.strides[axis]);
         }
