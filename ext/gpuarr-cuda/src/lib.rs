@@ -2,7 +2,7 @@
 
 mod custom;
 mod fused;
-pub mod headers;
+mod headers;
 mod index;
 mod ordered;
 pub mod runtime;

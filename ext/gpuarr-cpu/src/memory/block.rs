@@ -15,7 +15,7 @@ const STEP_BITS: u32 = 3;
 pub struct Class(usize);
 
 impl Class {
-    /// The smallest class of at least `len` bytes, which is more than `1 << STEP_BITS`.
+    /// The smallest class of at least `len` bytes. `len` is more than `1 << STEP_BITS`.
     #[inline]
     pub fn holding(len: usize) -> Class {
         let shift = (len - 1).ilog2() - STEP_BITS;

@@ -1,5 +1,5 @@
-//! Host buffers. Small ones come straight from `malloc`; larger ones are pooled, since fresh pages cost more than the
-//! arithmetic that fills them.
+//! Host buffers. Small ones come straight from the allocator; larger ones are pooled, since fresh pages cost more
+//! than the arithmetic that fills them.
 #![allow(unsafe_code)]
 
 mod block;

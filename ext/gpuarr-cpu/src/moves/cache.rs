@@ -23,7 +23,7 @@ pub fn prefetch(address: usize, bytes: usize) {
     }
 }
 
-/// Leave to write around the caches. Dropping it makes those writes visible to other threads.
+/// Permission to write around the caches. Dropping it makes those writes visible to other threads.
 pub struct Streaming(());
 
 impl Streaming {

@@ -1,4 +1,5 @@
-//! Plans in which an element of the result depends on many others: scans, sorts, compaction, bincounts and products.
+//! Plans in which an element of the result depends on many others: scans, sorts, searches, compaction, bincounts,
+//! matrix products, correlations, Fourier transforms and factorisations.
 
 mod bincount;
 mod compact;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use cudarc::cublas::sys::{cublasComputeType_t, cublasGemmAlgo_t, cublasMath_t, cublasOperation_t, cudaDataType};
 use gpuarr_core::plan::{Matmul, Strided};
-use gpuarr_core::{Buffer, DType, Error, Number, Result, Scalar, blocking};
+use gpuarr_core::{Buffer, DType, Error, Result, Scalar, blocking};
 use libloading::Library;
 
 use super::address;
@@ -28,7 +28,13 @@ type Gemm = unsafe extern "C" fn(
 
 /// A scalar of any dtype, aligned for the widest.
 #[repr(C, align(16))]
-struct Factor([u64; 2]);
+pub struct Factor([u64; 2]);
+
+impl Factor {
+    pub fn new(dtype: DType, value: i128) -> Factor {
+        Factor(Scalar::integer(dtype, value).get())
+    }
+}
 
 /// The library and the handle are never released: at exit and in a forked child, the context may already be gone.
 struct Blas {
@@ -83,7 +89,7 @@ impl Blas {
             DType::DComplex => (CUDA_C_64F, CUBLAS_COMPUTE_64F),
             _ => return Err(Error::Unsupported { op: "dot", dtype }),
         };
-        let [one, zero] = [1, 0].map(|value| Factor(Scalar::new(dtype.computed(), Number::Integer(value)).get()));
+        let [one, zero] = [1, 0].map(|value| Factor::new(dtype.computed(), value));
         let (a, b) = (Matrix::of(&plan.right, buffers, dtype, k, n), Matrix::of(&plan.left, buffers, dtype, m, k));
         // SAFETY: `Plan::check` found all three matrices inside their buffers, and the caller made the context current.
         #[rustfmt::skip]

@@ -1,6 +1,8 @@
-//! Plans in which an element of the result depends on many others: scans, sorts, compaction, bincounts and products.
+//! Plans in which an element of the result depends on many others: scans, sorts, searches, compaction, bincounts,
+//! matrix products, correlations, Fourier transforms and factorisations.
 //!
-//! The kernels are fixed texts in `kernels/ordered/`. A [`Variant`] picks one, with the types and constants it needs.
+//! What NVIDIA's libraries do not run is a fixed text in `kernels/ordered/`. A [`Variant`] picks one, with the types
+//! and constants it needs.
 
 mod bincount;
 mod compact;

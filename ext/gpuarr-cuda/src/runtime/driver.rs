@@ -253,6 +253,12 @@ impl Driver {
         // SAFETY: the driver checks the range, and no Rust reference points into device memory.
         check("filling memory", unsafe { sys::cuMemsetD8Async(address as u64, byte, len, self.stream()?) })
     }
+
+    /// Copies `len` bytes of device memory, in the order of the stream.
+    pub fn copy(&self, from: usize, to: usize, len: usize) -> Result<()> {
+        // SAFETY: as in `fill`.
+        check("copying memory", unsafe { sys::cuMemcpyDtoDAsync_v2(to as u64, from as u64, len, self.stream()?) })
+    }
 }
 
 fn why_not_started(status: CUresult) -> String {

@@ -97,7 +97,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// Counts a plan that does nothing but launch a loop.
+    /// Counts a loop or a copy, which mostly does nothing but launch.
     #[inline]
     pub fn lengthen_streak(&self) {
         self.streak.store(self.streak.load(Relaxed).saturating_add(1), Relaxed);

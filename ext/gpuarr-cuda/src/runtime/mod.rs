@@ -20,7 +20,7 @@ use gpuarr_core::{Backend, Buffer, Device, Error, Plan, Result, blocking};
 pub use arguments::{Arguments, Grid};
 pub use compiler::Compiler;
 pub use disk::cache_folder;
-pub use driver::{Driver, after_fork, check};
+pub use driver::{Driver, after_fork};
 pub use modules::{Kernel, Module};
 
 /// How many [`Gpu::counters`] there are.

@@ -135,6 +135,8 @@ impl Modules {
             .extract_if(|_, module| module.last_use.load(Relaxed) < median && Arc::strong_count(module) == 1);
         let handles: Vec<usize> = stale.map(|(_, module)| module.handle).collect();
         blocking::run(|| {
+            // An idle stream was not asked, so this thread may not have the context yet.
+            self.driver.stream()?;
             // SAFETY: the stream is idle, and the last reference to each module is gone.
             handles
                 .iter()

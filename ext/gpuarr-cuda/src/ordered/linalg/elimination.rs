@@ -3,19 +3,16 @@
 
 use std::ffi::c_int;
 
+use gpuarr_core::Result;
 use gpuarr_core::plan::linalg::Form;
-use gpuarr_core::{Number, Result, Scalar};
 
 use super::library::call;
 use super::{Job, LOWER};
+use crate::ordered::cublas::Factor;
 
 /// `CUBLAS_SIDE_LEFT` and `CUBLAS_DIAG_NON_UNIT`.
 const LEFT: c_int = 0;
 const NON_UNIT: c_int = 0;
-
-/// A scalar of any dtype, aligned for the widest.
-#[repr(C, align(16))]
-struct Factor([u64; 2]);
 
 /// As a `cublasOperation_t`.
 fn operation(form: Form) -> c_int {
@@ -84,7 +81,7 @@ impl Job<'_> {
     pub fn substitute(&self, triangle: c_int, form: Form) -> Result<()> {
         let &Job { solver, batch, m, n, .. } = self;
         let (a, b, form) = (self.inputs[0], self.in_place(self.inputs[1], self.outputs[0])?, operation(form));
-        let one = Factor(Scalar::new(self.plan.dtype, Number::Integer(1)).get());
+        let one = Factor::new(self.plan.dtype, 1);
         // SAFETY: as in `lu`.
         unsafe {
             if self.plan.is_batched() {

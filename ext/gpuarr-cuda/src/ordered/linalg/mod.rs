@@ -1,5 +1,4 @@
 //! Factorisations and solves, through cuSOLVER and cuBLAS. A batch of small matrices is one call where there is one.
-#![allow(unsafe_code)]
 
 mod elimination;
 mod library;
@@ -7,13 +6,12 @@ mod orthogonal;
 
 use std::ffi::c_int;
 
-use cudarc::driver::sys::cuMemcpyDtoDAsync_v2;
 use gpuarr_core::plan::linalg::{Linalg, Routine};
 use gpuarr_core::{Backend, Buffer, DType, Error, Result, blocking};
 use smallvec::SmallVec;
 
 use super::address;
-use crate::runtime::{self, Gpu};
+use crate::runtime::Gpu;
 use library::Solver;
 pub(super) use orthogonal::SingularVectors;
 
@@ -106,15 +104,9 @@ impl Job<'_> {
         wanted.try_for_each(|stack| self.gpu.driver.fill(stack.address, 0, stack.pitch * self.plan.batch))
     }
 
-    fn copy(&self, from: usize, to: usize, len: usize) -> Result<()> {
-        let stream = self.gpu.driver.stream()?;
-        // SAFETY: callers pass ranges of operands, which `Plan::check` found inside their buffers, or of scratch.
-        runtime::check("copying a matrix", unsafe { cuMemcpyDtoDAsync_v2(to as u64, from as u64, len, stream) })
-    }
-
     /// Copies an input to the output that a routine works on in place.
     fn in_place(&self, from: Stack, to: Stack) -> Result<Stack> {
-        self.copy(from.address, to.address, from.pitch * self.plan.batch).map(|()| to)
+        self.gpu.driver.copy(from.address, to.address, from.pitch * self.plan.batch).map(|()| to)
     }
 
     /// A copy of an input, for a routine to destroy.

@@ -63,7 +63,7 @@ impl Job<'_> {
             call!(solver, sizing, solver.handle, m, columns, count, q.address, m, tau.address, &mut len)?;
             let work = self.workspace(len)?;
             self.each(|i| {
-                self.copy(a.at(i), q.at(i), a.pitch.min(q.pitch))?;
+                self.gpu.driver.copy(a.at(i), q.at(i), a.pitch.min(q.pitch))?;
                 call!(solver, name,
                     solver.handle, m, columns, count, q.at(i), m, tau.at(i), work.address(), len, status.address())
             })
