@@ -23,7 +23,7 @@ pub enum Reduction {
     /// Of `Int64`, `UInt64` (both wrap), floats or complex numbers. The error of a float sum grows no faster than
     /// that of a tree.
     Sum,
-    /// Of the same types as `Sum`.
+    /// Of the same types as `Sum`. It overflows or vanishes only where a running product would.
     Product,
     /// Of `Bit` or reals. NaN wins if it propagates; otherwise only a row of nothing else gives NaN.
     Extreme { highest: bool, propagate_nan: bool },

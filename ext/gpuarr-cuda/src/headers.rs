@@ -16,6 +16,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "square.cuh",
     "tiled.cuh",
     "reducers.cuh",
+    "product.cuh",
     "team.cuh",
     "stream.cuh",
     "resident.cuh",

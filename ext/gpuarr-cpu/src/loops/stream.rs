@@ -105,8 +105,13 @@ impl States<'_> {
         self.members().all(|(reducer, states, _)| reducer.verdict.is_some_and(|last| last == unsafe { states.read() }))
     }
 
-    fn finish(self, machine: &mut Machine, tile: &Tile) {
-        self.members().enumerate().for_each(|(number, (_, results, _))| machine.take_results(number, results));
+    /// Stores the results of the tile's rows, which have a lane each.
+    unsafe fn finish(self, machine: &mut Machine, tile: &Tile) {
+        for (number, (reducer, states, pitch)) in self.members().enumerate() {
+            // SAFETY: the caller vouches for the lanes.
+            reducer.conclude.inspect(|conclude| unsafe { conclude(tile.rows, states, states, pitch, ()) });
+            machine.take_results(number, states);
+        }
         machine.run_epilogue(tile);
     }
 }
@@ -137,7 +142,8 @@ pub fn run(job: &Job) -> Result<()> {
                 return stopped.store(true, Relaxed);
             };
             if parts == 1 {
-                states.finish(&mut machine, &block);
+                // SAFETY: the states are on this machine's own stack, and have a lane for each row.
+                unsafe { states.finish(&mut machine, &block) };
                 continue;
             }
             // SAFETY: this task alone has this partial result, which has a lane for each row.
@@ -160,7 +166,8 @@ pub fn run(job: &Job) -> Result<()> {
                     unsafe { partial(first + part).merge(partial(first + part + gap), 0, tile.rows) };
                 }
             }
-            partial(first).finish(&mut machine, &tile);
+            // SAFETY: as above.
+            unsafe { partial(first).finish(&mut machine, &tile) };
         }
     }
     Ok(())

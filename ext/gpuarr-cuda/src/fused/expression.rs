@@ -10,6 +10,7 @@ pub fn header(kind: StepKind, argument: DType, dtype: DType) -> Option<&'static 
         StepKind::Apply(..) if dtype.is_integer() => Some("integer.cuh"),
         StepKind::Cast(_) if argument.is_half() || dtype.is_half() => Some("half.cuh"),
         StepKind::Cast(_) if argument.is_float() && dtype.is_integer() => Some("float.cuh"),
+        StepKind::Reduce(Reduction::Product, _) if !dtype.is_integer() => Some("product.cuh"),
         StepKind::Reduce(..) => Some("reducers.cuh"),
         _ => None,
     }
@@ -50,14 +51,14 @@ pub fn constant(scalar: Scalar) -> String {
     }
 }
 
-/// The type in `kernels/reducers.cuh`. `long` says that one thread may see any number of elements.
+/// The type in `kernels/reducers.cuh` or `product.cuh`. `long` says that one thread may see any number of elements.
 pub fn reducer(reduction: Reduction, dtype: DType, long: bool) -> String {
     let sum = |dtype| if long { format!("LongSum<{dtype}>") } else { format!("Sum<{dtype}>") };
     match reduction {
         // Unsigned arithmetic wraps.
         Reduction::Sum | Reduction::Product if dtype.is_integer() => format!("{reduction:?}<UInt64>"),
         Reduction::Sum => sum(dtype),
-        Reduction::Product => format!("Product<{dtype}>"),
+        Reduction::Product => format!("ScaledProduct<{dtype}, {}>", dtype.real()),
         Reduction::Extreme { highest, propagate_nan } => format!("Extreme<{dtype}, {highest}, {propagate_nan}>"),
         Reduction::Position { highest, propagate_nan } => format!("Position<{dtype}, {highest}, {propagate_nan}>"),
         Reduction::Deviations { skip_nan } => {

@@ -18,6 +18,7 @@ pub trait Fold {
     /// Whether very short rows are worth loops of their own.
     const COMMON: bool = false;
     const SEALS: bool = false;
+    const CONCLUDES: bool = false;
     const LOCATES: bool = false;
     /// Whether it has `absorb_stretch`, which takes a fold that loses nothing by running in one lane.
     const TAKES_STRETCHES: bool = false;
@@ -26,6 +27,10 @@ pub trait Fold {
     fn absorb(state: Self::State, element: Self::Element, position: i64) -> Self::State;
     fn merge(state: Self::State, other: Self::State) -> Self::State;
     fn seal(state: Self::State) -> Self::State {
+        state
+    }
+    /// Works out the first field from the others, after the last merge.
+    fn conclude(state: Self::State) -> Self::State {
         state
     }
     /// Absorbs elements that follow each other in a row, and come after all that the state has seen.
@@ -175,8 +180,8 @@ impl Fold for ByteSum {
     }
 }
 
-pub struct Product<T>(PhantomData<T>);
-monoid!([T: Number] Product<T>, T::ONE, T::times, exact: T::EXACT, common: false);
+pub struct WrappingProduct<T>(PhantomData<T>);
+monoid!([T: Number] WrappingProduct<T>, T::ONE, T::times, exact: T::EXACT, common: false);
 
 pub struct Extreme<T, const HIGHEST: bool, const PROPAGATE: bool>(PhantomData<T>);
 

@@ -4,6 +4,7 @@
 //! lie a pitch apart, so every step is an elementwise loop.
 
 mod folds;
+mod product;
 mod row;
 
 use std::slice;
@@ -12,7 +13,8 @@ use gpuarr_core::num_complex::{Complex32, Complex64};
 use gpuarr_core::{DType, Reduction, with_dtype};
 
 use crate::simd::{Routine, routine};
-use folds::{ByteSum, Deviations, Extreme, Fold, Position, Product, Sum};
+use folds::{ByteSum, Deviations, Extreme, Fold, Position, Sum, WrappingProduct};
+use product::ScaledProduct;
 
 /// The caller of each routine passes aligned, disjoint ranges of the stated lengths.
 #[derive(Clone, Copy)]
@@ -29,6 +31,8 @@ pub struct Reducer {
     pub seal: Option<Routine<usize, ()>>,
     /// `(lanes, states, others, both pitches, the others' first lane)`
     pub merge: Routine<(usize, usize), usize>,
+    /// `(lanes, states, unused, pitch, ())` must come between the last `merge` and reading the results.
+    pub conclude: Option<Routine<usize, ()>>,
     /// The bytes per lane in each plane. The first plane is the widest, and holds the results.
     pub planes: &'static [usize],
     /// Whether the results are positions, as given to `absorb`.
@@ -42,10 +46,11 @@ impl Reducer {
     #[inline]
     pub fn new(reduction: Reduction, dtype: DType) -> Option<Reducer> {
         macro_rules! arithmetic {
-            ($fold:ident) => {
+            ($wrapping:ty, $rounding:ident) => {
                 with_dtype!(
-                    [Int64 u64, UInt64 u64, SFloat f32, DFloat f64, SComplex Complex32, DComplex Complex64],
-                    dtype, T => Some(Reducer::of::<$fold<T>>()), else None
+                    [SFloat f32, DFloat f64, SComplex Complex32, DComplex Complex64],
+                    dtype, T => Some(Reducer::of::<$rounding<T>>()),
+                    else matches!(dtype, DType::Int64 | DType::UInt64).then(Reducer::of::<$wrapping>)
                 )
             };
         }
@@ -63,8 +68,8 @@ impl Reducer {
             };
         }
         match reduction {
-            Reduction::Sum => arithmetic!(Sum),
-            Reduction::Product => arithmetic!(Product),
+            Reduction::Sum => arithmetic!(Sum<u64>, Sum),
+            Reduction::Product => arithmetic!(WrappingProduct<u64>, ScaledProduct),
             Reduction::Extreme { highest, propagate_nan } => {
                 let verdict = (dtype == DType::Bit).then_some(highest.into());
                 ordered!(Extreme, highest, propagate_nan).map(|reducer| Reducer { verdict, ..reducer })
@@ -93,11 +98,7 @@ impl Reducer {
                     row::each::<F>(to, from, len);
                 },
             ),
-            clear: routine(
-                #[inline(always)]
-                // SAFETY: the caller vouches for the states.
-                |lanes, states, _, pitch, ()| unsafe { update(lanes, states, pitch, |_, _| F::EMPTY) },
-            ),
+            clear: changing(|_| F::EMPTY),
             absorb: routine(
                 #[inline(always)]
                 // SAFETY: the caller vouches for the states and an element per lane.
@@ -118,15 +119,8 @@ impl Reducer {
             } else {
                 None
             },
-            seal: if const { F::SEALS } {
-                Some(routine(
-                    #[inline(always)]
-                    // SAFETY: the caller vouches for the states.
-                    |lanes, states, _, pitch, ()| unsafe { update(lanes, states, pitch, |state, _| F::seal(state)) },
-                ))
-            } else {
-                None
-            },
+            seal: if const { F::SEALS } { Some(changing(F::seal)) } else { None },
+            conclude: if const { F::CONCLUDES } { Some(changing(F::conclude)) } else { None },
             merge: routine(
                 #[inline(always)]
                 // SAFETY: the caller vouches for both sets of states.
@@ -141,6 +135,16 @@ impl Reducer {
             verdict: None,
         }
     }
+}
+
+/// A routine that changes each state by itself.
+#[inline]
+fn changing<S: State>(change: impl Fn(S) -> S + Copy) -> Routine<usize, ()> {
+    routine(
+        #[inline(always)]
+        // SAFETY: the caller vouches for the states.
+        move |lanes, states, _, pitch, ()| unsafe { update(lanes, states, pitch, |state, _| change(state)) },
+    )
 }
 
 /// # Safety
