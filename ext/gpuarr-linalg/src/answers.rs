@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::traits::math_utils::{abs2, add, conj, from_f64, imag, mul, mul_real, one, real, zero};
+use faer::traits::math_utils::{abs1, abs2, add, conj, from_f64, imag, mul, mul_real, one, real, zero};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
@@ -53,17 +53,20 @@ pub fn find<T: Field>(matrix: &[T], n: usize, answer: Answer<T>, work: &mut [T],
             Ok(status)
         }
         Answer::Determinant(determinant) => {
-            let product = signed_pivots(matrix, n, work, par).fold(one(), |product, pivot| mul(&product, &pivot));
+            let pivots = signed_pivots(matrix, n, work, par);
+            let mut product: T = pivots.clone().fold(one(), |product, pivot| mul(&product, &pivot));
+            // The first pivots alone may have overflowed or vanished.
+            if !abs1(&product).is_normal() {
+                let (sign, logarithm) = sign_and_logarithm(pivots);
+                if logarithm.exp().is_finite() || abs1(&product) == 0.0 {
+                    product = mul_real(&sign, &logarithm.exp());
+                }
+            }
             *determinant = unsigned_if_zero(product);
             Ok(0)
         }
         Answer::LogDeterminant { sign, logarithm } => {
-            (*sign, *logarithm) = (one(), 0.0);
-            for pivot in signed_pivots(matrix, n, work, par) {
-                let size = real(&pivot).hypot(imag(&pivot));
-                *sign = unsigned_if_zero(mul(sign, &if size > 0.0 { pivot / size } else { zero() }));
-                *logarithm += size.ln();
-            }
+            (*sign, *logarithm) = sign_and_logarithm(signed_pivots(matrix, n, work, par));
             Ok(0)
         }
         Answer::Cholesky { lower: false, factor } => {
@@ -140,10 +143,17 @@ fn factor_transpose<'a, T: Field>(
 }
 
 /// The factors of the determinant.
-fn signed_pivots<T: Field>(matrix: &[T], n: usize, work: &mut [T], par: Par) -> impl Iterator<Item = T> {
+fn signed_pivots<T: Field>(matrix: &[T], n: usize, work: &mut [T], par: Par) -> impl Iterator<Item = T> + Clone {
     let (factors, pivots, _) = factor_transpose(matrix, n, work, par);
     let sign = |step: usize, pivot: i32| if pivot as usize == step + 1 { 1.0 } else { -1.0 };
     pivots.into_iter().enumerate().map(move |(step, pivot)| mul_real(&factors[(step, step)], &sign(step, pivot)))
+}
+
+fn sign_and_logarithm<T: Field>(factors: impl Iterator<Item = T>) -> (T, f64) {
+    factors.fold((one(), 0.0), |(sign, logarithm), factor| {
+        let size = real(&factor).hypot(imag(&factor));
+        (unsigned_if_zero(mul(&sign, &if size > 0.0 { factor / size } else { zero() })), logarithm + size.ln())
+    })
 }
 
 fn unsigned_if_zero<T: Field>(number: T) -> T {

@@ -4,6 +4,7 @@ use faer::dyn_stack::MemStack;
 use faer::linalg::evd::{ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams};
+use faer::perm::swap_cols_idx;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::math_utils::{abs1, abs2, conj, from_f64, mul_real, one, real, sub};
 use faer::{Accum, Auto, Mat, MatMut, MatRef, Par};
@@ -23,6 +24,18 @@ fn store_values<T: Field>(found: &Mat<T>, values: &mut [f64]) {
     values.iter_mut().zip(found.col_as_slice(0)).for_each(|(value, found)| *value = real(found));
 }
 
+/// Sorts values, and their columns of `vectors` with them. On some matrices of low rank, faer leaves them out of order.
+fn sort_downwards<T: Field>(values: &mut [f64], mut vectors: [MatMut<T>; 2]) {
+    if values.is_sorted_by(|a, b| a >= b) {
+        return;
+    }
+    for first in 0..values.len() {
+        let largest = (first..values.len()).fold(first, |best, at| if values[at] > values[best] { at } else { best });
+        values.swap(first, largest);
+        vectors.iter_mut().for_each(|vectors| swap_cols_idx(vectors.rb_mut(), first, largest));
+    }
+}
+
 /// Runs `solve` with the size from which it may divide and conquer, and again with plain iteration if it reports a miss.
 ///
 /// On some clusters of nearly equal values, faer's fast method gives as few as four right digits.
@@ -30,20 +43,28 @@ fn verified(mut solve: impl FnMut(usize) -> Result<bool>) -> Result<Status> {
     Ok((!solve(DIVIDED)? && !solve(NEVER_DIVIDED)?).into())
 }
 
-/// Whether `matrix` times `v` is `u` times the values, on one irregular combination of their columns.
+/// Whether `matrix` times `v` is `u` times the values, and both have orthonormal columns, on one irregular combination
+/// of those.
 fn reproduces<T: Field>(matrix: MatRef<T>, u: MatRef<T>, values: &[T], v: MatRef<T>) -> bool {
-    let n = values.len();
-    let times = |left: MatRef<T>, right: Mat<T>| {
+    let (n, rounding) = (values.len(), 32.0 * matrix.nrows() as f64 * f64::EPSILON);
+    let times = |left: MatRef<T>, right: &Mat<T>| {
         let mut product = Mat::zeros(left.nrows(), 1);
         matmul(&mut product, Accum::Replace, left, right, one::<T>(), Par::Seq);
         product
     };
+    let distance =
+        |a: &Mat<T>, b: &Mat<T>| (0..a.nrows()).map(|row| abs2(&sub(&a[(row, 0)], &b[(row, 0)]))).sum::<f64>().sqrt();
     let weight = |step: usize| 1.0 + (step as f64 * std::f64::consts::SQRT_2).fract();
-    let left = times(matrix, times(v, Mat::from_fn(n, 1, |step, _| from_f64(weight(step)))));
-    let right = times(u.get(.., ..n), Mat::from_fn(n, 1, |step, _| mul_real(&values[step], &weight(step))));
+    let weights = |count: usize| Mat::from_fn(count, 1, |step, _| from_f64::<T>(weight(step)));
+    let is_orthonormal = |vectors: MatRef<T>| {
+        let (given, mut found) = (weights(vectors.ncols()), Mat::zeros(vectors.ncols(), 1));
+        matmul(&mut found, Accum::Replace, vectors.adjoint(), times(vectors, &given), one::<T>(), Par::Seq);
+        distance(&found, &given) <= rounding * (vectors.ncols() as f64).sqrt()
+    };
+    let left = times(matrix, &times(v, &weights(n)));
+    let right = times(u.get(.., ..n), &Mat::from_fn(n, 1, |step, _| mul_real(&values[step], &weight(step))));
     let largest = values.iter().map(abs1).fold(0.0, f64::max);
-    let squares: f64 = (0..left.nrows()).map(|row| abs2(&sub(&left[(row, 0)], &right[(row, 0)]))).sum();
-    squares.sqrt() <= 32.0 * matrix.nrows() as f64 * f64::EPSILON * largest
+    distance(&left, &right) <= rounding * largest && is_orthonormal(u) && is_orthonormal(v)
 }
 
 pub fn eigh<T: Field>(matrix: MatRef<T>, values: &mut [f64], vectors: MatMut<T>, par: Par) -> Result<Status> {
@@ -121,6 +142,7 @@ fn singular_vectors<T: Field>(
         Ok(outcome.is_ok() && (n < recursion_threshold || is_right()))
     });
     store_values(&found, values);
+    sort_downwards(values, [u.rb_mut(), v.as_mut()]);
     vh.copy_from(v.adjoint());
     status
 }

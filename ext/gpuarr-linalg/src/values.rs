@@ -15,6 +15,9 @@ const TOLERANCE: f64 = f64::EPSILON * f64::EPSILON / 4.0;
 const MOST_SWEEPS: usize = 200;
 /// Elements are multiplied by this power of two, so that small singular values have squares.
 const LIFT: f64 = f64::from_bits((1023 + 200) << 52);
+/// A lifted square beside the diagonal that is less than this is dropped. Much smaller values would overflow their
+/// [`Inverse`] and get no shift, without which a cluster never comes apart.
+const NEGLIGIBLE: f64 = 1e-120;
 
 /// The eigenvalues, upwards, of the lower triangle of a matrix whose largest element is near 1. It is spoilt.
 pub fn eigenvalues<T: Field>(mut matrix: MatMut<T>, values: &mut [f64], par: Par) -> Result<Status> {
@@ -136,7 +139,7 @@ fn shift_down(part: &[Link], shift: f64, to: &mut [Link]) -> bool {
         inverse.extend(above, on);
         *to = Link { on, beside, taken, bound: 0.0 };
         // A cut either moves the values little beside what was taken from them, or changes each by a tiny share.
-        let is_slight = beside == 0.0 || beside * (beside + carried + next.beside) < TOLERANCE * taken * taken;
+        let is_slight = beside < NEGLIGIBLE || beside * (beside + carried + next.beside) < TOLERANCE * taken * taken;
         if is_slight || beside * inverse.length <= TOLERANCE {
             (to.beside, to.bound) = (0.0, std::mem::take(&mut inverse).bound());
         }
