@@ -51,6 +51,19 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
     end
   end
 
+  it "give a determinant whose first pivots alone overflow or vanish" do
+    { [1e200, -1e200, 1e-200, 1e-199] => -10, [1e-200, 1e-200, 1e200, 1e200] => 1, [1e200, 1e200, 0] => 0 }
+      .each do |pivots, determinant|
+      expect(on_cpu { la.det(Gpuarr::DFloat.cast(pivots).diag) }).to be_within(1e-11).of(determinant)
+    end
+    expect(on_cpu { la.det([[1e308, 1e308], [-1e308, 1e308]]) }).to eq Float::INFINITY
+  end
+
+  it "turn to complex arithmetic where real vectors overflow, as the steps do" do
+    a = on_cpu { (Gpuarr::DFloat.new(20, 1).seq + Gpuarr::DFloat.new(20).seq) % 2 }
+    expect_agreement(Gpuarr::DFloat) { la.eig(a) }
+  end
+
   it "take one launch for a whole batch" do
     a = definite(Gpuarr::DFloat, 2000, 4)
     { %i[solve lstsq] => [a, a], %i[inv det slogdet cholesky eigh eig svd] => [a] }.each do |names, given|

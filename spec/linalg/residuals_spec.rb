@@ -131,6 +131,12 @@ RSpec.describe "Gpuarr::Linalg's factors" do
     expect(on_cpu { values.prod / diagonal.prod }).to be_within(1e-14).of(1)
   end
 
+  it "have a cluster of tiny singular values" do
+    a = on_cpu { (identity(30) + Gpuarr::DFloat.ones(29).diag(1) * 1e-3) * 1e-150 }
+    a[0, 0] = 1
+    expect(on_cpu { la.svdvals(a) }.to_a).to match([1, *[be_within(1e-152).of(1e-150)] * 29])
+  end
+
   it "have the known values of a tridiagonal and a bidiagonal matrix, alone and in tight clusters" do
     [2, 5, 90].product([1, 1e-9]) do |side, beside|
       upper = on_cpu { Gpuarr::DFloat.new(side, side).eye(1, 1) }
@@ -146,6 +152,35 @@ RSpec.describe "Gpuarr::Linalg's factors" do
       a = on_cpu { random(Gpuarr::DFloat, 70, 70) * 10**Gpuarr::DFloat.linspace(0, -30, 70) }
       w, _, v = la.eig(a)
       expect_close(product(a, v), scaled_columns(v, w), Gpuarr::DFloat, slack: 50_000)
+    end
+  end
+
+  it "have singular values in order, and orthonormal vectors, for large matrices of low rank" do
+    { [128, 128] => :^, [135, 6] => :eq, [170, 2] => :^ }.each do |(side, period), relation|
+      a = on_cpu do
+        classes = Gpuarr::Int32.new(side).seq % period
+        classes = classes.eq(0) if relation == :^
+        Gpuarr::DFloat.cast(classes[true, :new].public_send(relation, classes))
+      end
+      s, u, = on_cpu { la.svd(a) }
+      expect_close(s, la.svdvals(a), Gpuarr::DFloat)
+      expect_close(product(u.transpose, u), identity(side), Gpuarr::DFloat)
+    end
+  end
+
+  [Gpuarr::DFloat, Gpuarr::DComplex].product([20, 38, 50, 58]) do |type, side|
+    it "have the eigenvectors of #{type} matrices of #{side} rows whose iterations underflow" do
+      on_cpu do
+        i = Gpuarr::DFloat.new(side, 1).seq
+        j = i.transpose
+        [(i + j) % 2, (i % 5) * (j % 3), Gpuarr::NMath.cos(i * j * j + i) * 10**((i + j) * -150 / side)].each do |reals|
+          a = type.cast(reals)
+          w, left, right = la.eig(a, left: true)
+          expect_close(product(a, right), scaled_columns(right, w), type, slack: 50_000)
+          expect_close(product(a.transpose, left), scaled_columns(left, w.conj), type, slack: 50_000)
+          expect_close(la.eigvals(a).abs.sort, w.abs.sort, type, slack: 1e9)
+        end
+      end
     end
   end
 

@@ -1,14 +1,18 @@
 //! The eigenvalues of general matrices.
 
 use faer::diag::DiagMut;
-use faer::dyn_stack::MemStack;
-use faer::linalg::evd::{ComputeEigenvectors, EvdError, evd_cplx, evd_real, evd_scratch};
-use faer::reborrow::ReborrowMut;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, evd_cplx, evd_real, evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::math_utils::{abs1, mul_real};
-use faer::{ColMut, MatMut, MatRef, Par};
+use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
-use crate::matrices::{column, normalized, wanted, workspace};
+use crate::matrices::{column, normalized, wanted, workspace, zeros};
+use crate::packed::are_accurate;
+use crate::qr::set_identity;
+use crate::schur::triangularize;
 use crate::task::{Field, Result, Status};
 
 /// Balancing ends after this many sweeps at the latest. It usually takes a few.
@@ -17,63 +21,89 @@ const SWEEPS: usize = 64;
 const MOST_SCALE: f64 = 1e100;
 /// Balancing can cost the vectors digits, so it must shrink the matrix by at least this.
 const LEAST_GAIN: f64 = 16.0;
+/// From this side on, faer's iteration in blocks beats a plain one even if it finds vectors that nobody wants.
+const BLOCKED: usize = 144;
 
-type Outcome = std::result::Result<(), EvdError>;
-type Vectors<'a, T> = [Option<MatMut<'a, T>>; 2];
-pub type Solver<T> = fn(MatRef<T>, &mut [Complex64], Vectors<T>, Par, &mut MemStack) -> Outcome;
+/// The left and the right ones. Those that are not wanted have no columns.
+type Vectors<'a, T> = [MatMut<'a, T>; 2];
+/// Gives whether it converged.
+pub type Solver<T> = fn(MatRef<T>, &mut [Complex64], &mut Vectors<T>, Par) -> Result<bool>;
 
 fn diagonal<T>(values: &mut [T]) -> DiagMut<'_, T> {
     ColMut::from_slice_mut(values).as_diagonal_mut()
 }
 
-pub fn real(
-    a: MatRef<f64>,
-    values: &mut [Complex64],
-    [left, right]: Vectors<f64>,
-    par: Par,
-    stack: &mut MemStack,
-) -> Outcome {
-    let (mut re, mut im) = (vec![0.0; values.len()], vec![0.0; values.len()]);
-    evd_real(a, diagonal(&mut re), diagonal(&mut im), left, right, par, stack, Default::default())?;
-    values.iter_mut().zip(re.into_iter().zip(im)).for_each(|(value, (re, im))| *value = Complex64::new(re, im));
-    Ok(())
+fn memory_for<T: Field>(n: usize, vectors: &Vectors<T>, par: Par) -> Result<MemBuffer> {
+    let any = |side: &MatMut<T>| if side.ncols() > 0 { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+    workspace(evd_scratch::<T>(n, any(&vectors[0]), any(&vectors[1]), par, Default::default()))
 }
 
+pub fn real(a: MatRef<f64>, values: &mut [Complex64], vectors: &mut Vectors<f64>, par: Par) -> Result<bool> {
+    let (mut re, mut im) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+    let mut memory = memory_for(values.len(), vectors, par)?;
+    let ([left, right], stack) = (vectors.each_mut().map(|side| wanted(side.rb_mut())), MemStack::new(&mut memory));
+    let outcome = evd_real(a, diagonal(&mut re), diagonal(&mut im), left, right, par, stack, Default::default());
+    values.iter_mut().zip(re.into_iter().zip(im)).for_each(|(value, (re, im))| *value = Complex64::new(re, im));
+    Ok(outcome.is_ok())
+}
+
+/// faer's complex iteration is trusted only where vectors bear it out. See [`triangularize`] for the other.
 pub fn complex(
     a: MatRef<Complex64>,
     values: &mut [Complex64],
-    [left, right]: Vectors<Complex64>,
+    vectors: &mut Vectors<Complex64>,
     par: Par,
-    stack: &mut MemStack,
-) -> Outcome {
-    evd_cplx(a, diagonal(values), left, right, par, stack, Default::default())
+) -> Result<bool> {
+    let (n, has_vectors) = (values.len(), vectors.iter().any(|side| side.ncols() > 0));
+    let mut by_faer = |a: MatRef<Complex64>, vectors: &mut Vectors<Complex64>, is_checked: bool| {
+        let mut memory = memory_for(n, vectors, par)?;
+        let ([left, right], stack) = (vectors.each_mut().map(|side| wanted(side.rb_mut())), MemStack::new(&mut memory));
+        let converged = evd_cplx(a, diagonal(values), left, right, par, stack, Default::default()).is_ok();
+        Ok(converged && (!is_checked || are_accurate(a, values, vectors.each_ref().map(|side| side.rb()), par)?))
+    };
+    let is_solved = match has_vectors {
+        true => by_faer(a, vectors, true)?,
+        false => n >= BLOCKED && by_faer(a, &mut [zeros(n, 0)?.as_mut(), zeros(n, n)?.as_mut()], true)?,
+    };
+    if is_solved {
+        return Ok(true);
+    }
+    let (mut triangle, mut basis) = (zeros(n, n)?, zeros(if has_vectors { n } else { 0 }, n)?);
+    triangle.copy_from(a);
+    set_identity(basis.as_mut());
+    let converged = triangularize(triangle.as_mut(), basis.as_mut());
+    if !has_vectors {
+        values.iter_mut().enumerate().for_each(|(at, value)| *value = triangle[(at, at)]);
+        return Ok(converged);
+    }
+    // A triangle takes no iteration.
+    let mut inner = [zeros(n, vectors[0].ncols())?, zeros(n, vectors[1].ncols())?];
+    let converged = converged && by_faer(triangle.as_ref(), &mut inner.each_mut().map(|side| side.as_mut()), false)?;
+    for (side, inner) in vectors.iter_mut().zip(&inner) {
+        matmul(side.rb_mut(), Accum::Replace, &basis, inner, Complex64::ONE, par);
+    }
+    Ok(converged)
 }
 
-pub fn eig<T: Field>(
-    matrix: MatRef<T>,
-    values: &mut [Complex64],
-    mut left: MatMut<T>,
-    mut right: MatMut<T>,
-    par: Par,
-) -> Result<Status> {
+pub fn eig<T: Field>(matrix: MatRef<T>, values: &mut [Complex64], mut vectors: Vectors<T>, par: Par) -> Result<Status> {
     let (plain, scale) = normalized(matrix, false)?;
     let (mut balanced, _) = normalized(matrix, false)?;
     let weights = balance(balanced.as_mut());
     let is_graded = balanced.norm_l2() * LEAST_GAIN < plain.norm_l2();
-    let (matrix, weights) = if is_graded { (balanced, weights) } else { (plain, Vec::new()) };
-    let any = |columns| if columns > 0 { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
-    let [has_left, has_right] = [left.ncols(), right.ncols()].map(any);
-    let mut memory = workspace(evd_scratch::<T>(values.len(), has_left, has_right, par, Default::default()))?;
-    let vectors = [wanted(left.rb_mut()), wanted(right.rb_mut())];
-    let outcome = T::EIG(matrix.as_ref(), values, vectors, par, MemStack::new(&mut memory));
-    values.iter_mut().for_each(|value| *value *= scale);
-    for (mut vectors, power) in [(left, -1), (right, 1)] {
-        for number in 0..vectors.ncols() {
-            let elements = column(vectors.rb_mut(), number).iter_mut().zip(&weights);
-            elements.for_each(|(element, weight)| *element = mul_real(element, &weight.powi(power)));
+    let mut is_solved = is_graded && T::EIG(balanced.as_ref(), values, &mut vectors, par)?;
+    if is_solved {
+        for (side, power) in vectors.iter_mut().zip([-1, 1]) {
+            for number in 0..side.ncols() {
+                let elements = column(side.rb_mut(), number).iter_mut().zip(&weights);
+                elements.for_each(|(element, weight)| *element = mul_real(element, &weight.powi(power)));
+            }
         }
+        // The weights can magnify the vectors' errors. Callers check those of a real matrix anyway.
+        is_solved = T::IS_REAL || are_accurate(plain.as_ref(), values, vectors.each_ref().map(|side| side.rb()), par)?;
     }
-    Ok((outcome.is_err() || values.iter().any(|value| value.is_nan())).into())
+    is_solved = is_solved || T::EIG(plain.as_ref(), values, &mut vectors, par)?;
+    values.iter_mut().for_each(|value| *value *= scale);
+    Ok((!is_solved || values.iter().any(|value| value.is_nan())).into())
 }
 
 /// Makes each row about as large as its column, by a similarity with the powers of two that it returns. Without it, a

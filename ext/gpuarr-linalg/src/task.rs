@@ -51,8 +51,8 @@ pub enum Task<'a, T> {
     Eig {
         matrix: MatRef<'a, T>,
         values: &'a mut [Complex64],
-        left: MatMut<'a, T>,
-        right: MatMut<'a, T>,
+        /// The left and the right ones.
+        vectors: [MatMut<'a, T>; 2],
     },
     /// A row-major matrix of `n` columns, and as much memory to work in.
     Whole {
@@ -113,7 +113,7 @@ fn run<T: Field>(task: Task<T>, threads: usize) -> Result<Status> {
         Task::Qr { matrix, factors, q } => qr::qr(matrix, factors, q, par).map(|()| 0),
         Task::Svd { matrix, values, u, vh } => spectral::svd(matrix, values, u, vh, par),
         Task::Eigh { matrix, values, vectors } => spectral::eigh(matrix, values, vectors, par),
-        Task::Eig { matrix, values, left, right } => eig::eig(matrix, values, left, right, par),
+        Task::Eig { matrix, values, vectors } => eig::eig(matrix, values, vectors, par),
         Task::Whole { matrix, n, answer, work } => answers::find(matrix, n, answer, work, par),
     }
 }

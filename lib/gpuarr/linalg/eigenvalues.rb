@@ -77,6 +77,9 @@ module Gpuarr
       def eig_in_steps(routine, a)
         values, lefts, rights, status = Native.linalg(routine, a.class, finite(:eig, a))
         check_convergence(:eig, status)
+        overflowed = !complex?(a) && [lefts, rights].any? { !all_finite?(_1) }
+        return eig_in_steps(routine, values.class.cast(a)) if overflowed
+
         lefts = routine == :eig_both ? unit_vectors(values, lefts) : nil
         rights = routine == :eigvals ? nil : unit_vectors(values, rights)
         return [values, lefts, rights] if complex?(a) || accurate?(a, values, lefts, rights)

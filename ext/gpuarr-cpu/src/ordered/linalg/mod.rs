@@ -79,8 +79,8 @@ fn on_one<T: Field + Pod>(plan: &Linalg, inputs: Inputs, outputs: Outputs, threa
             (Task::Eigh { matrix: matrix(a, m), values: cast_slice_mut(first), vectors: result(second, m) }, third)
         }
         Routine::Eig { .. } => {
-            let (left, right) = (result(second, m), result(third, m));
-            (Task::Eig { matrix: matrix(a, m), values: cast_slice_mut(first), left, right }, fourth)
+            let vectors = [result(second, m), result(third, m)];
+            (Task::Eig { matrix: matrix(a, m), values: cast_slice_mut(first), vectors }, fourth)
         }
     };
     let outcome = perform(task, threads)?;
