@@ -6,7 +6,7 @@ module Gpuarr
     # How many elements are 1.
     # @return [Int64, Integer] an Integer if no axis is left
     def count_true(*axes, axis: nil, keepdims: false)
-      return Int64.zeros(reduced_shape(axes, axis, keepdims)).extract if empty?
+      return Int64.zeros(__reduced_shape(axes, axis, keepdims)).extract if empty?
 
       Native.sum(self, axes, axis, keepdims, false)
     end
@@ -15,16 +15,16 @@ module Gpuarr
 
     # How many elements are 0.
     # @return [Int64, Integer] an Integer if no axis is left
-    def count_false(*axes, axis: nil, keepdims: false) = negated_with_marks.count_true(*axes, axis:, keepdims:)
+    def count_false(*axes, axis: nil, keepdims: false) = __negated_with_marks.count_true(*axes, axis:, keepdims:)
     alias count_0 count_false
 
     # Whether every element is 1. As in Numo, an empty array gives false.
     # @return [Boolean, Bit] a Bit array if any argument is given
-    def all?(*axes, **options) = decide_by_extreme(:min, axes, options)
+    def all?(*axes, **options) = __decide_by_extreme(:min, axes, options)
 
     # Whether any element is 1.
     # @return [Boolean, Bit] a Bit array if any argument is given
-    def any?(*axes, **options) = decide_by_extreme(:max, axes, options)
+    def any?(*axes, **options) = __decide_by_extreme(:max, axes, options)
 
     # Whether no element is 1.
     # @return [Boolean, Bit] a Bit array if any argument is given
@@ -41,7 +41,7 @@ module Gpuarr
 
     # The positions of the ones, and those of the zeros.
     # @return [Array(NArray, NArray)]
-    def where2 = [where, negated_with_marks.where]
+    def where2 = [where, __negated_with_marks.where]
 
     # A view of the elements of +array+ at which the receiver is 1.
     # @param array [NArray, Array] of the receiver's shape
@@ -55,21 +55,21 @@ module Gpuarr
     private
 
     # The marks of a +:sum+ subscript carry over.
-    def negated_with_marks = Native.copy_marks(self, ~view)
+    def __negated_with_marks = Native.copy_marks(self, ~view)
 
-    def decide_by_extreme(extreme, axes, options)
+    def __decide_by_extreme(extreme, axes, options)
       return !empty? && Native.public_send(extreme, view, [], nil, false, false) == 1 if axes.empty? && options.empty?
 
-      Bit.cast(extreme_over(extreme, axes, **options))
+      Bit.cast(__extreme_over(extreme, axes, **options))
     end
 
-    def extreme_over(extreme, axes, axis: nil, keepdims: false)
-      return Bit.zeros(reduced_shape(axes, axis, keepdims)) if empty?
+    def __extreme_over(extreme, axes, axis: nil, keepdims: false)
+      return Bit.zeros(__reduced_shape(axes, axis, keepdims)) if empty?
 
       Native.public_send(extreme, self, axes, axis, keepdims, false)
     end
 
-    def reduced_shape(axes, axis, keepdims)
+    def __reduced_shape(axes, axis, keepdims)
       ShapeRules.reduced(shape, ShapeRules.named_axes(ndim, axes, axis), keepdims)
     end
   end

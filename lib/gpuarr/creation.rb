@@ -24,15 +24,15 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   NArray[[1, 2], [3, 4.5]].class # => DFloat
-      def [](*elements) = type_for(elements).cast(elements)
+      def [](*elements) = __type_for(elements).cast(elements)
 
       # An unfilled array with the shape of +source+. On NArray itself, the class is chosen to hold it.
       # @param source [NArray, Numeric, Array]
       # @return [NArray]
       def new_like(source)
-        source = adopt_numo(source) || source
+        source = __adopt_numo(source) || source
         array_type(source) unless source.is_a?(Array)
-        type_for(source).new(source.is_a?(NArray) ? source.shape : array_shape(source))
+        __type_for(source).new(source.is_a?(NArray) ? source.shape : array_shape(source))
       end
 
       # @param shape [Array<Integer>]
@@ -52,7 +52,7 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   DFloat.linspace(0, 1, 5).to_a # => [0.0, 0.25, 0.5, 0.75, 1.0]
-      def linspace(first, last, count = 100) = new(count).seq(first, even_step(first, last, count))
+      def linspace(first, last, count = 100) = new(count).seq(first, __even_step(first, last, count))
 
       # Powers of +base+ with evenly spaced exponents, both ends included.
       # @return [NArray]
@@ -60,18 +60,18 @@ module Gpuarr
       #   DFloat.logspace(0, 3, 4, 2).to_a # => [1.0, 2.0, 4.0, 8.0]
       def logspace(first, last, count = nil, base = nil)
         count ||= 50
-        new(count).logseq(first, even_step(first, last, count), base || 10.0)
+        new(count).logseq(first, __even_step(first, last, count), base || 10.0)
       end
 
       private
 
-      def type_for(source)
+      def __type_for(source)
         return self unless equal?(NArray)
 
         array_type(source) or raise CastError, "cannot choose a class for elements that are all nil"
       end
 
-      def even_step(first, last, count) = count > 1 ? (last - first) / (count - 1.0) : 0
+      def __even_step(first, last, count) = count > 1 ? (last - first) / (count - 1.0) : 0
     end
 
     # @!method dup
@@ -92,7 +92,7 @@ module Gpuarr
       # Makes an unfilled array readable. Its elements are 0.
       # @return [self]
       def allocate
-        Native.base(self).fill(0) unless filled?
+        Native.base(self).fill(0) unless __filled?
         self
       end
     end

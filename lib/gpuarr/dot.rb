@@ -8,12 +8,12 @@ module Gpuarr
     # @return [NArray, Numeric] a number for two vectors
     # @example
     #   Int32[[1, 2], [3, 4]].dot(Int32[[0, 1], [1, 0]]).to_a # => [[2, 1], [4, 3]]
-    def dot(other) = Native.dot(self, other) || broadcast_dot(self.class.asarray(other))
+    def dot(other) = Native.dot(self, other) || __broadcast_dot(self.class.asarray(other))
 
     private
 
     # What the engine's product does not take: objects, operands that need a cast, and inner lengths of 1.
-    def broadcast_dot(other)
+    def __broadcast_dot(other)
       product = Native.dot(self, other)
       return product if product
       return mulsum(other, axis: -1) if other.ndim == 1

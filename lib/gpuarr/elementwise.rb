@@ -51,7 +51,7 @@ module Gpuarr
       def clip(min, max)
         raise ArgumentError, "clip needs a minimum, a maximum or both" unless min || max
 
-        check_bounds(min, max) if min && max && !plain_bounds?(min, max)
+        __check_bounds(min, max) if min && max && !__plain_bounds?(min, max)
         raised = min ? Native.at_least(self.class, self, min) : self
         Native.deliver(max ? Native.at_most(self.class, raised, max) : raised, self, min, max)
       end
@@ -61,7 +61,7 @@ module Gpuarr
       # @example
       #   DFloat[7, -7].divmod(2).map(&:to_a) # => [[3.0, -3.0], [1.0, -1.0]]
       def divmod(other)
-        return mixed(:divmod, other) if other.is_a?(RObject)
+        return __mixed(:divmod, other) if other.is_a?(RObject)
 
         divisor = other.is_a?(NArray) ? other.view : other
         remainder = view % divisor
@@ -72,13 +72,13 @@ module Gpuarr
       private
 
       # Numbers that are in order, and that no wrapping into the class can put out of it.
-      def plain_bounds?(min, max)
+      def __plain_bounds?(min, max)
         return false unless min.is_a?(Numeric) && max.is_a?(Numeric) && min <= max
 
         is_a?(Floats) || (min >= self.class::MIN && max <= self.class::MAX)
       end
 
-      def check_bounds(min, max)
+      def __check_bounds(min, max)
         return unless self.class.cast(min).gt(self.class.cast(max)).any?
 
         raise NArray::OperationError, "clip: the minimum #{Native.describe(min)} is greater than the maximum " \
@@ -114,7 +114,7 @@ module Gpuarr
       # @param parts [Numeric, NArray, Array]
       # @return [Object] +parts+
       def set_real(parts) # rubocop:disable Naming/AccessorMethodName
-        store(Native.set_real(self.class, self, part_type.cast(parts)))
+        store(Native.set_real(self.class, self, __part_type.cast(parts)))
         parts
       end
       alias real= set_real
@@ -123,14 +123,14 @@ module Gpuarr
       # @param parts [Numeric, NArray, Array]
       # @return [Object] +parts+
       def set_imag(parts) # rubocop:disable Naming/AccessorMethodName
-        store(Native.set_imag(self.class, self, part_type.cast(parts)))
+        store(Native.set_imag(self.class, self, __part_type.cast(parts)))
         parts
       end
       alias imag= set_imag
 
       private
 
-      def part_type = is_a?(SComplex) ? SFloat : DFloat
+      def __part_type = is_a?(SComplex) ? SFloat : DFloat
     end
   end
 end

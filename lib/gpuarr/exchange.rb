@@ -53,7 +53,7 @@ module Gpuarr
     # @return [String]
     # @example
     #   Int32[7].to_html.include?("<td>7</td>") # => true
-    def to_html = HtmlTable.new(operand, filled?).to_s
+    def to_html = HtmlTable.new(__operand, __filled?).to_s
 
     # How IRuby shows an array in a notebook.
     # @return [Array(String, String)] the media type, and {#to_html}

@@ -110,7 +110,7 @@ module Gpuarr
       end
 
       def numeric(value)
-        array = NArray.__send__(:adopt_numo, value) || value
+        array = NArray.__send__(:__adopt_numo, value) || value
         return array if array.is_a?(Traits::Elements)
 
         raise TypeError, "only arrays of a numeric class, such as DFloat, can be saved, not #{value.class}"

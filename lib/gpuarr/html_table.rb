@@ -36,7 +36,7 @@ module Gpuarr
       line("<th>#{index.join(", ")}</th>", across("<td>&hellip;</td>") { |part| cells(@array[*index, part]) })
     end
 
-    def cells(part) = part.__send__(:inspected_elements).map { |text| "<td>#{escape(shorten(text))}</td>" }.join
+    def cells(part) = part.__send__(:__inspected_elements).map { |text| "<td>#{escape(shorten(text))}</td>" }.join
 
     def across(gap, &) = ends(@length).map(&).join(gap)
 

@@ -6,58 +6,58 @@ module Gpuarr
   # @api private
   module Indirect
     # These are asked on every operation, so they do without +public_send+.
-    def shape = places.shape
+    def shape = __places.shape
 
-    def size = places.size
+    def size = __places.size
 
-    def ndim = places.ndim
+    def ndim = __places.ndim
 
-    def inplace? = places.inplace?
+    def inplace? = __places.inplace?
 
     %i[length total rank empty? contiguous? fortran_contiguous? byte_swapped? network_order?].each do |query|
-      define_method(query) { places.public_send(query) }
+      define_method(query) { __places.public_send(query) }
     end
 
     %i[view slice at flatten transpose swapaxes reverse expand_dims diagonal inplace].each do |name|
-      define_method(name) { |*arguments, **options| view_of(places.public_send(name, *arguments, **options)) }
+      define_method(name) { |*arguments, **options| __view_of(__places.public_send(name, *arguments, **options)) }
     end
 
     %i[inplace! out_of_place! not_inplace!].each do |name|
-      define_method(name) { tap { places.public_send(name) } }
+      define_method(name) { tap { __places.public_send(name) } }
     end
 
     def copy = dup
 
     def []=(*subscripts, value)
-      view_of(places_at(*subscripts)).store(value)
+      __view_of(__places_at(*subscripts)).store(value)
     end
 
     # The engine then refuses writes through the places and their views, which is how ours are refused too.
     def freeze
-      @places.freeze
+      @__places.freeze
       super
     end
 
     protected
 
-    def places = @places || raise("#{self.class} was allocated but not initialised")
+    def __places = @__places || raise("#{self.class} was allocated but not initialised")
 
     private
 
     def initialize_clone(original, freeze: nil)
       super
-      @places.freeze if freeze.nil? ? original.frozen? : freeze
+      @__places.freeze if freeze.nil? ? original.frozen? : freeze
     end
 
-    def places_at(*subscripts) = places.__send__(:view_at, *subscripts)
+    def __places_at(*subscripts) = __places.__send__(:__view_at, *subscripts)
 
-    def view? = @view
+    def __view? = @__view
 
-    def check_writable
-      raise "cannot write to a frozen #{self.class}, or to a view of one" unless places.__send__(:writable?)
+    def __check_writable
+      raise "cannot write to a frozen #{self.class}, or to a view of one" unless __places.__send__(:__writable?)
     end
 
-    def marshal_reshape(lengths) = become(lengths)
+    def __marshal_reshape(lengths) = __become(lengths)
   end
   private_constant :Indirect
 end

@@ -31,18 +31,18 @@ module Gpuarr
       # @param nan [Boolean] whether a NaN makes the result NaN; by default it is skipped
       # @return [NArray, Numeric]
       def median(*axes, axis: nil, keepdims: false, nan: false)
-        along = reduced_axes(axes, axis)
-        rows = sorted_rows(along)
-        return middle_number(rows, nan) if along.size == ndim && !(keepdims && ndim.positive?)
+        along = __reduced_axes(axes, axis)
+        rows = __sorted_rows(along)
+        return __middle_number(rows, nan) if along.size == ndim && !(keepdims && ndim.positive?)
 
-        middle_of(rows, nan).reshape!(*ShapeRules.reduced(shape, along, keepdims))
+        __middle_of(rows, nan).reshape!(*ShapeRules.reduced(shape, along, keepdims))
       end
 
       private
 
-      def sorted_rows(along)
+      def __sorted_rows(along)
         return reshape(1, true).sort(1) if along.size == ndim
-        return (along.first == 1 ? operand : transpose).sort(1) if ndim == 2
+        return (along.first == 1 ? __operand : transpose).sort(1) if ndim == 2
 
         transpose(*(0...ndim).to_a - along, *along).reshape(true, shape.values_at(*along).reduce(:*)).sort(1)
       end
@@ -51,19 +51,19 @@ module Gpuarr
     module Floats
       private
 
-      def middle_of(rows, propagate_nan)
+      def __middle_of(rows, propagate_nan)
         length = rows.shape.last
         with_nan = rows[true, -1].isnan
-        return mean_of_middles(rows[true, (length - 1) / 2], rows[true, length / 2]) unless with_nan.any?
+        return __mean_of_middles(rows[true, (length - 1) / 2], rows[true, length / 2]) unless with_nan.any?
 
         counts = rows.eq(rows).count_true(axis: 1)
-        middles = mean_of_middles(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))
+        middles = __mean_of_middles(rows.at(0.., (counts - 1) / 2), rows.at(0.., counts / 2))
         propagate_nan ? Gpuarr.where(with_nan, Float::NAN, middles) : middles
       end
 
       # For a single row. A few element reads cost less than as many array operations.
-      def middle_number(row, propagate_nan)
-        return middle_of(row, propagate_nan)[0] if row[-1].nan?
+      def __middle_number(row, propagate_nan)
+        return __middle_of(row, propagate_nan)[0] if row[-1].nan?
 
         low = row[(size - 1) / 2]
         high = row[size / 2]
@@ -74,7 +74,7 @@ module Gpuarr
       end
 
       # Halving first cannot overflow.
-      def mean_of_middles(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
+      def __mean_of_middles(low, high) = Gpuarr.where(low.eq(high), low, low / 2 + high / 2)
     end
 
     module Integers
@@ -91,13 +91,13 @@ module Gpuarr
 
       private
 
-      def middle_number(row, _propagate_nan)
+      def __middle_number(row, _propagate_nan)
         total = row[(size - 1) / 2] + row[size / 2]
         total.negative? ? -(-total / 2) : total / 2
       end
 
       # The bits give the mean rounded down, without overflow; a negative one is then rounded towards zero.
-      def middle_of(rows, _propagate_nan)
+      def __middle_of(rows, _propagate_nan)
         low = rows[true, (rows.shape[1] - 1) / 2]
         high = rows[true, rows.shape[1] / 2]
         differing = low ^ high

@@ -52,7 +52,7 @@ module Gpuarr
       #   Int32[[1, 2], [3, 4]].mulsum(Int32[10, 1], axis: 1).to_a # => [12, 34]
       def mulsum(other, *axes, axis: nil, keepdims: false, nan: false)
         Native.mulsum(self, other, axes, axis, keepdims, nan) ||
-          mixed(:mulsum, other, *axes, axis:, keepdims:, nan:)
+          __mixed(:mulsum, other, *axes, axis:, keepdims:, nan:)
       end
 
       # Running sums, in the receiver's class and shape. Without an axis they run through all elements.
@@ -115,9 +115,9 @@ module Gpuarr
       # @example
       #   DFloat[1e16, 1, -1e16].kahan_sum # => 1.0
       def kahan_sum(*axes, axis: nil, keepdims: false, nan: false)
-        along = reduced_axes(axes, axis)
+        along = __reduced_axes(axes, axis)
         parts = is_a?(DComplex) ? [view.real, view.imag] : [view]
-        real, imag = parts.map { |part| compensated_sum(nan ? Gpuarr.where(isnan, 0, part) : part, along) }
+        real, imag = parts.map { |part| __compensated_sum(nan ? Gpuarr.where(isnan, 0, part) : part, along) }
         total = imag ? DComplex.cast(real).tap { |sum| sum.imag = imag } : real
         left = ShapeRules.reduced(shape, along, keepdims)
         left.empty? ? total[0] : total.reshape!(*left)
@@ -127,7 +127,7 @@ module Gpuarr
 
       # Adding and then subtracting a number larger than any sum rounds every term to one grid, on which sums are
       # exact. What the rounding drops is tiny, and is summed apart.
-      def compensated_sum(terms, along)
+      def __compensated_sum(terms, along)
         terms = terms.expand_dims(0) if ndim.zero?
         pivot = terms.abs.max(axis: along, keepdims: true) * (4.0 * size)
         pivot = Gpuarr.where(pivot.isfinite, pivot, 0)

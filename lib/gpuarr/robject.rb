@@ -37,14 +37,14 @@ module Gpuarr
       # @example
       #   RObject.cast([[:a, "b"], [nil]]).to_a # => [[:a, "b"], [nil, 0]]
       def cast(value)
-        value = adopt_numo(value) || value
+        value = __adopt_numo(value) || value
         return value if value.instance_of?(self)
-        return holding(value.shape, value.__send__(:elements)) if value.is_a?(NArray)
-        return holding([], [value]) if value.nil? || !value.respond_to?(:to_a)
+        return __holding(value.shape, value.__send__(:__elements)) if value.is_a?(NArray)
+        return __holding([], [value]) if value.nil? || !value.respond_to?(:to_a)
 
-        nested = listed(value)
+        nested = __listed(value)
         lengths = Bit.new(array_shape(nested)).shape
-        holding(lengths, Literal.flatten(nested, lengths))
+        __holding(lengths, Literal.flatten(nested, lengths))
       end
 
       # Makes an array of its arguments.
@@ -57,13 +57,13 @@ module Gpuarr
       private
 
       # A new array that takes +objects+ as its own.
-      def holding(lengths, objects) = allocate.__send__(:become, lengths, objects)
+      def __holding(lengths, objects) = allocate.__send__(:__become, lengths, objects)
     end
 
     # Makes an unfilled array.
     # @param lengths [Array<Integer>] the shape
     def initialize(*lengths) # rubocop:disable Lint/MissingSuper -- the engine holds only the places
-      become(lengths)
+      __become(lengths)
     end
 
     # Reads one object, or makes a view, by the subscripts of {NArray#[]}.
@@ -71,30 +71,30 @@ module Gpuarr
     # @example
     #   RObject[[:a, :b], [:c, :d]][true, 1].to_a # => [:b, :d]
     def [](*subscripts)
-      selected = places[*subscripts]
-      return filled_objects[selected] if selected.is_a?(Integer)
+      selected = __places[*subscripts]
+      return __filled_objects[selected] if selected.is_a?(Integer)
 
-      selected.__send__(:view?) ? view_of(selected) : view_of(selected).dup
+      selected.__send__(:__view?) ? __view_of(selected) : __view_of(selected).dup
     end
 
     # The object itself if there are no axes, or else the receiver.
     # @return [Object, self]
     # @example
     #   RObject.cast(:a).extract # => :a
-    def extract = ndim.zero? ? elements.first : self
+    def extract = ndim.zero? ? __elements.first : self
 
     # Changes the shape, keeping the order of the elements.
     # @param lengths [Array<Integer, nil, true>]
     # @return [self]
     # @example
     #   RObject[:a, :b].reshape!(2, 1).to_a # => [[:a], [:b]]
-    def reshape!(*lengths) = tap { places.reshape!(*lengths) }
+    def reshape!(*lengths) = tap { __places.reshape!(*lengths) }
 
     # The objects in nested Arrays.
     # @return [Array]
     # @example
     #   RObject[[:a, :b]].transpose.to_a # => [[:a], [:b]]
-    def to_a = nest_by_shape(elements)
+    def to_a = __nest_by_shape(__elements)
 
     # Yields each object, in row-major order.
     # @return [self, Enumerator]
@@ -103,7 +103,7 @@ module Gpuarr
     def each
       return to_enum(:each) { size } unless block_given?
 
-      positions.each { |position| yield filled_objects[position] }
+      __positions.each { |position| yield __filled_objects[position] }
       self
     end
 
@@ -114,7 +114,7 @@ module Gpuarr
     def each_with_index
       return to_enum(:each_with_index) { size } unless block_given?
 
-      places.each_with_index { |position, *index| yield filled_objects[position], *index }
+      __places.each_with_index { |position, *index| yield __filled_objects[position], *index }
       self
     end
 
@@ -122,7 +122,7 @@ module Gpuarr
     # @return [RObject, Enumerator]
     # @example
     #   RObject[:a, :b].map(&:to_s).to_a # => ["a", "b"]
-    def map(&block) = block ? deliver(shape, elements.map(&block), [self]) : to_enum(:map) { size }
+    def map(&block) = block ? __deliver(shape, __elements.map(&block), [self]) : to_enum(:map) { size }
 
     # Like {#map}, and yields each object's position on each axis too.
     # @return [RObject, Enumerator]
@@ -133,7 +133,7 @@ module Gpuarr
 
       results = []
       each_with_index { |object, *index| results << yield(object, *index) }
-      deliver(shape, results, [self])
+      __deliver(shape, results, [self])
     end
 
     # Does nothing: objects are never deferred.
@@ -158,74 +158,74 @@ module Gpuarr
     protected
 
     # The Array that all views share. It is empty until the first write.
-    attr_reader :objects
+    attr_reader :__objects
 
-    def elements = view? ? objects_at(places) : filled_objects.dup
+    def __elements = __view? ? __objects_at(__places) : __filled_objects.dup
 
     # The objects, broadcast to a shape.
-    def spread(lengths)
-      return elements if lengths == shape
-      return elements * lengths.reduce(1, :*) if ndim.zero?
+    def __spread(lengths)
+      return __elements if lengths == shape
+      return __elements * lengths.reduce(1, :*) if ndim.zero?
 
-      objects_at(Int64.new(*lengths).store(places))
+      __objects_at(Int64.new(*lengths).store(__places))
     end
 
-    def inspected_elements = elements.map(&:inspect)
+    def __inspected_elements = __elements.map(&:inspect)
 
-    def share(other_places, shared_objects, count)
-      @places = other_places
-      @objects = shared_objects
-      @count = count
-      @view = true
+    def __share(other_places, shared_objects, count)
+      @__places = other_places
+      @__objects = shared_objects
+      @__count = count
+      @__view = true
       self
     end
 
     private
 
     def initialize_copy(original)
-      become(original.shape, original.__send__(:filled?) ? original.elements : [])
+      __become(original.shape, original.__send__(:__filled?) ? original.__elements : [])
     end
 
-    def become(lengths, own_objects = [])
+    def __become(lengths, own_objects = [])
       fresh = Int64.new(*lengths).seq
-      share(fresh, own_objects, fresh.size)
-      @view = false
+      __share(fresh, own_objects, fresh.size)
+      @__view = false
       self
     end
 
-    def view_of(other_places) = self.class.allocate.share(other_places, @objects, @count)
+    def __view_of(other_places) = self.class.allocate.__share(other_places, @__objects, @__count)
 
-    def positions = places.elements
+    def __positions = __places.__elements
 
-    def objects_at(other_places)
-      source = filled_objects
-      other_places.elements.map! { |position| source[position] }
+    def __objects_at(other_places)
+      source = __filled_objects
+      other_places.__elements.map! { |position| source[position] }
     end
 
-    def filled? = objects.size == @count
+    def __filled? = __objects.size == @__count
 
-    def filled_objects
-      raise "cannot read a #{self.class} that has not been filled" unless filled? || empty?
+    def __filled_objects
+      raise "cannot read a #{self.class} that has not been filled" unless __filled? || empty?
 
-      objects
+      __objects
     end
 
-    def element_text(object) = String.new(object.to_s)
+    def __element_text(object) = String.new(object.to_s)
 
-    def marshal_content = elements
+    def __marshal_content = __elements
 
-    def marshal_restore(lengths, content, count)
+    def __marshal_restore(lengths, content, count)
       unless content.is_a?(Array) && content.size == count
         raise ArgumentError,
               "marshal data for shape #{lengths} needs an Array of #{count}, not #{Native.describe(content)}"
       end
 
-      become(lengths, content.dup)
+      __become(lengths, content.dup)
     end
 
     # The same numbers in a class that the engine holds, or nil if none is asked for and none fits.
-    def to_numeric(type)
-      numbers = elements
+    def __to_numeric(type)
+      numbers = __elements
       nested = numbers.find { |number| number.is_a?(Enumerable) || number.is_a?(NArray) }
       raise TypeError, "an element is a #{nested.class}, not a number" if nested
 

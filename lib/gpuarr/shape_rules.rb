@@ -7,7 +7,7 @@ module Gpuarr
     module_function
 
     # The axes that a reduction's arguments name. The engine reads them, from a stand-in that is never empty.
-    def named_axes(rank, axes, axis) = Bit.new([1] * rank).__send__(:reduced_axes, axes, axis)
+    def named_axes(rank, axes, axis) = Bit.new([1] * rank).__send__(:__reduced_axes, axes, axis)
 
     # The shape that is left when the axes +along+ are reduced.
     def reduced(shape, along, keepdims)

@@ -18,14 +18,14 @@ module Gpuarr
     # Makes an unfilled array of records. Writing any part of it sets the rest to zero.
     # @param lengths [Array<Integer>] the shape
     def initialize(*lengths) # rubocop:disable Lint/MissingSuper -- the engine holds only the bytes
-      become(Bit.new(*lengths).shape)
+      __become(Bit.new(*lengths).shape)
     end
 
     # Makes a view, by the subscripts of {NArray#[]}. One record is a view with no axes.
     # @return [Struct]
     # @example
     #   Gpuarr::Struct.new { int8 :a; int8 :b }[[1, 2], [3, 4]][1].b # => 4
-    def [](*subscripts) = view_of(places_at(*subscripts))
+    def [](*subscripts) = __view_of(__places_at(*subscripts))
 
     # The receiver: a record has no Ruby value of its own.
     # @return [self]
@@ -54,7 +54,7 @@ module Gpuarr
     # @return [NArray, Numeric] a view, with the field's axes after the receiver's; a number if that makes none
     # @example
     #   Gpuarr::Struct.new { int8 :size }[[1], [2]].field(:size).to_a # => [1, 2]
-    def field(key) = column(key).extract
+    def field(key) = __column(key).extract
 
     # Stores to one field of every record. A method with the field's name and <tt>=</tt> does the same.
     # @param key [Symbol, String, Integer] its name or position
@@ -63,13 +63,13 @@ module Gpuarr
     # @example
     #   Gpuarr::Struct.new { int8 :a; int8 :b }.new(2).tap { _1.field_set(:b, 5) }.to_a # => [[0, 5], [0, 5]]
     def field_set(key, value)
-      column(key).store(value)
+      __column(key).store(value)
       value
     end
 
     # Reads and writes fields by name.
     def method_missing(name, *arguments)
-      return super unless field_accessor?(name) && arguments.size == (name.end_with?("=") ? 1 : 0)
+      return super unless __field_accessor?(name) && arguments.size == (name.end_with?("=") ? 1 : 0)
 
       arguments.empty? ? field(name) : field_set(name.to_s.chop, arguments.first)
     end
@@ -79,36 +79,36 @@ module Gpuarr
     # @return [self]
     # @example
     #   Gpuarr::Struct.new { int8 :a; int8 :b }.new(2).store([1, 2]).to_a # => [[1, 2], [1, 2]]
-    def store(source) = tap { bytes.store(self.class.cast(source).bytes) }
+    def store(source) = tap { __bytes.store(self.class.cast(source).__bytes) }
 
     # Writes one record to every element.
     # @param record [Struct, Array, 0] 0 for a record of zeros
     # @return [self]
     # @example
     #   Gpuarr::Struct.new { int8 :a; sfloat :b }.zeros(1).to_a # => [[0, 0.0]]
-    def fill(record) = record.eql?(0) ? tap { bytes.fill(0) } : store(record)
+    def fill(record) = record.eql?(0) ? tap { __bytes.fill(0) } : store(record)
 
     # Fills an unfilled array with zeros.
     # @return [self]
-    def allocate = tap { bytes.allocate }
+    def allocate = tap { __bytes.allocate }
 
     # Computes and stores any deferred writes now.
     # @return [self]
-    def evaluate = tap { bytes.evaluate }
+    def evaluate = tap { __bytes.evaluate }
 
     # Where the records are.
     # @return [:cpu, :cuda]
-    def device = bytes.device
+    def device = __bytes.device
 
     # Drops the records. Reads then raise, until it is filled again. A view is left as it is.
     # @return [self]
-    def free = tap { @storage&.free }
+    def free = tap { @__storage&.free }
 
     # The records in nested Arrays, each an Array of its fields.
     # @return [Array]
     # @example
     #   Gpuarr::Struct.new { int8 :a; int8 :b, [2] }[[1, [2, 3]]].to_a # => [[1, [2, 3]]]
-    def to_a = nest_by_shape(elements)
+    def to_a = __nest_by_shape(__elements)
 
     # Whether each pair of records has equal fields.
     # @param other [Struct, Array]
@@ -118,7 +118,7 @@ module Gpuarr
     def eq(other)
       other = self.class.cast(other)
       verdicts = definitions.map do |name, type|
-        same = column(name).eq(other.column(name))
+        same = __column(name).eq(other.__column(name))
         type.ndim.zero? || same.empty? ? same : Bit.cast(same.all?(axis: (-type.ndim..-1).to_a))
       end
       verdicts.reduce(:&)
@@ -133,102 +133,102 @@ module Gpuarr
     # @param lengths [Array<Integer, nil, true>]
     # @return [self]
     def reshape!(*lengths)
-      check_writable if frozen?
-      @places = first_bytes(bytes.reshape!(*Bit.new(*shape).reshape!(*lengths).shape, record_size))
+      __check_writable if frozen?
+      @__places = __first_bytes(__bytes.reshape!(*Bit.new(*shape).reshape!(*lengths).shape, __record_size))
       self
     end
 
     # Whether the records follow each other in row-major order.
     # @return [Boolean]
-    def contiguous? = bytes.contiguous?
+    def contiguous? = __bytes.contiguous?
 
     # The packed records.
     # @return [String]
     # @example
     #   Gpuarr::Struct.new { uint8 :a; uint8 :b }[[65, 66]].to_binary # => "AB"
-    def to_binary = bytes.to_binary
+    def to_binary = __bytes.to_binary
     alias to_string to_binary
 
     # Writes packed records.
     # @param data [String]
     # @param offset [Integer] bytes to skip
     # @return [Integer] the bytes read
-    def store_binary(data, offset = 0) = bytes.store_binary(data, offset)
+    def store_binary(data, offset = 0) = __bytes.store_binary(data, offset)
 
     # Refuses writes from now on, through views and fields too.
     # @return [self]
     def freeze
-      @storage.freeze
+      @__storage.freeze
       super
     end
 
     protected
 
     # The bytes of the records, along one more axis.
-    def bytes = region(UInt8, 0, [record_size])
+    def __bytes = __region(UInt8, 0, [__record_size])
 
-    def column(key)
+    def __column(key)
       _, type, offset = definition(key) || raise(TypeError, "#{self.class} has no field #{Native.describe(key)}")
-      return region(type.class, offset, type.shape) unless type.is_a?(Struct)
+      return __region(type.class, offset, type.shape) unless type.is_a?(Struct)
 
-      type.class.allocate.share(first_bytes(region(UInt8, offset, [*type.shape, type.record_size])))
+      type.class.allocate.__share(__first_bytes(__region(UInt8, offset, [*type.shape, type.__record_size])))
     end
 
-    def record_size = self.class::ELEMENT_BYTE_SIZE
+    def __record_size = self.class::ELEMENT_BYTE_SIZE
 
-    def share(other_places)
-      @places = other_places
-      @view = true
+    def __share(other_places)
+      @__places = other_places
+      @__view = true
       self
     end
 
-    def elements = by_record { |values| values.__send__(:elements) }
+    def __elements = __by_record { |values| values.__send__(:__elements) }
 
-    def inspected_elements
-      by_record { |values| values.__send__(:inspected_elements) }.map do |texts|
-        "[#{definitions.zip(texts).map { |(name), text| "#{name}: #{bracket(text)}" }.join(", ")}]"
+    def __inspected_elements
+      __by_record { |values| values.__send__(:__inspected_elements) }.map do |texts|
+        "[#{definitions.zip(texts).map { |(name), text| "#{name}: #{__bracket(text)}" }.join(", ")}]"
       end
     end
 
     private
 
     def initialize_copy(original)
-      become(original.shape)
-      store(original) if original.__send__(:filled?)
+      __become(original.shape)
+      store(original) if original.__send__(:__filled?)
     end
 
-    def respond_to_missing?(name, include_private) = field_accessor?(name) || super
+    def respond_to_missing?(name, include_private) = __field_accessor?(name) || super
 
-    def field_accessor?(name) = !definition(name.to_s.delete_suffix("=")).nil?
+    def __field_accessor?(name) = !definition(name.to_s.delete_suffix("=")).nil?
 
-    def become(lengths)
+    def __become(lengths)
       raise TypeError, "#{self.class} has no fields" if definitions.empty?
 
-      @storage = UInt8.new(*lengths, record_size)
-      @places = first_bytes(@storage)
-      @view = false
+      @__storage = UInt8.new(*lengths, __record_size)
+      @__places = __first_bytes(@__storage)
+      @__view = false
     end
 
-    def view_of(other_places) = self.class.allocate.share(other_places)
+    def __view_of(other_places) = self.class.allocate.__share(other_places)
 
-    def first_bytes(records) = records.__send__(:view_at, false, 0)
+    def __first_bytes(records) = records.__send__(:__view_at, false, 0)
 
-    def region(type, offset, lengths) = places.__send__(:field_view, type, offset, lengths).out_of_place!
+    def __region(type, offset, lengths) = __places.__send__(:__field_view, type, offset, lengths).out_of_place!
 
-    def filled? = places.__send__(:filled?)
+    def __filled? = __places.__send__(:__filled?)
 
     # Yields each field, and regroups the flat lists that come back into one list for each record.
-    def by_record
+    def __by_record
       return [] if empty?
 
       columns = definitions.map do |name, type|
-        type.shape.reverse.reduce(yield(column(name))) { |items, length| items.each_slice(length).to_a }
+        type.shape.reverse.reduce(yield(__column(name))) { |items, length| items.each_slice(length).to_a }
       end
       columns.transpose
     end
 
-    def bracket(text) = text.is_a?(Array) ? "[#{text.map { |item| bracket(item) }.join(", ")}]" : text
+    def __bracket(text) = text.is_a?(Array) ? "[#{text.map { |item| __bracket(item) }.join(", ")}]" : text
 
-    def formatted_elements(template) = template ? elements.map { |record| template % record } : inspected_elements
+    def __formatted_elements(template) = template ? __elements.map { |record| template % record } : __inspected_elements
   end
 end

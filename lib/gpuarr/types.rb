@@ -108,17 +108,17 @@ module Gpuarr
     # @param other [Object]
     # @return [Boolean]
     def ==(other)
-      other = cast_to_compare(other) unless other.is_a?(Traits::Numbers)
+      other = __cast_to_compare(other) unless other.is_a?(Traits::Numbers)
       !other.nil? && shape == other.shape && (empty? || eq(other).all?)
     end
 
     private
 
     # An operand that +eq+ takes and does not write to, or nil if there is none.
-    def cast_to_compare(other)
+    def __cast_to_compare(other)
       return if other.nil? || other.is_a?(Struct)
 
-      other.is_a?(NArray) ? other.operand : self.class.cast(other)
+      other.is_a?(NArray) ? other.__operand : self.class.cast(other)
     rescue CastError, TypeError, RangeError
       nil
     end

@@ -112,12 +112,12 @@ module Gpuarr
     def column_major? = false
 
     # An Enumerator shows what it walks only when it is inspected, and walking it would miss that -1 means the end.
-    def self.enumerated_range(enumerator)
+    def self.__enumerated_range(enumerator)
       parts = /\A#<Enumerator: (-?\d+)\.\.(\.)?(-?\d+)?:each>\z/.match(enumerator.inspect)
       raise TypeError, "an Enumerator is a subscript only if it is that of a Range of Integers" unless parts
 
       Range.new(parts[1].to_i, parts[3]&.to_i, parts[2])
     end
-    private_class_method :enumerated_range
+    private_class_method :__enumerated_range
   end
 end

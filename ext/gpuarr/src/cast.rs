@@ -85,7 +85,7 @@ pub fn adopt(value: Value, dtype: Option<DType>) -> Result<Option<Array>> {
         return Ok(None);
     }
     let class = dtype.map_or(nil(), |dtype| known().class(dtype).as_value());
-    let adopted: Value = known().narray().funcall("adopt", (value, class))?;
+    let adopted: Value = known().narray().funcall("__adopt", (value, class))?;
     Ok(settled(adopted)?.map(|narray| narray.array().clone()))
 }
 
@@ -110,7 +110,7 @@ fn collection(value: Value, dtype: DType) -> Result<Array> {
     } else if steps(value).is_some() {
         return from_literal(arguments::list(&[value]), dtype);
     } else if value.is_kind_of(ruby().class_enumerator()) {
-        return from_literal(known().narray().funcall("listed", (value,))?, dtype);
+        return from_literal(known().narray().funcall("__listed", (value,))?, dtype);
     }
     match value.check_funcall::<_, _, Value>("to_a", ()).transpose()?.map(RArray::from_value) {
         Some(Some(list)) => from_literal(list, dtype),

@@ -78,7 +78,7 @@ fn operator(op: Op, receiver: Value, arguments: &[Value]) -> Result<Value> {
     } else if let Some(list) = RArray::from_value(other) {
         apply(op, own, &[left, Arg::Array(&cast::from_literal(list, own)?)])?
     } else {
-        return receiver.funcall("mixed", (ruby().to_symbol(op.name()), other));
+        return receiver.funcall("__mixed", (ruby().to_symbol(op.name()), other));
     };
     deliver(result, &[receiver, other])
 }

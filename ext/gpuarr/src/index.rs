@@ -126,5 +126,5 @@ fn at(receiver: Value, subscripts: &[Value]) -> Result<Value> {
 pub fn define(registry: &Registry) -> Result<()> {
     let slice = method(|receiver, subscripts| view(narray(receiver)?, subscripts, Integers::Keep));
     registry.methods([("[]", method(read)), ("[]=", method(write)), ("slice", slice), ("at", method(at))])?;
-    registry.private_methods([("view_at", method(view_at))])
+    registry.private_methods([("__view_at", method(view_at))])
 }

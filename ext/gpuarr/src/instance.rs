@@ -138,10 +138,10 @@ pub fn define(registry: &Registry) -> Result<()> {
 
     registry.private_methods([
         ("initialize", method(initialize)),
-        ("view?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.base().is_some())))),
-        ("filled?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.array().is_filled())))),
-        ("writable?", method(|receiver, arguments| Ok(boolean(is_writable(alone(receiver, arguments)?))))),
-        ("check_writable", method(|receiver, arguments| check_writable(alone(receiver, arguments)?).map(|()| nil()))),
+        ("__view?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.base().is_some())))),
+        ("__filled?", method(|receiver, arguments| Ok(boolean(alone(receiver, arguments)?.array().is_filled())))),
+        ("__writable?", method(|receiver, arguments| Ok(boolean(is_writable(alone(receiver, arguments)?))))),
+        ("__check_writable", method(|receiver, arguments| check_writable(alone(receiver, arguments)?).map(|()| nil()))),
     ])?;
     known()
         .numeric_classes()

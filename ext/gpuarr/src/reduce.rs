@@ -129,5 +129,5 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("min_index", method(|_, arguments| flat_index(Statistic::ArgMin, arguments))),
         ("max_index", method(|_, arguments| flat_index(Statistic::ArgMax, arguments))),
     ])?;
-    registry.private_methods([("reduced_axes", method(reduced_axes))])
+    registry.private_methods([("__reduced_axes", method(reduced_axes))])
 }

@@ -106,7 +106,7 @@ pub fn element_index(array: &Array, subscripts: &[Value]) -> Result<Dims> {
 pub fn range(value: Value) -> Result<Option<Steps>> {
     match steps(value) {
         None if value.is_kind_of(ruby().class_enumerator()) => {
-            Ok(steps(known().narray().funcall("enumerated_range", (value,))?))
+            Ok(steps(known().narray().funcall("__enumerated_range", (value,))?))
         }
         found => Ok(found),
     }

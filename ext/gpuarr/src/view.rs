@@ -174,6 +174,6 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("expand_dims", method(expand_dims)),
         ("reshape!", method(reshape_in_place)),
     ])?;
-    registry.private_methods([("field_view", method(field_view))])?;
+    registry.private_methods([("__field_view", method(field_view))])?;
     registry.primitives([("reverse", method(reverse)), ("diagonal", method(diagonal))])
 }

@@ -36,11 +36,11 @@ module Gpuarr
     # @example
     #   Int32[[1, 2], [3, 4]].each_over_axis(1).map(&:to_a) # => [[1, 3], [2, 4]]
     def each_over_axis(axis = 0)
-      source = with_rank(1)
+      source = __with_rank(1)
       return to_enum(:each_over_axis, axis) { source.shape[axis] } unless block_given?
 
       axis = source.check_axis(axis)
-      source.shape[axis].times { |position| yield source.along(axis, position) }
+      source.shape[axis].times { |position| yield source.__along(axis, position) }
       self
     end
 
@@ -56,24 +56,24 @@ module Gpuarr
     end
 
     # Subscripts one axis, and keeps the others whole.
-    def along(axis, subscript)
+    def __along(axis, subscript)
       subscripts = Array.new(ndim, true)
       subscripts[axis] = subscript
       self[*subscripts]
     end
 
     # Positions +from...to+ of an axis. A Range cannot be empty at either end of the axis.
-    def run_along(axis, from, to) = along(axis, from < to ? from...to : [])
+    def __run_along(axis, from, to) = __along(axis, from < to ? from...to : [])
 
     # Adds leading axes of length 1 until there are +rank+ axes.
-    def with_rank(rank) = ndim >= rank ? self : expand_dims(0).with_rank(rank)
+    def __with_rank(rank) = ndim >= rank ? self : expand_dims(0).__with_rank(rank)
 
     # Moves one axis, and keeps the others in order.
-    def move_axis(from, to) = from == to ? self : transpose(*(0...ndim).grep_v(from).insert(to, from))
+    def __move_axis(from, to) = from == to ? self : transpose(*(0...ndim).grep_v(from).insert(to, from))
 
     # The receiver as an operand that arithmetic will not overwrite.
-    def operand = inplace? ? view.out_of_place! : self
+    def __operand = inplace? ? view.out_of_place! : self
 
-    def shape_with(axis, length) = shape.fill(length, axis, 1)
+    def __shape_with(axis, length) = shape.fill(length, axis, 1)
   end
 end

@@ -11,10 +11,10 @@ module Gpuarr
       #   NArray.cast([1, 2.5]).class # => DFloat
       def cast(value)
         return value if value.is_a?(NArray)
-        return type_for(value).cast(value) if value.is_a?(Array) || value.is_a?(Numeric)
+        return __type_for(value).cast(value) if value.is_a?(Array) || value.is_a?(Numeric)
         raise TypeError, "cannot make an array from a #{value.class}" unless value.respond_to?(:to_a)
 
-        adopt_numo(value) || cast(listed(value))
+        __adopt_numo(value) || cast(__listed(value))
       end
 
       # Like +cast+, but the result has at least one axis, and an array keeps its class.
@@ -25,7 +25,7 @@ module Gpuarr
       def asarray(value)
         return self[value] if value.is_a?(Numeric) || value.is_a?(Range)
 
-        value = adopt_numo(value) || value
+        value = __adopt_numo(value) || value
         return cast(value) unless value.is_a?(NArray)
 
         value.ndim.zero? ? value.expand_dims(0) : value
@@ -34,29 +34,29 @@ module Gpuarr
       private
 
       # Like +cast+, but Ruby's Rationals and other rare numbers become floats, where they would make an RObject.
-      def cast_numbers(value)
+      def __cast_numbers(value)
         array = cast(value)
         return array unless array.is_a?(RObject) && !array.equal?(value)
 
-        objects = array.__send__(:elements)
+        objects = array.__send__(:__elements)
         return array unless objects.all?(Numeric)
 
         (objects.all?(&:real?) ? DFloat : DComplex).cast(array)
       end
 
       # The value's +to_a+, unless it is a range that never ends or is too long for any array.
-      def listed(value)
+      def __listed(value)
         counted = (value in Range | Enumerator::ArithmeticSequence) && value.begin.is_a?(Numeric)
         Bit.new(array_shape([value])) if counted
         length = value.size if value.is_a?(Enumerator)
         raise ArgumentError, "cannot make an array from an endless #{value.class}" if length == Float::INFINITY
 
-        check_fits(length) if length.is_a?(Integer)
+        __check_fits(length) if length.is_a?(Integer)
         value.to_a.to_ary
       end
 
       # Refuses at once more elements than memory could hold.
-      def check_fits(count) = array_shape([0...count])
+      def __check_fits(count) = array_shape([0...count])
     end
 
     # Makes an unfilled array of the same class and shape.
@@ -101,39 +101,39 @@ module Gpuarr
     # @raise [TypeError] unless there is exactly one element
     # @example
     #   DFloat[[2.75]].to_i # => 2
-    def to_i = only_element(Integer).to_i
+    def to_i = __only_element(Integer).to_i
 
     # The only element, as a Float.
     # @return [Float]
     # @raise [TypeError] unless there is exactly one element
     # @example
     #   Int32[2].to_f # => 2.0
-    def to_f = only_element(Float).to_f
+    def to_f = __only_element(Float).to_f
 
     # The only element, as a Complex.
     # @return [Complex]
     # @raise [TypeError] unless there is exactly one element
     # @example
     #   Int32[2].to_c # => Complex(2, 0)
-    def to_c = Complex(only_element(Complex))
+    def to_c = Complex(__only_element(Complex))
 
     protected
 
-    def integers? = is_a?(Traits::Integers)
+    def __integers? = is_a?(Traits::Integers)
 
     # The elements as one Ruby Array, in row-major order.
-    def elements = empty? ? [] : flatten.to_a
+    def __elements = empty? ? [] : flatten.to_a
 
     private
 
-    def only_element(target)
+    def __only_element(target)
       return self[0] if size == 1 && !is_a?(Struct)
 
       raise TypeError, "can't convert #{self.class} of shape #{shape} into #{target}"
     end
 
     # Groups a row-major list into nested Arrays of the receiver's shape, as +to_a+ gives them.
-    def nest_by_shape(list)
+    def __nest_by_shape(list)
       return Int8.zeros(*shape).to_a if empty?
 
       shape.drop(1).reverse.reduce(list) { |items, length| items.each_slice(length).to_a }

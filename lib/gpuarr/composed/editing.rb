@@ -10,14 +10,14 @@ module Gpuarr
     # @example
     #   Int32[[1, 2, 3], [4, 5, 6]].delete([0, 2], 1).to_a # => [[2], [5]]
     def delete(positions, axis = nil)
-      return with_rank(1).flatten.delete(positions, 0) unless axis
+      return __with_rank(1).flatten.delete(positions, 0) unless axis
 
       axis = check_axis(axis)
       length = shape[axis]
       is_slice = positions.is_a?(Integer) && positions >= -length && positions < length
-      return delete_slice(positions % length, axis, length) if is_slice
+      return __delete_slice(positions % length, axis, length) if is_slice
 
-      along(axis, positions_except(:delete, positions, length)).dup
+      __along(axis, __positions_except(:delete, positions, length)).dup
     end
 
     # Copies the array with values put in before some positions of an axis, or with no axis of the flattened array.
@@ -31,24 +31,24 @@ module Gpuarr
     #   Int32[[1, 2], [3, 4]].insert(1, [8, 9], axis: 1).to_a # => [[1, 8, 2], [3, 9, 4]]
     def insert(positions, values, axis: nil)
       values = self.class.asarray(values)
-      return with_rank(1).flatten.insert(positions, values.flatten, axis: 0) unless axis
+      return __with_rank(1).flatten.insert(positions, values.flatten, axis: 0) unless axis
 
       axis = check_axis(axis)
-      values = values.with_rank(ndim)
+      values = values.__with_rank(ndim)
       # For a bare Integer, the values are one slice across the axis, or a list of such slices.
-      values = values.move_axis(0, axis) if positions.is_a?(Numeric)
-      gaps = gaps_at(positions, shape[axis])
-      gaps.size == 1 ? insert_block(gaps[0], values, axis) : insert_apart(gaps, values, axis)
+      values = values.__move_axis(0, axis) if positions.is_a?(Numeric)
+      gaps = __gaps_at(positions, shape[axis])
+      gaps.size == 1 ? __insert_block(gaps[0], values, axis) : __insert_apart(gaps, values, axis)
     end
 
     private
 
     # Two block copies, which are far quicker than a gather.
-    def delete_slice(position, axis, length)
-      self.class.concatenate([run_along(axis, 0, position), run_along(axis, position + 1, length)], axis:)
+    def __delete_slice(position, axis, length)
+      self.class.concatenate([__run_along(axis, 0, position), __run_along(axis, position + 1, length)], axis:)
     end
 
-    def positions_except(name, positions, length)
+    def __positions_except(name, positions, length)
       Native.check_parts(name, length, shape)
       wanted = Bit.ones(length)
       wanted[positions] = 0
@@ -56,8 +56,8 @@ module Gpuarr
     end
 
     # An axis of length n has the gaps 0 to n.
-    def gaps_at(positions, length)
-      gaps = Int64.cast(Int64.asarray(positions)).flatten.operand
+    def __gaps_at(positions, length)
+      gaps = Int64.cast(Int64.asarray(positions)).flatten.__operand
       return gaps if gaps.empty?
 
       outside = gaps.minmax.find { |gap| !gap.between?(-length - 1, length) }
@@ -66,24 +66,24 @@ module Gpuarr
       (gaps + (length + 1)) % (length + 1)
     end
 
-    def insert_block(gap, values, axis)
-      block = self.class.new(*shape_with(axis, values.shape[axis])).store(values)
-      run_along(axis, 0, gap).concatenate(block, run_along(axis, gap, shape[axis]), axis:)
+    def __insert_block(gap, values, axis)
+      block = self.class.new(*__shape_with(axis, values.shape[axis])).store(values)
+      __run_along(axis, 0, gap).concatenate(block, __run_along(axis, gap, shape[axis]), axis:)
     end
 
-    def insert_apart(gaps, values, axis)
+    def __insert_apart(gaps, values, axis)
       return dup if gaps.empty?
 
       length = shape[axis] + gaps.size
-      slots = slots_for(gaps)
-      result = self.class.new(*shape_with(axis, length))
-      result.along(axis, positions_except(:insert, slots, length)).store(self)
-      result.along(axis, slots).store(values)
+      slots = __slots_for(gaps)
+      result = self.class.new(*__shape_with(axis, length))
+      result.__along(axis, __positions_except(:insert, slots, length)).store(self)
+      result.__along(axis, slots).store(values)
       result
     end
 
     # Each new slice is pushed along by those that go in before it.
-    def slots_for(gaps)
+    def __slots_for(gaps)
       earlier = gaps.new_zeros
       earlier[gaps.sort_index] = gaps.new_narray.seq
       gaps + earlier

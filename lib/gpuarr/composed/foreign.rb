@@ -23,26 +23,26 @@ module Gpuarr
       private
 
       # The engine's stand-in for a value that it cannot read, in the class that it wants if any, or nil for none.
-      def adopt(value, type = nil)
-        value = adopt_numo(value) || value
+      def __adopt(value, type = nil)
+        value = __adopt_numo(value) || value
         case value
         when Struct then raise CastError, "cannot take the records of #{value.class} for numbers: choose a field"
-        when RObject then value.__send__(:to_numeric, type)
+        when RObject then value.__send__(:__to_numeric, type)
         when NArray then value
         end
       end
 
       # A copy of an array of the real Numo, or nil for anything else.
-      def adopt_numo(value)
+      def __adopt_numo(value)
         return unless defined?(::Numo::NArray) && !::Numo::NArray.equal?(NArray) && value.is_a?(::Numo::NArray)
 
         name = SHARED_WITH_NUMO.find { |shared| value.is_a?(::Numo.const_get(shared)) }
         # Numo packs some views of Bit wrongly, and copies of them rightly.
-        name && copy_across(name == :Bit ? value.dup : value, Gpuarr.const_get(name))
+        name && __copy_across(name == :Bit ? value.dup : value, Gpuarr.const_get(name))
       end
 
       # Copies an array to the other library's class of that name.
-      def copy_across(array, type)
+      def __copy_across(array, type)
         return type.zeros(array.shape) if array.empty?
 
         type.allocate.tap { |copy| copy.marshal_load(array.marshal_dump) }
@@ -57,14 +57,14 @@ module Gpuarr
       return self if is_a?(::Numo::NArray)
 
       name = SHARED_WITH_NUMO.find { |shared| is_a?(Gpuarr.const_get(shared)) }
-      name ? NArray.__send__(:copy_across, self, ::Numo.const_get(name)) : SFloat.cast(self).to_numo
+      name ? NArray.__send__(:__copy_across, self, ::Numo.const_get(name)) : SFloat.cast(self).to_numo
     end
 
     private
 
     # Runs a binary operation whose operand the engine cannot read.
-    def mixed(operation, other, ...)
-      array = NArray.__send__(:adopt_numo, other)
+    def __mixed(operation, other, ...)
+      array = NArray.__send__(:__adopt_numo, other)
       return __send__(operation, array, ...) if array
       raise CastError, "#{operation}: cannot combine #{self.class} with #{other.class}" unless other.is_a?(RObject)
 

@@ -15,10 +15,10 @@ module Gpuarr
         alike = Native.concatenate(self, parts, axis)
         return alike if alike
 
-        parts = list_of(parts).map { |part| part.is_a?(NArray) ? part : adopt_numo(part) || part }
+        parts = __list_of(parts).map { |part| part.is_a?(NArray) ? part : __adopt_numo(part) || part }
         type = equal?(NArray) ? array_type(parts) : self
-        parts.map! { |part| joinable(part, type) }
-        parts.first.__send__(:join_parts, parts, axis, type)
+        parts.map! { |part| __joinable(part, type) }
+        parts.first.__send__(:__join_parts, parts, axis, type)
       end
 
       # Stacks arrays as rows: along axis 0, with a vector as one row.
@@ -26,7 +26,7 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   Int32.vstack([[1, 2], [3, 4]]).to_a # => [[1, 2], [3, 4]]
-      def vstack(parts) = stack_lifted(parts, 0, [%i[new new], [:new, true]])
+      def vstack(parts) = __stack_lifted(parts, 0, [%i[new new], [:new, true]])
 
       # Stacks arrays side by side: along axis 1, or end to end if all are vectors.
       # @param parts [Array<NArray, Array, Numeric>]
@@ -34,7 +34,7 @@ module Gpuarr
       # @example
       #   Int32.hstack([[[1], [2]], [[3], [4]]]).to_a # => [[1, 3], [2, 4]]
       def hstack(parts)
-        parts = list_of(parts).map { |part| asarray(part) }
+        parts = __list_of(parts).map { |part| asarray(part) }
         concatenate(parts, axis: parts.any? { |part| part.ndim > 1 } ? 1 : 0)
       end
 
@@ -43,33 +43,33 @@ module Gpuarr
       # @return [NArray]
       # @example
       #   Int32.dstack([[1, 2], [3, 4]]).to_a # => [[[1, 3], [2, 4]]]
-      def dstack(parts) = stack_lifted(parts, 2, [%i[new new new], [:new, true, :new], [true, true, :new]])
+      def dstack(parts) = __stack_lifted(parts, 2, [%i[new new new], [:new, true, :new], [true, true, :new]])
 
       # Stacks arrays as columns: along axis 1, with a vector as one column.
       # @param parts [Array<NArray, Array, Numeric>]
       # @return [NArray]
       # @example
       #   Int32.column_stack([[1, 2], [3, 4]]).to_a # => [[1, 3], [2, 4]]
-      def column_stack(parts) = stack_lifted(parts, 1, [%i[new new], [true, :new]])
+      def column_stack(parts) = __stack_lifted(parts, 1, [%i[new new], [true, :new]])
 
       private
 
       # +lifts[n]+ holds the subscripts that give a part with +n+ axes the ones it lacks.
-      def stack_lifted(parts, axis, lifts)
-        lifted = list_of(parts).map do |part|
+      def __stack_lifted(parts, axis, lifts)
+        lifted = __list_of(parts).map do |part|
           array = cast(part)
           array.ndim < lifts.size ? array[*lifts[array.ndim]] : array
         end
         concatenate(lifted, axis:)
       end
 
-      def list_of(parts)
+      def __list_of(parts)
         raise TypeError, "expected a list of arrays, not a #{parts.class}" unless parts.is_a?(Enumerable)
 
-        listed(parts).tap { |list| raise ArgumentError, "there are no arrays to join" if list.empty? }
+        __listed(parts).tap { |list| raise ArgumentError, "there are no arrays to join" if list.empty? }
       end
 
-      def joinable(part, type)
+      def __joinable(part, type)
         case part
         when NArray then part
         when Array, Numeric then type.asarray(part)
@@ -99,7 +99,7 @@ module Gpuarr
     #   Int32[[1, 2], [3, 4]].append(5).to_a # => [1, 2, 3, 4, 5]
     def append(values, axis: nil)
       values = self.class.cast(values)
-      return with_rank(1).flatten.concatenate(values.with_rank(1).flatten) unless axis
+      return __with_rank(1).flatten.concatenate(values.__with_rank(1).flatten) unless axis
       raise DimensionError, "cannot append shape #{values.shape} to #{shape}: the ranks differ" if values.ndim != ndim
 
       concatenate(values, axis:)
@@ -107,16 +107,16 @@ module Gpuarr
 
     private
 
-    def join_parts(parts, axis, type)
+    def __join_parts(parts, axis, type)
       rank = parts.map(&:ndim).max
-      parts.map! { |part| part.with_rank(rank) }
+      parts.map! { |part| part.__with_rank(rank) }
       axis = parts.first.check_axis(axis)
-      joined = type.new(joined_shape(parts.map(&:shape), axis))
+      joined = type.new(__joined_shape(parts.map(&:shape), axis))
       native = joined.is_a?(Traits::Elements) && parts.all?(Traits::Elements)
-      native ? Native.join(joined, parts, axis) : store_end_to_end(joined, parts, axis)
+      native ? Native.join(joined, parts, axis) : __store_end_to_end(joined, parts, axis)
     end
 
-    def store_end_to_end(joined, parts, axis)
+    def __store_end_to_end(joined, parts, axis)
       subscripts = Array.new(joined.ndim, true)
       parts.reject(&:empty?).reduce(0) do |start, part|
         subscripts[axis] = start...(start + part.shape[axis])
@@ -126,7 +126,7 @@ module Gpuarr
       joined.allocate
     end
 
-    def joined_shape(shapes, axis)
+    def __joined_shape(shapes, axis)
       joined = shapes.first.dup
       total = shapes.sum do |lengths|
         joined[axis] = lengths[axis]

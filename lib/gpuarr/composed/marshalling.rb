@@ -12,7 +12,7 @@ module Gpuarr
     # @return [Array(Integer, Array<Integer>, Integer, String)]
     # @example
     #   UInt8[65, 66].marshal_dump # => [1, [2], 0, "AB"]
-    def marshal_dump = [MARSHAL_VERSION, shape, 0, marshal_content]
+    def marshal_dump = [MARSHAL_VERSION, shape, 0, __marshal_content]
 
     # Replaces the shape and elements with those of a {#marshal_dump}. A bad payload leaves the array as it was.
     # @param payload [Array]
@@ -26,16 +26,16 @@ module Gpuarr
       end
 
       _, lengths, flags, content = payload
-      marshal_restore(lengths, content, marshal_size(lengths))
-      reverse_bytes if flags == MARSHAL_SWAPPED
+      __marshal_restore(lengths, content, __marshal_size(lengths))
+      __reverse_bytes if flags == MARSHAL_SWAPPED
       self
     end
 
     private
 
-    def marshal_content = empty? ? "".b : operand.to_host.to_binary
+    def __marshal_content = empty? ? "".b : __operand.to_host.to_binary
 
-    def marshal_size(lengths)
+    def __marshal_size(lengths)
       unless lengths.all? { |length| length.is_a?(Integer) && !length.negative? }
         raise ArgumentError, "marshal data has a bad shape: #{Native.describe(lengths)}"
       end
@@ -43,7 +43,7 @@ module Gpuarr
       Bit.new(*lengths).size
     end
 
-    def marshal_restore(lengths, content, count)
+    def __marshal_restore(lengths, content, count)
       raise TypeError, "marshal data for #{self.class} holds a String, not a #{content.class}" unless content in String
 
       bytes = ((count * self.class::ELEMENT_BIT_SIZE) + 7) / 8
@@ -51,12 +51,12 @@ module Gpuarr
         raise ArgumentError, "marshal data for shape #{lengths} has #{content.bytesize} bytes, not #{bytes}"
       end
 
-      marshal_reshape(lengths)
+      __marshal_reshape(lengths)
       count.zero? ? allocate : store_binary(content)
     end
 
     # Numo reverses a complex number as a whole, where +swap_byte+ reverses each part.
-    def reverse_bytes
+    def __reverse_bytes
       width = self.class::ELEMENT_BIT_SIZE / 8
       return if width < 2 || empty? || is_a?(RObject)
 
@@ -64,6 +64,6 @@ module Gpuarr
     end
 
     # A subclass may have given +initialize+ other parameters.
-    def marshal_reshape(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
+    def __marshal_reshape(lengths) = NArray.instance_method(:initialize).bind_call(self, *lengths)
   end
 end

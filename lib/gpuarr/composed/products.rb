@@ -19,9 +19,9 @@ module Gpuarr
     #   Int32[1, 2].outer([1, 10]).to_a # => [[1, 10], [2, 20]]
     def outer(other, axis: nil)
       other = NArray.cast(other)
-      after = axis ? axes_after(axis, other) : 0
-      column = operand.expand_dims(ndim - after)
-      column * (other.ndim.zero? ? other.operand : other.operand.expand_dims(other.ndim - after - 1))
+      after = axis ? __axes_after(axis, other) : 0
+      column = __operand.expand_dims(ndim - after)
+      column * (other.ndim.zero? ? other.__operand : other.__operand.expand_dims(other.ndim - after - 1))
     end
 
     # The Kronecker product: a copy of the other array for each element, scaled by it.
@@ -32,15 +32,15 @@ module Gpuarr
     def kron(other)
       other = NArray.cast(other)
       rank = [ndim, other.ndim, 1].max
-      scales, block = [self, other].map { |factor| factor.operand.with_rank(rank) }
-      product = scales.interleaved(true, :new) * block.interleaved(:new, true)
+      scales, block = [self, other].map { |factor| factor.__operand.__with_rank(rank) }
+      product = scales.__interleaved(true, :new) * block.__interleaved(:new, true)
       product.reshape!(*product.shape.each_slice(2).map { |count, length| count * length })
     end
 
     private
 
     # How many axes follow +axis+ once the two arrays are aligned at their last.
-    def axes_after(axis, other)
+    def __axes_after(axis, other)
       after = [ndim, other.ndim].max - check_axis(axis) - 1
       return after if after < [ndim, other.ndim].min
 

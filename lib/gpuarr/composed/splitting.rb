@@ -13,7 +13,7 @@ module Gpuarr
     def split(cuts, axis: 0)
       axis = check_axis(axis)
       length = shape[axis]
-      [0, *cut_points(cuts, length), length].each_cons(2).map { |from, to| run_along(axis, from, to) }
+      [0, *__cut_points(cuts, length), length].each_cons(2).map { |from, to| __run_along(axis, from, to) }
     end
 
     # Cuts between rows: {#split} along axis 0.
@@ -39,15 +39,15 @@ module Gpuarr
 
     private
 
-    def cut_points(cuts, length)
-      case NArray.__send__(:adopt_numo, cuts) || cuts
-      when Integer then even_cut_points(cuts, length)
+    def __cut_points(cuts, length)
+      case NArray.__send__(:__adopt_numo, cuts) || cuts
+      when Integer then __even_cut_points(cuts, length)
       when Array, NArray then cuts.to_a.map { |cut| (cut.negative? ? cut + length : cut).to_int.clamp(0, length) }
       else raise TypeError, "split takes a number of pieces or an array of positions, not a #{cuts.class}"
       end
     end
 
-    def even_cut_points(count, length)
+    def __even_cut_points(count, length)
       raise ArgumentError, "cannot split into #{count} pieces" if count.negative?
       raise RangeError, "cannot split an axis of length #{length} into #{count} pieces" if count > [length, 1].max
 

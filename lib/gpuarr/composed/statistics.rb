@@ -16,11 +16,11 @@ module Gpuarr
         raise ShapeError, "cannot take a difference of order #{order} along an axis of length #{shape[axis]}"
       end
       return dup if order.zero?
-      return along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
+      return __along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
 
       # An indexed view is then gathered once, not for each of its two slices.
-      terms = contiguous? ? operand : operand.dup
-      order.times { terms = terms.along(axis, 1..-1) - terms.along(axis, 0..-2) }
+      terms = contiguous? ? __operand : __operand.dup
+      order.times { terms = terms.__along(axis, 1..-1) - terms.__along(axis, 0..-2) }
       terms
     end
 
@@ -36,8 +36,8 @@ module Gpuarr
       end
       raise ShapeError, "cannot take a percentile of empty shape #{shape}" if empty?
 
-      lanes = axis ? move_axis(check_axis(axis), ndim - 1) : with_rank(1).flatten
-      lanes.operand.sort(axis: -1).quantile_of_sorted(percent / 100.0)
+      lanes = axis ? __move_axis(check_axis(axis), ndim - 1) : __with_rank(1).flatten
+      lanes.__operand.sort(axis: -1).__quantile_of_sorted(percent / 100.0)
     end
 
     # The covariance of variables, with one row for each variable and one column for each observation.
@@ -51,50 +51,50 @@ module Gpuarr
     def cov(others = nil, ddof: 1, fweights: nil, aweights: nil)
       raise ArgumentError, "ddof must be 0 or 1, not #{Native.describe(ddof)}" unless [0, 1].include?(ddof)
 
-      data = cov_variables(others)
-      counts = fweights && data.observation_counts(fweights)
-      trust = aweights && data.observation_weights(:aweights, aweights)
+      data = __cov_variables(others)
+      counts = fweights && data.__observation_counts(fweights)
+      trust = aweights && data.__observation_weights(:aweights, aweights)
       weights = [counts, trust].compact.reduce(:*)
-      data.cov_scatter(weights) / data.cov_freedom(weights, trust, ddof)
+      data.__cov_scatter(weights) / data.__cov_freedom(weights, trust, ddof)
     end
 
     protected
 
     # The receiver is sorted along its last axis, so any NaN is at the end of its lane.
-    def quantile_of_sorted(share)
-      return quantile_of_ragged(share) if respond_to?(:isnan) && slice(false, -1).isnan.any?
+    def __quantile_of_sorted(share)
+      return __quantile_of_ragged(share) if respond_to?(:isnan) && slice(false, -1).isnan.any?
 
       below, fraction = (share * (shape.last - 1)).divmod(1)
-      return along(-1, -1).dup if below == shape.last - 1
+      return __along(-1, -1).dup if below == shape.last - 1
 
       # Integers become floats first: the gap between two of them may not fit their class.
-      low = along(-1, below) * 1.0
-      fraction.zero? ? low : low + ((along(-1, below + 1) - low) * fraction)
+      low = __along(-1, below) * 1.0
+      fraction.zero? ? low : low + ((__along(-1, below + 1) - low) * fraction)
     end
 
-    def observation_counts(counts)
-      counts = observation_weights(:fweights, counts)
+    def __observation_counts(counts)
+      counts = __observation_weights(:fweights, counts)
       raise ArgumentError, "fweights must be whole numbers" unless counts == counts.floor
 
       counts
     end
 
-    def observation_weights(name, weights)
-      weights = NArray.cast(weights).operand
+    def __observation_weights(name, weights)
+      weights = NArray.cast(weights).__operand
       expected = shape.last(1)
       raise ArgumentError, "#{name} must have shape #{expected}, not #{weights.shape}" if weights.shape != expected
       raise ArgumentError, "#{name} must not be negative, but has #{weights.min}" if weights.min.negative?
 
-      weights.integers? ? Int64.cast(weights) : weights
+      weights.__integers? ? Int64.cast(weights) : weights
     end
 
-    def cov_scatter(weights)
+    def __cov_scatter(weights)
       centre = weights ? mulsum(weights, axis: -1, keepdims: true) / weights.sum : mean(axis: -1, keepdims: true)
       deviations = self - centre
       deviations.dot((weights ? deviations * weights : deviations).transpose.conj)
     end
 
-    def cov_freedom(weights, trust, ddof)
+    def __cov_freedom(weights, trust, ddof)
       total = weights ? weights.sum : shape.last
       freedom = total - (trust ? ddof * weights.mulsum(trust).fdiv(total) : ddof)
       return freedom if freedom.positive?
@@ -106,23 +106,23 @@ module Gpuarr
     private
 
     # Each lane has its own number of values, so its neighbours are gathered by flat position.
-    def quantile_of_ragged(share)
+    def __quantile_of_ragged(share)
       rank = DFloat.maximum(isnan.count_false(axis: -1, keepdims: true) - 1, 0) * share
-      low, high = [rank.floor, rank.ceil].map { |offsets| pick_from_lanes(offsets) }
-      (low + ((high - low) * self.class.cast(rank - rank.floor))).along(-1, 0)
+      low, high = [rank.floor, rank.ceil].map { |offsets| __pick_from_lanes(offsets) }
+      (low + ((high - low) * self.class.cast(rank - rank.floor))).__along(-1, 0)
     end
 
-    def pick_from_lanes(offsets)
+    def __pick_from_lanes(offsets)
       self[Int64.new(*offsets.shape).seq(0, shape.last) + Int64.cast(offsets)]
     end
 
-    def cov_variables(others)
-      tables = [self, others].compact.map { |table| NArray.cast(table).operand }
+    def __cov_variables(others)
+      tables = [self, others].compact.map { |table| NArray.cast(table).__operand }
       deep = tables.find { |table| table.ndim > 2 }
       raise ShapeError, "cov takes vectors or matrices, not shape #{deep.shape}" if deep
 
       data = others ? NArray.vstack(tables) : tables.first
-      data.integers? ? DFloat.cast(data) : data
+      data.__integers? ? DFloat.cast(data) : data
     end
   end
 end

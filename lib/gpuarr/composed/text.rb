@@ -53,13 +53,13 @@ module Gpuarr
     # @example
     #   DFloat[1, 2.5].inspect # => "#{DFloat}#shape=[2]\n[1, 2.5]"
     def inspect
-      heading = "#{self.class}#{"(view)" if view?}#shape=[#{shape.join(",")}]"
-      return "#{heading}#{view? && filled? ? "[]" : "(empty)"}" if empty? || !filled?
+      heading = "#{self.class}#{"(view)" if __view?}#shape=[#{shape.join(",")}]"
+      return "#{heading}#{__view? && __filled? ? "[]" : "(empty)"}" if empty? || !__filled?
 
       inspector = Inspector.new(shape)
       # Reading a view of a deferred array would compute all of it; a copy of the view computes only its own part.
-      corner = ndim.zero? ? self : operand[*inspector.corner].dup
-      "#{heading}\n#{corner.laid_out_by(inspector)}"
+      corner = ndim.zero? ? self : __operand[*inspector.corner].dup
+      "#{heading}\n#{corner.__laid_out_by(inspector)}"
     end
 
     # Formats each element.
@@ -67,37 +67,37 @@ module Gpuarr
     # @return [RObject] Strings, in the same shape
     # @example
     #   DFloat[1, 2.5].format("%.2f").to_a # => ["1.00", "2.50"]
-    def format(template = nil) = RObject.__send__(:holding, shape, formatted_elements(template))
+    def format(template = nil) = RObject.__send__(:__holding, shape, __formatted_elements(template))
 
     # Formats each element, into nested Arrays.
     # @param (see #format)
     # @return [Array]
     # @example
     #   DFloat[[1, 1e-7]].format_to_a # => [["1", "1e-07"]]
-    def format_to_a(template = nil) = nest_by_shape(formatted_elements(template))
+    def format_to_a(template = nil) = __nest_by_shape(__formatted_elements(template))
 
     # Prints the shape and flags to standard output, without computing anything.
     # @return [nil]
     def debug_info
-      facts = { shape:, size:, view: view?, filled: filled?, contiguous: contiguous?, inplace: inplace? }
+      facts = { shape:, size:, view: __view?, filled: __filled?, contiguous: contiguous?, inplace: inplace? }
       puts "#{self.class}:", (facts.map { |name, value| "  #{name.to_s.ljust(10)} = #{value}" })
     end
 
     protected
 
-    def inspected_elements = formatted_elements(nil)
+    def __inspected_elements = __formatted_elements(nil)
 
     # Most numbers of a long row do not fit on its line, so each is formatted only when its turn comes.
-    def laid_out_by(inspector)
-      return inspector.lay_out(inspected_elements, &:itself) unless is_a?(Traits::Elements)
+    def __laid_out_by(inspector)
+      return inspector.lay_out(__inspected_elements, &:itself) unless is_a?(Traits::Elements)
 
-      inspector.lay_out(elements) { |element| Native.number_text(element) }
+      inspector.lay_out(__elements) { |element| Native.number_text(element) }
     end
 
     private
 
-    def formatted_elements(template) = elements.map { |element| template ? template % element : element_text(element) }
+    def __formatted_elements(template) = __elements.map { |element| template ? template % element : __element_text(element) }
 
-    def element_text(element) = Native.number_text(element)
+    def __element_text(element) = Native.number_text(element)
   end
 end

@@ -11,14 +11,14 @@ module Gpuarr
       # @return [Int32, Int64]
       # @example
       #   NArray.triu_indices(2, 3, 1).to_a # => [1, 2, 5]
-      def triu_indices(rows, columns, offset = 0) = diagonal_numbers(rows, columns).ge(offset).where
+      def triu_indices(rows, columns, offset = 0) = __diagonal_numbers(rows, columns).ge(offset).where
 
       # The flat positions on and below a diagonal of a matrix.
       # @param (see triu_indices)
       # @return [Int32, Int64]
       # @example
       #   NArray.tril_indices(2, 3).to_a # => [0, 3, 4]
-      def tril_indices(rows, columns, offset = 0) = diagonal_numbers(rows, columns).le(offset).where
+      def tril_indices(rows, columns, offset = 0) = __diagonal_numbers(rows, columns).le(offset).where
 
       # The flat positions of a diagonal of a matrix.
       # @param (see triu_indices)
@@ -35,7 +35,7 @@ module Gpuarr
       private
 
       # For each element of a matrix, the diagonal that it lies on.
-      def diagonal_numbers(rows, columns)
+      def __diagonal_numbers(rows, columns)
         type = [rows, columns].max > Int32::MAX ? Int64 : Int32
         type.new(1, columns).seq - type.new(rows, 1).seq
       end
@@ -60,35 +60,35 @@ module Gpuarr
     # @return [self]
     # @example
     #   Int32[[1, 2], [3, 4]].triu!(1).to_a # => [[0, 2], [0, 0]]
-    def triu!(offset = 0) = clear_where(diagonal_numbers < offset)
+    def triu!(offset = 0) = __clear_where(__diagonal_numbers < offset)
 
     # Writes zeros above a diagonal.
     # @param (see #tril)
     # @return [self]
     # @example
     #   Int32[[1, 2], [3, 4]].tril!(-1).to_a # => [[0, 0], [3, 0]]
-    def tril!(offset = 0) = clear_where(diagonal_numbers > offset)
+    def tril!(offset = 0) = __clear_where(__diagonal_numbers > offset)
 
     # {NArray.triu_indices} for the last two axes.
     # @param offset [Integer]
     # @return [Int32, Int64]
     # @example
     #   DFloat.new(2, 2).triu_indices.to_a # => [0, 1, 3]
-    def triu_indices(offset = 0) = NArray.triu_indices(*matrix_shape, offset)
+    def triu_indices(offset = 0) = NArray.triu_indices(*__matrix_shape, offset)
 
     # {NArray.tril_indices} for the last two axes.
     # @param offset [Integer]
     # @return [Int32, Int64]
     # @example
     #   DFloat.new(2, 2).tril_indices.to_a # => [0, 2, 3]
-    def tril_indices(offset = 0) = NArray.tril_indices(*matrix_shape, offset)
+    def tril_indices(offset = 0) = NArray.tril_indices(*__matrix_shape, offset)
 
     # {NArray.diag_indices} for the last two axes.
     # @param offset [Integer]
     # @return [Int32, Int64]
     # @example
     #   DFloat.new(2, 2).diag_indices.to_a # => [0, 3]
-    def diag_indices(offset = 0) = NArray.diag_indices(*matrix_shape, offset)
+    def diag_indices(offset = 0) = NArray.diag_indices(*__matrix_shape, offset)
 
     # Makes square matrices with the last axis on a diagonal, and zeros elsewhere.
     # @param offset [Integer] the diagonal
@@ -96,7 +96,7 @@ module Gpuarr
     # @example
     #   Int32[1, 2].diag.to_a # => [[1, 0], [0, 2]]
     def diag(offset = 0)
-      *batch, length = with_rank(1).shape
+      *batch, length = __with_rank(1).shape
       side = length + offset.abs
       self.class.zeros(*batch, side, side).tap { |matrices| matrices.diagonal(offset).store(self) unless empty? }
     end
@@ -112,15 +112,15 @@ module Gpuarr
 
     private
 
-    def matrix_shape
+    def __matrix_shape
       raise ShapeError, "expected at least two axes, not shape #{shape}" if ndim < 2
 
       shape.last(2)
     end
 
-    def diagonal_numbers = NArray.__send__(:diagonal_numbers, *matrix_shape)
+    def __diagonal_numbers = NArray.__send__(:__diagonal_numbers, *__matrix_shape)
 
-    def clear_where(mask)
+    def __clear_where(mask)
       self[ndim == 2 ? mask : Bit.new(*shape).store(mask)] = 0 unless empty?
       self
     end

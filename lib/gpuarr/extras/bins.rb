@@ -20,7 +20,7 @@ module Gpuarr
 
         def scatter_add(array, positions, values, axis)
           target = numeric("scatter_add", array)
-          target.__send__(:check_writable)
+          target.__send__(:__check_writable)
           values = addable(numeric("scatter_add", values), target)
           positions = flat_positions(target, integers("scatter_add", positions), axis && axis_of(target, axis))
           values = spread("scatter_add", values, positions.shape) unless values.shape == positions.shape

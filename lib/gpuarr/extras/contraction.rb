@@ -113,7 +113,7 @@ module Gpuarr
         return factor if labels.empty?
 
         subscripts = factor.labels.map { labels.include?(_1) ? 0 : true }
-        factor.followed_by(factor.labels - labels) { _1.__send__(:view_at, *subscripts) }
+        factor.followed_by(factor.labels - labels) { _1.__send__(:__view_at, *subscripts) }
       end
 
       # The labels that outlive a step on some of the factors.

@@ -25,7 +25,7 @@ module Gpuarr
         return unless value.is_a?(Numeric) || (value.respond_to?(:to_a) && !value.nil? && !value.is_a?(Hash))
         return Int32.cast(value) if value.respond_to?(:empty?) && value.empty?
 
-        NArray.__send__(:cast_numbers, value)
+        NArray.__send__(:__cast_numbers, value)
       rescue RangeError
         [value].flatten.all? { unsigned?(_1) } ? UInt64.cast(value) : raise
       end
@@ -114,7 +114,7 @@ module Gpuarr
       def position_type(length) = length > Int32::MAX ? Int64 : Int32
 
       # A view through a subscript for some axes, also if one element is left.
-      def part(array, subscripts) = array.__send__(:view_at, *Array.new(array.ndim) { subscripts.fetch(_1, true) })
+      def part(array, subscripts) = array.__send__(:__view_at, *Array.new(array.ndim) { subscripts.fetch(_1, true) })
 
       def without_axes(array, axes) = axes.empty? ? array.view : part(array, axes.to_h { |axis| [axis, 0] })
 

@@ -36,7 +36,7 @@ module Gpuarr
           return nothing(array, [0]) if length.zero?
 
           Native.check_parts(:unique, length, array.shape)
-          rows = array.empty? ? Int32.zeros(length, 1) : array.__send__(:move_axis, axis, 0).reshape(length, true)
+          rows = array.empty? ? Int32.zeros(length, 1) : array.__send__(:__move_axis, axis, 0).reshape(length, true)
           order = dictionary_order(rows)
           is_first = beginnings(rows[order, true].dup) { |earlier, later| earlier.ne(later).any?(axis: 1) }
           starts = is_first.where

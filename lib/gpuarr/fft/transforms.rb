@@ -86,7 +86,7 @@ module Gpuarr
           array
         end
 
-        def converted(source) = NArray.__send__(source.is_a?(Array) ? :cast_numbers : :adopt_numo, source)
+        def converted(source) = NArray.__send__(source.is_a?(Array) ? :__cast_numbers : :__adopt_numo, source)
 
         def complex?(array) = array.is_a?(Traits::Complexes)
 

@@ -83,7 +83,7 @@ module Gpuarr
 
     def records_of(records)
       size = records.class::ELEMENT_BYTE_SIZE
-      return records.__send__(:bytes) if @kind == "v" || (@kind == "o" && size == @size)
+      return records.__send__(:__bytes) if @kind == "v" || (@kind == "o" && size == @size)
 
       refuse(records, ": its records are packed into #{size} bytes, as the keyword structs: declares them")
     end

@@ -49,7 +49,7 @@ module Gpuarr
       given = @outputs.zip(arguments.drop(@inputs.size)).each { |parameter, output| check_output(parameter, output) }
       types = types_for(arguments)
       starts = given.zip(types.drop(@inputs.size)).map do |(parameter, output), type|
-        output if output && (parameter.accept(output, type).__send__(:filled?) || parameter.raw?)
+        output if output && (parameter.accept(output, type).__send__(:__filled?) || parameter.raw?)
       end
       [*prepare(arguments.take(@inputs.size) + starts, types), loop_shape(given, shape), nil]
     end
@@ -65,7 +65,7 @@ module Gpuarr
     end
 
     def check_output(parameter, output)
-      return output.__send__(:check_writable) if output.is_a?(NArray)
+      return output.__send__(:__check_writable) if output.is_a?(NArray)
       return if output.nil? && !parameter.raw?
 
       raise TypeError, "the output #{parameter.name} must be an array, not #{Native.describe(output)}"

@@ -17,7 +17,7 @@ module Gpuarr
         value = value.dup.out_of_place! if value.is_a?(NArray) && value.inplace?
         return value if COMPUTED[value.class] == value.class
 
-        array = NArray.asarray(NArray.__send__(:cast_numbers, value))
+        array = NArray.asarray(NArray.__send__(:__cast_numbers, value))
         raise TypeError, "linear algebra needs numbers, not #{array.class}" if array in RObject | Struct
 
         (COMPUTED.find { |type, _| array.is_a?(type) }&.last || DFloat).cast(array)
@@ -36,7 +36,7 @@ module Gpuarr
         return value.class::UPCAST[Array] if value.is_a?(NArray)
 
         type = NArray.array_type(value)
-        type.nil? || type == RObject ? NArray.__send__(:cast_numbers, value).class : type
+        type.nil? || type == RObject ? NArray.__send__(:__cast_numbers, value).class : type
       end
 
       def matrix(name, value)

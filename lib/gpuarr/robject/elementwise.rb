@@ -10,14 +10,14 @@ module Gpuarr
       # @return [RObject]
       # @example
       #   RObject.maximum(%w[a z], "m").to_a # => ["m", "z"]
-      def maximum(left, right, nan: false) = cast(left).__send__(:pick, right, :>, nan)
+      def maximum(left, right, nan: false) = cast(left).__send__(:__pick, right, :>, nan)
 
       # The smaller of each pair. A NaN loses, unless +nan+ is set.
       # @param (see maximum)
       # @return [RObject]
       # @example
       #   RObject.minimum(%w[a z], "m").to_a # => ["a", "m"]
-      def minimum(left, right, nan: false) = cast(left).__send__(:pick, right, :<, nan)
+      def minimum(left, right, nan: false) = cast(left).__send__(:__pick, right, :<, nan)
     end
 
     # @!method +(other)
@@ -49,7 +49,7 @@ module Gpuarr
     Loops::ARITHMETIC.each do |operator|
       define_method(operator) do |other|
         operands = [self, RObject.cast(other)]
-        deliver(*operate(operator, operands), operands)
+        __deliver(*__operate(operator, operands), operands)
       end
     end
     alias pow **
@@ -71,7 +71,7 @@ module Gpuarr
     # @!method le(other)
     #   See {#eq}.
     { eq: :==, ne: :!=, gt: :>, ge: :>=, lt: :<, le: :<= }.each do |name, operator|
-      define_method(name) { |other| bits(*operate(operator, [self, RObject.cast(other)])) }
+      define_method(name) { |other| __bits(*__operate(operator, [self, RObject.cast(other)])) }
     end
     alias > gt
     alias >= ge
@@ -130,7 +130,7 @@ module Gpuarr
     # @example
     #   RObject[-7].divmod(2).map(&:to_a) # => [[-4], [1]]
     def divmod(other)
-      pairs = operand.combine(RObject.cast(other).operand) { |left, right| left.divmod(right) }
+      pairs = __operand.__combine(RObject.cast(other).__operand) { |left, right| left.divmod(right) }
       [pairs.map(&:first), pairs.map(&:last)]
     end
 
@@ -158,7 +158,7 @@ module Gpuarr
     { isnan: [:nan?, true], isfinite: [:finite?, true], isinf: [:infinite?, 1, -1],
       isposinf: [:infinite?, 1], isneginf: [:infinite?, -1] }.each do |name, (question, *answers)|
       define_method(name) do
-        bits(shape, elements.map! { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) ? 1 : 0 })
+        __bits(shape, __elements.map! { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) ? 1 : 0 })
       end
     end
 
@@ -171,7 +171,7 @@ module Gpuarr
     def clip(min, max)
       raise ArgumentError, "clip needs a minimum, a maximum or both" if min.nil? && max.nil?
 
-      combine(min, max) do |object, low, high|
+      __combine(min, max) do |object, low, high|
         raise OperationError, "clip: the minimum #{low} is above the maximum #{high}" if low && high && low > high
         next low if low && object < low
 
@@ -187,37 +187,37 @@ module Gpuarr
     def poly(*coefficients)
       return dup if coefficients.empty?
 
-      combine(*coefficients.reverse) { |x, *terms| terms.reduce { |total, term| (x * total) + term } }
+      __combine(*coefficients.reverse) { |x, *terms| terms.reduce { |total, term| (x * total) + term } }
     end
 
     protected
 
-    def combine(*others, &)
+    def __combine(*others, &)
       operands = [self, *others.map { |other| RObject.cast(other) }]
-      deliver(*broadcast(operands, &), operands)
+      __deliver(*__broadcast(operands, &), operands)
     end
 
     private
 
-    def bits(lengths, values) = lengths.empty? ? Bit.cast(values.first) : Bit.cast(values).reshape!(*lengths)
+    def __bits(lengths, values) = lengths.empty? ? Bit.cast(values.first) : Bit.cast(values).reshape!(*lengths)
 
     # As {#broadcast}, with an operator of the objects for the block.
-    def operate(operator, operands)
-      lengths = common_shape(operands)
-      [lengths, Loops.pairs!(operator, spread(lengths), operands.last.spread(lengths))]
+    def __operate(operator, operands)
+      lengths = __common_shape(operands)
+      [lengths, Loops.pairs!(operator, __spread(lengths), operands.last.__spread(lengths))]
     end
 
     # The shape that the operands broadcast to, and the block's result for each of its elements.
-    def broadcast(operands)
-      lengths = common_shape(operands)
-      columns = operands.map { |array| array.spread(lengths) }
+    def __broadcast(operands)
+      lengths = __common_shape(operands)
+      columns = operands.map { |array| array.__spread(lengths) }
       return [lengths, columns.transpose.map { |row| yield(*row) }] unless columns.size == 2
 
       left, right = columns
       [lengths, Array.new(left.size) { |index| yield left[index], right[index] }]
     end
 
-    def common_shape(operands)
+    def __common_shape(operands)
       operands.map(&:shape).reduce do |common, lengths|
         next common if lengths == common || lengths.empty?
 
@@ -225,8 +225,8 @@ module Gpuarr
       end
     end
 
-    def pick(other, comparison, nan)
-      combine(other) { |*pair| pair[extreme(pair, comparison, nan)] }
+    def __pick(other, comparison, nan)
+      __combine(other) { |*pair| pair[__extreme(pair, comparison, nan)] }
     end
   end
 end

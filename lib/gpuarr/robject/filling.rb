@@ -7,20 +7,20 @@ module Gpuarr
     # @example
     #   RObject.new(2).allocate.to_a # => [nil, nil]
     def allocate
-      return self if filled?
+      return self if __filled?
 
-      check_writable
-      objects.fill(nil, objects.size...@count)
+      __check_writable
+      __objects.fill(nil, __objects.size...@__count)
       self
     end
 
     # Lets go of the objects. Reads then raise, until it is filled again. A view is left as it is.
     # @return [self]
     def free
-      return self if view?
+      return self if __view?
 
-      check_writable
-      objects.clear
+      __check_writable
+      __objects.clear
       self
     end
 
@@ -29,7 +29,7 @@ module Gpuarr
     # @return [self]
     # @example
     #   RObject.new(2).fill([1]).to_a # => [[1], [1]]
-    def fill(object) = write(Array.new(size, object))
+    def fill(object) = __write(Array.new(size, object))
 
     # Writes values, which are broadcast. The rows of an Array are not stretched, but cut or padded with 0.
     # @param source [NArray, Array, Object]
@@ -37,15 +37,15 @@ module Gpuarr
     # @example
     #   RObject.new(2, 2).store(%i[a b]).to_a # => [[:a, :b], [:a, :b]]
     def store(source)
-      source = NArray.__send__(:adopt_numo, source) || source
+      source = NArray.__send__(:__adopt_numo, source) || source
       return fill(source) unless source.is_a?(NArray) || source.is_a?(Array)
 
       values = RObject.cast(source)
       is_fitted = source.is_a?(Array) && values.ndim <= ndim
-      return write([]) if is_fitted && empty?
+      return __write([]) if is_fitted && empty?
 
-      values = fitted(source, shape.last(values.ndim)) if is_fitted
-      write(values.spread(shape))
+      values = __fitted(source, shape.last(values.ndim)) if is_fitted
+      __write(values.__spread(shape))
     end
 
     # Fills with an arithmetic sequence, in row-major order.
@@ -54,7 +54,7 @@ module Gpuarr
     # @return [self]
     # @example
     #   RObject.new(3).seq(1/2r, 2).to_a # => [1/2r, 5/2r, 9/2r]
-    def seq(first = 0, step = 1) = write(Array.new(size) { |position| (first || 0) + ((step || 1) * position) })
+    def seq(first = 0, step = 1) = __write(Array.new(size) { |position| (first || 0) + ((step || 1) * position) })
     alias indgen seq
 
     # Fills with a base raised to an arithmetic sequence.
@@ -64,7 +64,7 @@ module Gpuarr
     # @return [self]
     # @example
     #   RObject.new(3).logseq(0, 2, 2).to_a # => [1, 4, 16]
-    def logseq(first, step, base = nil) = write(Array.new(size) { |at| (base || 10.0)**(first + (step * at)) })
+    def logseq(first, step, base = nil) = __write(Array.new(size) { |at| (base || 10.0)**(first + (step * at)) })
 
     # Fills a diagonal of the last two axes with an object, and the rest with 0.
     # @param object [Object]
@@ -72,7 +72,7 @@ module Gpuarr
     # @return [self]
     # @example
     #   RObject.new(2, 2).eye(:x).to_a # => [[:x, 0], [0, :x]]
-    def eye(object = 1, offset = 0) = write(Int8.new(*shape).eye(1, offset).elements.map { _1 == 1 ? object : 0 })
+    def eye(object = 1, offset = 0) = __write(Int8.new(*shape).eye(1, offset).__elements.map { _1 == 1 ? object : 0 })
 
     # Fills with random Floats, as {DFloat#rand} does.
     # @param bounds [Array<Numeric>] none, the upper, or the lower and the upper
@@ -84,23 +84,23 @@ module Gpuarr
     protected
 
     # Takes one object for each element, in row-major order.
-    def write(values)
-      check_writable
-      return tap { objects.replace(values) } unless view? || size != @count
+    def __write(values)
+      __check_writable
+      return tap { __objects.replace(values) } unless __view? || size != @__count
 
       allocate
-      positions.each_with_index { |position, index| objects[position] = values[index] }
+      __positions.each_with_index { |position, index| __objects[position] = values[index] }
       self
     end
 
     private
 
-    def fitted(nested, lengths) = RObject.__send__(:holding, lengths, Literal.flatten(nested, lengths))
+    def __fitted(nested, lengths) = RObject.__send__(:__holding, lengths, Literal.flatten(nested, lengths))
 
     # A result goes into the first +inplace+ operand that has its shape, or else into a new array.
-    def deliver(lengths, results, operands)
+    def __deliver(lengths, results, operands)
       target = operands.find { |array| array.inplace? && array.shape == lengths }
-      target ? target.write(results) : RObject.__send__(:holding, lengths, results)
+      target ? target.__write(results) : RObject.__send__(:__holding, lengths, results)
     end
   end
 end

@@ -20,7 +20,7 @@ module Gpuarr
       end
 
       def row(item)
-        item = NArray.__send__(:adopt_numo, item) || item
+        item = NArray.__send__(:__adopt_numo, item) || item
         case item
         when Array then item.flat_map { |part| members(part) }
         when NArray then item.to_a

@@ -20,7 +20,7 @@ module Gpuarr
     #   See {#sum}.
     %i[sum prod mean var stddev rms].each do |name|
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
-        reduce_lanes(axes, axis, keepdims) { |lane| __send__(:"#{name}_of", nan ? lane.reject { nan?(_1) } : lane) }
+        __reduce_lanes(axes, axis, keepdims) { |lane| __send__(:"__#{name}_of", nan ? lane.reject { __nan?(_1) } : lane) }
       end
     end
 
@@ -43,15 +43,15 @@ module Gpuarr
     #   See {#max}.
     { max: :>, min: :< }.each do |name, comparison|
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
-        reduce_lanes(axes, axis, keepdims) { |lane| lane[extreme(lane, comparison, nan)] }
+        __reduce_lanes(axes, axis, keepdims) { |lane| lane[__extreme(lane, comparison, nan)] }
       end
 
       define_method(:"arg#{name}") do |*axes, axis: nil, keepdims: false, nan: false|
-        as_indices(reduce_lanes(axes, axis, keepdims) { |lane| extreme(lane, comparison, nan) })
+        __as_indices(__reduce_lanes(axes, axis, keepdims) { |lane| __extreme(lane, comparison, nan) })
       end
 
       define_method(:"#{name}_index") do |*axes, axis: nil, keepdims: false, nan: false|
-        as_indices(reduce_lanes(axes, axis, keepdims) { |lane, flat| flat.to_a[extreme(lane, comparison, nan)] })
+        __as_indices(__reduce_lanes(axes, axis, keepdims) { |lane, flat| flat.to_a[__extreme(lane, comparison, nan)] })
       end
     end
 
@@ -77,14 +77,14 @@ module Gpuarr
     #   See {#cumsum}.
     { cumsum: :+, cumprod: :* }.each do |name, operator|
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false| # rubocop:disable Lint/UnusedBlockArgument
-        totals = elements
-        reduced = reduced_axes(axes, axis)
-        next deliver(shape, Loops.running!(operator, totals), [self]) if reduced.size == ndim && !nan
+        totals = __elements
+        reduced = __reduced_axes(axes, axis)
+        next __deliver(shape, Loops.running!(operator, totals), [self]) if reduced.size == ndim && !nan
 
-        lanes(reduced).each do |flat|
-          flat.each_cons(2) { |before, here| totals[here] = accumulate(totals[before], operator, totals[here], nan) }
+        __lanes(reduced).each do |flat|
+          flat.each_cons(2) { |before, here| totals[here] = __accumulate(totals[before], operator, totals[here], nan) }
         end
-        deliver(shape, totals, [self])
+        __deliver(shape, totals, [self])
       end
     end
 
@@ -95,52 +95,52 @@ module Gpuarr
     #   RObject[1/2r, 2].mulsum([2, 3]) # => 7r
     def mulsum(other, *axes, axis: nil, **options)
       other = RObject.cast(other)
-      products = operand * other.operand
-      marked = [self, other].find { |array| array.ndim == products.ndim && array.marks_axes? }
-      axes = marked.reduced_axes([], nil) if marked && axes.empty? && axis.nil?
+      products = __operand * other.__operand
+      marked = [self, other].find { |array| array.ndim == products.ndim && array.__marks_axes? }
+      axes = marked.__reduced_axes([], nil) if marked && axes.empty? && axis.nil?
       products.sum(*axes, axis:, **options)
     end
 
     protected
 
-    def reduced_axes(axes, axis) = places.__send__(:reduced_axes, axes, axis)
+    def __reduced_axes(axes, axis) = __places.__send__(:__reduced_axes, axes, axis)
 
-    def marks_axes? = reduced_axes([], nil).size < ndim
+    def __marks_axes? = __reduced_axes([], nil).size < ndim
 
     private
 
     # Yields the objects that make each element of the result, and their flat positions.
-    def reduce_lanes(axes, axis, keepdims)
-      reduced = reduced_axes(axes, axis)
+    def __reduce_lanes(axes, axis, keepdims)
+      reduced = __reduced_axes(axes, axis)
       raise ShapeError, "cannot reduce empty shape #{shape}" if empty?
 
-      source = elements
-      results = lanes(reduced).map { |flat| yield(flat.size == size ? source : pick_all(source, flat), flat) }
-      RObject.__send__(:holding, ShapeRules.reduced(shape, reduced, keepdims), results).extract
+      source = __elements
+      results = __lanes(reduced).map { |flat| yield(flat.size == size ? source : __pick_all(source, flat), flat) }
+      RObject.__send__(:__holding, ShapeRules.reduced(shape, reduced, keepdims), results).extract
     end
 
     # A splat of many more positions could overflow the stack.
-    def pick_all(source, flat) = flat.size > 1000 ? flat.map { source[_1] } : source.values_at(*flat)
+    def __pick_all(source, flat) = flat.size > 1000 ? flat.map { source[_1] } : source.values_at(*flat)
 
-    def lanes(reduced)
+    def __lanes(reduced)
       return [] if empty?
       return [0...size] if reduced.size == ndim
 
       order = Int64.new(*shape).seq.transpose(*((0...ndim).to_a - reduced), *reduced)
-      order.elements.each_slice(shape.values_at(*reduced).reduce(1, :*))
+      order.__elements.each_slice(shape.values_at(*reduced).reduce(1, :*))
     end
 
-    def as_indices(result) = result.is_a?(RObject) ? Int32.cast(result) : result
+    def __as_indices(result) = result.is_a?(RObject) ? Int32.cast(result) : result
 
-    def nan?(object) = object.respond_to?(:nan?) && object.nan?
+    def __nan?(object) = object.respond_to?(:nan?) && object.nan?
 
     # The position of the first object that no other beats.
-    def extreme(lane, comparison, nan)
+    def __extreme(lane, comparison, nan)
       return Loops.extreme(comparison, lane) if lane.all?(Integer) || (lane.all?(Float) && lane.none?(&:nan?))
 
       best = nil
       lane.each_with_index do |object, index|
-        if nan?(object)
+        if __nan?(object)
           return index if nan
         elsif best.nil? || object.public_send(comparison, lane[best])
           best = index
@@ -149,26 +149,26 @@ module Gpuarr
       best || 0
     end
 
-    def accumulate(total, operator, object, nan)
-      return object if nan && nan?(total)
+    def __accumulate(total, operator, object, nan)
+      return object if nan && __nan?(total)
 
-      nan && nan?(object) ? total : total.public_send(operator, object)
+      nan && __nan?(object) ? total : total.public_send(operator, object)
     end
 
     # An object that is no number is the receiver, so that it need not know +coerce+.
-    def sum_of(lane) = lane.all?(Numeric) ? lane.sum : lane.reduce(0) { |total, object| object + total }
+    def __sum_of(lane) = lane.all?(Numeric) ? lane.sum : lane.reduce(0) { |total, object| object + total }
 
-    def prod_of(lane) = lane.reduce(1) { |total, object| object * total }
+    def __prod_of(lane) = lane.reduce(1) { |total, object| object * total }
 
-    def mean_of(lane) = sum_of(lane) / lane.size.to_f
+    def __mean_of(lane) = __sum_of(lane) / lane.size.to_f
 
-    def var_of(lane)
-      centre = mean_of(lane)
-      lane.empty? ? Float::NAN : sum_of(lane.map { |object| (object - centre).abs**2 }) / (lane.size - 1.0)
+    def __var_of(lane)
+      centre = __mean_of(lane)
+      lane.empty? ? Float::NAN : __sum_of(lane.map { |object| (object - centre).abs**2 }) / (lane.size - 1.0)
     end
 
-    def stddev_of(lane) = ::Math.sqrt(var_of(lane))
+    def __stddev_of(lane) = ::Math.sqrt(__var_of(lane))
 
-    def rms_of(lane) = ::Math.sqrt(mean_of(lane.map { |object| object.abs**2 }))
+    def __rms_of(lane) = ::Math.sqrt(__mean_of(lane.map { |object| object.abs**2 }))
   end
 end

@@ -16,7 +16,7 @@ module Gpuarr
         return super unless equal?(Struct)
 
         type = Class.new(self)
-        type.__send__(:declare, &)
+        type.__send__(:__declare, &)
         const_set(arguments.first, type) if arguments.first.is_a?(String)
         type
       end
@@ -35,7 +35,7 @@ module Gpuarr
         name, shape = shape, name if name.is_a?(Array)
         raise ArgumentError, "field #{name} is declared twice" if @fields.assoc(name.to_sym)
 
-        sample = type.is_a?(NArray) ? field_sample(type.class, type.shape) : field_sample(type, shape)
+        sample = type.is_a?(NArray) ? __field_sample(type.class, type.shape) : __field_sample(type, shape)
         @fields << [name.to_sym, sample, @fields.sum(&:last), sample.byte_size].freeze
         nil
       end
@@ -82,7 +82,7 @@ module Gpuarr
 
       private
 
-      def declare(&block)
+      def __declare(&block)
         @fields = []
         class_eval(&block) if block
         size = @fields.sum(&:last)
@@ -92,7 +92,7 @@ module Gpuarr
         }.each { |name, value| const_set(name, value) }
       end
 
-      def field_sample(type, shape)
+      def __field_sample(type, shape)
         unless type.is_a?(Class) && type < NArray && type != Struct && !(type <= Bit || type <= RObject)
           raise TypeError, "a field holds numbers or records, not #{Native.describe(type)}"
         end

@@ -13,9 +13,9 @@ module Gpuarr
         raise NArray::CastError, "cannot cast #{source.class} to #{self}" if equal?(Struct) || !source.is_a?(Array)
         return new(0).allocate if source.empty?
 
-        lengths = outer_shape(source)
-        records = unpack(source, [*lengths, self::DEFINITIONS.size]).each_slice(self::DEFINITIONS.size)
-        new(*lengths).tap { |result| store_columns(result, records.to_a.transpose) }
+        lengths = __outer_shape(source)
+        records = __unpack(source, [*lengths, self::DEFINITIONS.size]).each_slice(self::DEFINITIONS.size)
+        new(*lengths).tap { |result| __store_columns(result, records.to_a.transpose) }
       end
 
       # Makes an array of its arguments, as {cast} does.
@@ -28,37 +28,37 @@ module Gpuarr
       protected
 
       # How many Arrays enclose the first number of a record.
-      def record_depth
+      def __record_depth
         type = self::DEFINITIONS.first[1]
-        1 + type.ndim + (type.is_a?(Struct) ? type.class.record_depth : 0)
+        1 + type.ndim + (type.is_a?(Struct) ? type.class.__record_depth : 0)
       end
 
       private
 
       # The lengths of the Arrays that enclose the first record.
-      def outer_shape(source)
+      def __outer_shape(source)
         lengths = []
-        while (source = plain(source)).is_a?(Array)
-          raise ArgumentError, "the records are nested more than 62 deep" if lengths.size > 62 + record_depth
+        while (source = __plain(source)).is_a?(Array)
+          raise ArgumentError, "the records are nested more than 62 deep" if lengths.size > 62 + __record_depth
 
           lengths << source.size
           source = source.first
         end
-        lengths[0...-record_depth]
+        lengths[0...-__record_depth]
       end
 
-      def plain(item)
+      def __plain(item)
         return item unless item.is_a?(NArray)
 
         item.ndim.zero? ? item.to_a.first : item.to_a
       end
 
       # The items at the bottom of nested Arrays that must have exactly these lengths.
-      def unpack(source, lengths)
-        check_fits(lengths.reduce(1, :*))
+      def __unpack(source, lengths)
+        __check_fits(lengths.reduce(1, :*))
         lengths.reduce([source]) do |level, length|
           level.flat_map do |item|
-            row = plain(item)
+            row = __plain(item)
             next row if row.is_a?(Array) && row.size == length
 
             found = row.is_a?(Array) ? "#{row.size} values" : "a #{row.class}"
@@ -67,10 +67,10 @@ module Gpuarr
         end
       end
 
-      def store_columns(records, columns)
+      def __store_columns(records, columns)
         self::DEFINITIONS.zip(columns) do |(name, type), column|
-          target = records.__send__(:column, name).__send__(:with_rank, 1).flatten
-          values = type.class.cast(unpack(column, [column.size, *type.shape]))
+          target = records.__send__(:__column, name).__send__(:__with_rank, 1).flatten
+          values = type.class.cast(__unpack(column, [column.size, *type.shape]))
           raise NArray::ShapeError, "#{self}: field #{name} has shape #{type.shape}" if values.shape != target.shape
 
           target.store(values)
