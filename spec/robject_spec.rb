@@ -10,6 +10,36 @@ module Gpuarr
       expect(grid.to_a).to eq([[:a, :b, "y"], [:d, nil, "x"]])
     end
 
+    it "fits an Array to its shape as the numeric classes do" do
+      [[3, 1], [2, 3], [3, 2], [1, 2], [2, 1, 3]].product([[7], [7, 8, 9], [[7], [8]]]) do |shape, list|
+        expect(RObject.new(shape).store(list).to_a).to eq(Int32.new(shape).store(list).to_a)
+      end
+      expect(RObject.new(3, 1).store(%i[a b c]).to_a).to eq([[:a], [:b], [:c]])
+    end
+
+    it "assigns to the whole array when there is no subscript" do
+      expect([grid.public_send(:[]=, :z), grid.to_a.flatten.uniq]).to eq([:z, [:z]])
+    end
+
+    it "counts through ranges of Floats and Rationals" do
+      expect(RObject[0.5..2, 1.0...3.0, 1r..2r].to_a).to eql([0.5, 1.5, 1.0, 2.0, 1.0, 2.0])
+    end
+
+    it "yields an object and its index as one Array" do
+      expect(grid.map_with_index(&:join).to_a).to eq([%w[a00 b01 c02], %w[d10 e11 f12]])
+      expect { |block| RObject[:a].each_with_index(&block) }.to yield_with_args([:a, 0])
+    end
+
+    it "gives an array flagged inplace the quotient of divmod, and not the result of poly" do
+      numbers = RObject[7, 9]
+      expect([numbers.inplace.poly(0, 2).to_a, numbers.to_a]).to eq([[14, 18], [7, 9]])
+      expect([numbers.inplace.divmod(2).last.to_a, numbers.to_a]).to eq([[1, 1], [3, 4]])
+    end
+
+    it "gives an object for the poly of an array with no axes" do
+      expect(RObject.cast(7).poly(1, 2)).to be 15
+    end
+
     it "reads an overlapping source before it writes" do
       grid.store(grid.reverse)
       expect(grid.to_a).to eq([%i[f e d], %i[c b a]])

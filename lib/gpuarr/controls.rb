@@ -80,5 +80,9 @@ module Gpuarr
       end
     end
     self.profile = 0
+
+    # Numo has no +evaluate+, so a program may define its own.
+    alias __evaluate evaluate
+    protected :__evaluate
   end
 end

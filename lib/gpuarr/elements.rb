@@ -14,7 +14,8 @@ module Gpuarr
 
     module Numbers
       # An array of this class and shape, of what the block gives for each element. The block runs in Ruby, so
-      # whole-array operations are much faster.
+      # whole-array operations are much faster. An array flagged +inplace+ takes each result at once, so the block
+      # can read the earlier ones.
       # @return [NArray, Enumerator]
       def map(&) = block_given? ? Native.map(self, false, &) : enum_for(:map) { size }
 

@@ -65,11 +65,18 @@ module Gpuarr
 
         divisor = other.is_a?(NArray) ? other.view : other
         remainder = view % divisor
-        quotient = remainder.is_a?(Floats) ? ((view - remainder) / divisor).round : view / divisor
+        quotient = remainder.is_a?(Floats) ? __whole_quotient(divisor, remainder) : view / divisor
         [Native.deliver(quotient, self, other), remainder]
       end
 
       private
+
+      # A divisor of 0 leaves no remainder to take away, so its quotient stays infinite.
+      def __whole_quotient(divisor, remainder)
+        maybe_zero = !divisor.is_a?(Numeric) || divisor.zero?
+        remainder = Gpuarr.where(remainder.class.cast(divisor).eq(0), 0, remainder) if maybe_zero
+        ((view - remainder) / divisor).round
+      end
 
       # Numbers that are in order, and that no wrapping into the class can put out of it.
       def __plain_bounds?(min, max)

@@ -29,7 +29,8 @@ module Gpuarr
     def copy = dup
 
     def []=(*subscripts, value)
-      __view_of(__places_at(*subscripts)).store(value)
+      (subscripts.empty? ? self : __view_of(__places_at(*subscripts))).store(value)
+      value
     end
 
     # The engine then refuses writes through the places and their views, which is how ours are refused too.

@@ -4,6 +4,7 @@ module Gpuarr
   # Mathematical functions of each element, deferred like any operator. Integers become {DFloat}.
   #
   # Each float and complex class has them in its own +Math+ module too, which casts the arguments to that class.
+  # Like Ruby's +Math+, such a module can be included.
   #
   # @example
   #   NMath.hypot(Int32[3, 5], Int32[4, 12]).to_a # => [5.0, 13.0]
@@ -17,16 +18,18 @@ module Gpuarr
       Native.functions(type).each do |name|
         operands = BINARY.include?(name) ? "x, y" : "x"
         functions.module_eval <<~RUBY, __FILE__, __LINE__ + 1
-          def self.#{name}(#{operands}) = Native.#{name}(#{type}, #{operands}) # def self.sin(x) = Native.sin(DFloat, x)
+          # module_function def sin(x) = Native.sin(DFloat, x)
+          module_function def #{name}(#{operands}) = Native.#{name}(#{type}, #{operands})
         RUBY
       end
       next unless type.include?(Traits::Floats)
 
-      functions.define_singleton_method(:frexp) do |x|
+      functions.define_method(:frexp) do |x|
         x = type.cast(x)
         exponent = Int32.cast(Native.exponent(type, x))
         [Native.deliver(Native.mantissa(type, x), x), exponent]
       end
+      functions.__send__(:module_function, :frexp)
     end
 
     # The module that computes for each class.

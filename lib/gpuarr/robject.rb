@@ -114,7 +114,7 @@ module Gpuarr
     def each_with_index
       return to_enum(:each_with_index) { size } unless block_given?
 
-      __places.each_with_index { |position, *index| yield __filled_objects[position], *index }
+      __places.each_with_index { |position, *index| yield index.unshift(__filled_objects[position]) }
       self
     end
 
@@ -122,18 +122,23 @@ module Gpuarr
     # @return [RObject, Enumerator]
     # @example
     #   RObject[:a, :b].map(&:to_s).to_a # => ["a", "b"]
-    def map(&block) = block ? __deliver(shape, __elements.map(&block), [self]) : to_enum(:map) { size }
+    def map(&block)
+      return to_enum(:map) { size } unless block
+
+      inplace? ? __map_in_place { |row| yield row.first } : __deliver(shape, __elements.map(&block), [])
+    end
 
     # Like {#map}, and yields each object's position on each axis too.
     # @return [RObject, Enumerator]
     # @example
     #   RObject["a", "b"].map_with_index { |text, i| text * i }.to_a # => ["", "b"]
-    def map_with_index
+    def map_with_index(&)
       return to_enum(:map_with_index) { size } unless block_given?
+      return __map_in_place(&) if inplace?
 
       results = []
-      each_with_index { |object, *index| results << yield(object, *index) }
-      __deliver(shape, results, [self])
+      __places.each_with_index { |position, *index| results << yield(index.unshift(__filled_objects[position])) }
+      __deliver(shape, results, [])
     end
 
     # Does nothing: objects are never deferred.

@@ -60,6 +60,22 @@ RSpec.describe Gpuarr::NArray, "among other Ruby objects" do
       expect(seen).to eq [0, 9, 2, 3, 4, 5]
     end
 
+    %i[DFloat Int32 RObject].each do |name|
+      it "lets the block of an inplace map of #{name} read the earlier results" do
+        totals = Gpuarr.const_get(name).ones(3000)
+        totals.inplace.map_with_index { |x, i| i.zero? ? x : totals[i - 1] + x }
+        expect(totals.to_a).to eq [*1..3000]
+
+        totals.reverse.inplace.map { |x| x > 2998 ? 0 : break }
+        expect(totals[-3..].to_a).to eq [2998, 0, 0]
+      end
+    end
+
+    it "stops an inplace map whose block freezes the array" do
+      expect { a.inplace.map { a.freeze && 9 } }.to raise_error(RuntimeError, /frozen/)
+      expect(a.sum).to eq 15
+    end
+
     it "finishes the old elements if the block resizes the array" do
       expect(a.map { |x| a.send(:initialize, 1) && x }.to_a).to eq [[0, 1, 2], [3, 4, 5]]
     end

@@ -11,7 +11,7 @@ use crate::bytes;
 use crate::classes::Registry;
 use crate::error::{Result, refuse};
 use crate::guard::with_engine;
-use crate::instance::{check_writable, deliver};
+use crate::instance::{check_writable, wrap};
 use crate::number::to_element;
 use crate::ruby::entry::method;
 use crate::ruby::turnstile;
@@ -66,8 +66,8 @@ fn extract(receiver: Value, arguments: &[Value]) -> Result<Value> {
     if array.rank() == 0 { get(&array, &[]) } else { Ok(receiver) }
 }
 
-/// Yields each element, read when its turn comes, and passes on what the block gives.
-fn walk(array: &Array, with_index: bool, mut take: impl FnMut(Value) -> Result<()>) -> Result<()> {
+/// Yields each element, read when its turn comes, and passes on its index and what the block gives.
+fn walk(array: &Array, with_index: bool, mut take: impl FnMut(&[usize], Value) -> Result<()>) -> Result<()> {
     let mut index: Dims = smallvec![0; array.rank()];
     for _ in 0..array.size() {
         let mut yielded = get(array, &index)?;
@@ -80,7 +80,7 @@ fn walk(array: &Array, with_index: bool, mut take: impl FnMut(Value) -> Result<(
             std::hint::black_box(yielded);
             yielded = row.as_value();
         }
-        take(yield_value(yielded)?)?;
+        take(&index, yield_value(yielded)?)?;
         for (at, &len) in index.iter_mut().zip(array.shape()).rev() {
             *at = if *at + 1 < len { *at + 1 } else { 0 };
             if *at > 0 {
@@ -94,7 +94,7 @@ fn walk(array: &Array, with_index: bool, mut take: impl FnMut(Value) -> Result<(
 fn each(_: Value, arguments: &[Value]) -> Result<Value> {
     let [source, with_index] = exactly(arguments)?;
     let array = narray(source)?.array().clone();
-    walk(&array, with_index.to_bool(), |_| Ok(())).map(|()| source)
+    walk(&array, with_index.to_bool(), |_, _| Ok(())).map(|()| source)
 }
 
 fn map(_: Value, arguments: &[Value]) -> Result<Value> {
@@ -102,15 +102,22 @@ fn map(_: Value, arguments: &[Value]) -> Result<Value> {
     let (target, array) = (narray(source)?, narray(source)?.array().clone());
     if target.flags().inplace {
         check_writable(target)?;
+        // Each result is written at once, since the block may read it: that is how Numo code writes a recurrence.
+        let write = |index: &[usize], given| {
+            let element = to_element(array.dtype(), given)?;
+            check_writable(target)?;
+            with_engine(|engine| engine.set(&array, index, element))
+        };
+        return walk(&array, with_index.to_bool(), write).map(|()| source);
     }
     let mapped = bytes::new_array(array.dtype(), array.shape(), |bytes| {
         let mut places = bytes.chunks_exact_mut(array.dtype().size());
-        walk(&array, with_index.to_bool(), |given| {
+        walk(&array, with_index.to_bool(), |_, given| {
             to_element(array.dtype(), given)?.write_to(places.next().expect("there is a place for each element"));
             Ok(())
         })
     })?;
-    deliver(mapped, &[source])
+    Ok(wrap(mapped))
 }
 
 pub fn define(registry: &Registry) -> Result<()> {

@@ -64,7 +64,12 @@ fn operator(op: Op, receiver: Value, arguments: &[Value]) -> Result<Value> {
     // A Bit array takes its operand as bits.
     let promoted = |dtype| if own == DType::Bit { own } else { dtype };
     let result = if let Some(right) = settled(other)?.map(|narray| narray.array()) {
-        apply(op, promoted(own.promote(right.dtype())), &[left, Arg::Array(&right)])?
+        let result = apply(op, promoted(own.promote(right.dtype())), &[left, Arg::Array(&right)])?;
+        // Bits that are compared as numbers do not take the verdicts, even when they are flagged `inplace`.
+        if right.dtype() == DType::Bit && own != DType::Bit {
+            return deliver(result, &[receiver]);
+        }
+        result
     } else if let Some(number) = number::read(other)? {
         match (number, own.range()) {
             (Number::Integer(whole), Some((lowest, highest))) if !(lowest..=highest).contains(&whole) => {

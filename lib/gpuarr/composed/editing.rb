@@ -52,7 +52,7 @@ module Gpuarr
       Native.check_parts(name, length, shape)
       wanted = Bit.ones(length)
       wanted[positions] = 0
-      wanted.evaluate.where
+      wanted.__evaluate.where
     end
 
     # An axis of length n has the gaps 0 to n.

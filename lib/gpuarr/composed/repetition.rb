@@ -63,7 +63,8 @@ module Gpuarr
     end
 
     def __run_lengths(counts, length)
-      counts = NArray.cast(counts.is_a?(RObject) ? counts.to_a : counts)
+      counts = NArray.cast(counts)
+      counts = NArray.cast(counts.to_a) if counts in RObject | Bit
       raise ArgumentError, "expected #{length} repeat counts, not shape #{counts.shape}" if counts.shape != [length]
       raise ArgumentError, "repeat counts must be integers, not #{counts.class}" unless counts.__integers?
       raise ArgumentError, "a repeat count is negative: #{counts.min}" if (counts < 0).any?

@@ -96,7 +96,7 @@ module Gpuarr
 
     private
 
-    def __formatted_elements(template) = __elements.map { |element| template ? template % element : __element_text(element) }
+    def __formatted_elements(template) = __elements.map { |item| template ? template % item : __element_text(item) }
 
     def __element_text(element) = Native.number_text(element)
   end

@@ -93,28 +93,28 @@ module Gpuarr
     #   See {#abs}.
     # @!method round
     #   See {#abs}.
-    %i[abs -@ ~ floor ceil round].each { |name| define_method(name) { map(&name) } }
+    %i[abs -@ ~ floor ceil round].each { |name| define_method(name) { __apply(&name) } }
 
     # (see #abs)
-    def trunc = map(&:truncate)
+    def trunc = __apply(&:truncate)
 
     # Each object's +reciprocal+ if it has one, or else 1 divided by it, exactly.
     # @return [RObject]
     # @example
     #   RObject[4, 0.5].reciprocal.to_a # => [1/4r, 2.0]
-    def reciprocal = map { |object| object.respond_to?(:reciprocal) ? object.reciprocal : 1.quo(object) }
+    def reciprocal = __apply { |object| object.respond_to?(:reciprocal) ? object.reciprocal : 1.quo(object) }
 
     # Multiplies each object by itself.
     # @return [RObject]
     # @example
     #   RObject[1/2r].square.to_a # => [1/4r]
-    def square = map { |object| object * object }
+    def square = __apply { |object| object * object }
 
     # Compares each object with 0.
     # @return [RObject] of -1, 0 and 1
     # @example
     #   RObject[-2r, 0, 7.5].sign.to_a # => [-1, 0, 1]
-    def sign = map { |object| object <=> 0 }
+    def sign = __apply { |object| object <=> 0 }
 
     # A view: objects count as real, even Complex ones.
     # @return [RObject]
@@ -130,8 +130,9 @@ module Gpuarr
     # @example
     #   RObject[-7].divmod(2).map(&:to_a) # => [[-4], [1]]
     def divmod(other)
-      pairs = __operand.__combine(RObject.cast(other).__operand) { |left, right| left.divmod(right) }
-      [pairs.map(&:first), pairs.map(&:last)]
+      operands = [self, RObject.cast(other)]
+      lengths, pairs = __broadcast(operands) { |left, right| left.divmod(right) }
+      [__deliver(lengths, pairs.map(&:first), operands), __deliver(lengths, pairs.map(&:last), [])]
     end
 
     # Whether each pair is equal within rounding, as Floats.
@@ -158,7 +159,8 @@ module Gpuarr
     { isnan: [:nan?, true], isfinite: [:finite?, true], isinf: [:infinite?, 1, -1],
       isposinf: [:infinite?, 1], isneginf: [:infinite?, -1] }.each do |name, (question, *answers)|
       define_method(name) do
-        __bits(shape, __elements.map! { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) ? 1 : 0 })
+        flags = __elements.map! { |x| x.respond_to?(question) && answers.include?(x.public_send(question)) ? 1 : 0 }
+        __bits(shape, flags)
       end
     end
 
@@ -181,13 +183,14 @@ module Gpuarr
 
     # Evaluates a polynomial at each object.
     # @param coefficients [Array<Object>] the constant term first
-    # @return [RObject]
+    # @return [RObject, Object] the object itself if the result has no axes
     # @example
     #   RObject[1/2r, 2].poly(1, 0, 4).to_a # => [2r, 17]
     def poly(*coefficients)
-      return dup if coefficients.empty?
+      return dup.extract if coefficients.empty?
 
-      __combine(*coefficients.reverse) { |x, *terms| terms.reduce { |total, term| (x * total) + term } }
+      operands = [self, *coefficients.reverse.map { |coefficient| RObject.cast(coefficient) }]
+      __deliver(*__broadcast(operands) { |x, *terms| terms.reduce { |total, term| (x * total) + term } }, []).extract
     end
 
     protected
@@ -198,6 +201,8 @@ module Gpuarr
     end
 
     private
+
+    def __apply(&) = __deliver(shape, __elements.map(&), [self])
 
     def __bits(lengths, values) = lengths.empty? ? Bit.cast(values.first) : Bit.cast(values).reshape!(*lengths)
 

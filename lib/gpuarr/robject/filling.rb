@@ -31,7 +31,8 @@ module Gpuarr
     #   RObject.new(2).fill([1]).to_a # => [[1], [1]]
     def fill(object) = __write(Array.new(size, object))
 
-    # Writes values, which are broadcast. The rows of an Array are not stretched, but cut or padded with 0.
+    # Writes values, which are broadcast. An Array is repeated along the leading axes that it lacks; one that fits in
+    # no such way is cut, or padded with 0.
     # @param source [NArray, Array, Object]
     # @return [self]
     # @example
@@ -44,7 +45,7 @@ module Gpuarr
       is_fitted = source.is_a?(Array) && values.ndim <= ndim
       return __write([]) if is_fitted && empty?
 
-      values = __fitted(source, shape.last(values.ndim)) if is_fitted
+      values = __fitted(source, shape) if is_fitted && values.shape != shape.last(values.ndim)
       __write(values.__spread(shape))
     end
 
@@ -94,6 +95,16 @@ module Gpuarr
     end
 
     private
+
+    # Yields each object with its index, and writes each result before the next object is read.
+    def __map_in_place
+      __check_writable
+      __places.each_with_index do |position, *index|
+        result = yield index.unshift(__filled_objects[position])
+        __filled_objects[position] = result
+      end
+      self
+    end
 
     def __fitted(nested, lengths) = RObject.__send__(:__holding, lengths, Literal.flatten(nested, lengths))
 

@@ -30,10 +30,16 @@ module Gpuarr
 
       def members(part)
         case part
-        when Range, Enumerator::ArithmeticSequence then part.map { |number| as_numo_counts(number) }
+        when Range, Enumerator::ArithmeticSequence then counted(part)
         when NArray then [part.extract]
         else [part]
         end
+      end
+
+      def counted(range)
+        return DFloat[range].to_a unless range.begin.is_a?(Integer) && range.end.is_a?(Integer)
+
+        range.map { |number| as_numo_counts(number) }
       end
 
       # Numo counts through a range in Floats, and division shows it. What a Float would round is left exact.

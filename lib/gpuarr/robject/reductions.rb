@@ -19,8 +19,9 @@ module Gpuarr
     # @!method rms(*axes, axis: nil, keepdims: false, nan: false)
     #   See {#sum}.
     %i[sum prod mean var stddev rms].each do |name|
+      of_lane = :"__#{name}_of"
       define_method(name) do |*axes, axis: nil, keepdims: false, nan: false|
-        __reduce_lanes(axes, axis, keepdims) { |lane| __send__(:"__#{name}_of", nan ? lane.reject { __nan?(_1) } : lane) }
+        __reduce_lanes(axes, axis, keepdims) { |lane| __send__(of_lane, nan ? lane.reject { __nan?(_1) } : lane) }
       end
     end
 
