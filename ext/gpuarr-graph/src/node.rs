@@ -28,8 +28,10 @@ pub struct Node {
     pub pins: Cell<u32>,
     /// Whether any kernel that computes this node should store it too.
     pub wanted: Cell<bool>,
-    /// Whether the engine lists this node as one that expressions may pin.
+    /// Whether the engine lists this node as one that expressions may keep alive.
     pub is_watched: Cell<bool>,
+    /// Whether it lists this node as one that may be on the GPU. An array can go there any number of times.
+    pub is_listed_on_gpu: Cell<bool>,
     /// How many kernels have computed this node without storing it.
     pub computed: Cell<u8>,
     /// How many small ops in a row have led to this node, or used it, on the GPU.
@@ -139,6 +141,7 @@ impl Node {
             pins: Cell::new(0),
             wanted: Cell::new(false),
             is_watched: Cell::new(false),
+            is_listed_on_gpu: Cell::new(false),
             computed: Cell::new(0),
             small_streak: Cell::new(0),
             rent: Cell::new(0.0),

@@ -1,5 +1,6 @@
 //! Where a stored value's bytes are: on the host, on the GPU, or both.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use gpuarr_core::{Buffer, Device, Result};
@@ -27,6 +28,8 @@ struct OnGpu {
     buffer: Buffer,
     blocks: FxHashMap<usize, Block>,
     has_dirty_blocks: bool,
+    /// Whether work on the host has needed a copy since the GPU last used this one.
+    was_fetched: Cell<bool>,
 }
 
 struct Block {
@@ -63,7 +66,8 @@ impl Stored {
         match buffer.device() {
             Device::Cpu => self.host = Some(buffer),
             Device::Cuda => {
-                self.gpu = Some(Box::new(OnGpu { buffer, blocks: FxHashMap::default(), has_dirty_blocks: false }))
+                let (blocks, was_fetched) = (FxHashMap::default(), Cell::new(false));
+                self.gpu = Some(Box::new(OnGpu { buffer, blocks, has_dirty_blocks: false, was_fetched }));
             }
         }
     }
@@ -90,6 +94,19 @@ impl Node {
         stored.gpu.iter_mut().for_each(|gpu| gpu.forget_blocks());
         self.facts.take();
     }
+
+    /// Where a small write goes if the node is large and has a buffer on the GPU. Dropping a copy that the host has
+    /// just needed would make a loop of small reads and writes fetch all of it in every turn.
+    pub fn home(&self) -> Option<Device> {
+        let was_fetched = self.stored().filter(|_| self.bytes() > SMALL_DATA)?.gpu.as_ref()?.was_fetched.get();
+        Some(if was_fetched && self.is_on(Device::Cpu) { Device::Cpu } else { Device::Cuda })
+    }
+}
+
+/// Whether a node belongs in the engine's list of those on the GPU, which it is then taken to be in.
+fn stays_listed(node: &Node) -> bool {
+    node.is_listed_on_gpu.set(node.is_on(Device::Cuda));
+    node.is_listed_on_gpu.get()
 }
 
 impl Engine {
@@ -97,7 +114,10 @@ impl Engine {
     #[inline]
     pub(crate) fn make_resident(&mut self, node: &Rc<Node>, device: Device) -> Result<()> {
         let stored = node.stored().expect("the node was evaluated first");
-        let is_dirty = stored.gpu.as_ref().is_some_and(|gpu| gpu.has_dirty_blocks);
+        let is_dirty = stored.gpu.as_ref().is_some_and(|gpu| {
+            gpu.was_fetched.set(device == Device::Cpu && (gpu.was_fetched.get() || stored.host.is_none()));
+            gpu.has_dirty_blocks
+        });
         let is_present = stored.buffer(device).is_some() && (device == Device::Cpu || !node.is_pinned());
         drop(stored);
         if is_dirty {
@@ -125,8 +145,8 @@ impl Engine {
     /// Remembers a node that is on the GPU, for [`before_fork`](Engine::before_fork).
     #[inline]
     pub(crate) fn watch_residence(&mut self, node: &Rc<Node>) {
-        if node.is_on(Device::Cuda) {
-            self.on_gpu.push(node, |node| node.is_on(Device::Cuda));
+        if !node.is_listed_on_gpu.get() && stays_listed(node) {
+            self.on_gpu.push(node, stays_listed);
         }
     }
 
@@ -153,36 +173,33 @@ impl Engine {
         if node.bytes() <= SMALL_DATA {
             self.make_resident(node, Device::Cpu)?;
         }
-        if write && node.is_on(Device::Cpu) {
-            node.keep_only(if node.is_on(Device::Cuda) && node.bytes() > SMALL_DATA {
-                Device::Cuda
-            } else {
-                Device::Cpu
-            });
+        if write {
+            node.facts.take();
+            if node.is_on(Device::Cpu) {
+                node.keep_only(node.home().filter(|_| self.mode() != Mode::Only(Device::Cpu)).unwrap_or(Device::Cpu));
+            }
         }
         // A field of a record may straddle two blocks.
         let numbers = offset / BLOCK..=(offset + bytes.len() - 1) / BLOCK;
         numbers.clone().try_for_each(|number| self.fetch_block(node, number))?;
         let (mut stored, len) = (node.stored_mut(), bytes.len());
-        let mut exchange = |held: &mut [u8], skip: usize| {
-            let own = &mut bytes[skip..skip + held.len()];
-            if write { held.copy_from_slice(own) } else { own.copy_from_slice(held) }
-        };
         if let Some(host) = &stored.host {
-            host.with_bytes_mut(offset, len, |held| exchange(held, 0));
+            match write {
+                true => host.with_bytes_mut(offset, len, |held| held.copy_from_slice(bytes)),
+                false => host.with_bytes(offset, len, |held| bytes.copy_from_slice(held)),
+            }
             return Ok(());
         }
         let gpu = stored.on_gpu();
         for number in numbers {
             let (block, start) = (gpu.blocks.get_mut(&number).expect("fetched above"), number * BLOCK);
             let (from, to) = (offset.max(start), (offset + len).min(start + BLOCK));
-            exchange(&mut block.bytes[from - start..to - start], from - offset);
+            let (held, own) = (&mut block.bytes[from - start..to - start], &mut bytes[from - offset..to - offset]);
+            let (source, target) = if write { (own, held) } else { (held, own) };
+            target.copy_from_slice(source);
             block.is_dirty |= write;
         }
         gpu.has_dirty_blocks |= write;
-        if write {
-            node.facts.take();
-        }
         Ok(())
     }
 
@@ -213,7 +230,7 @@ impl Engine {
     }
 
     fn gpu_only(&mut self) -> Vec<Rc<Node>> {
-        let on_gpu = self.on_gpu.survivors(|node| node.is_on(Device::Cuda));
+        let on_gpu = self.on_gpu.survivors(stays_listed);
         let is_needed = self.placement.started().is_some() && self.mode() != Mode::Only(Device::Cuda);
         on_gpu.into_iter().filter(|node| is_needed && !node.is_on(Device::Cpu)).collect()
     }
@@ -221,14 +238,18 @@ impl Engine {
     /// CUDA does not survive `fork`, so this gives everything on the GPU a host copy, kept until it is written.
     /// When the mode is CUDA it does not: the child could not compute anyway.
     pub fn before_fork(&mut self) -> Result<()> {
-        self.gpu_only().iter().try_for_each(|node| self.make_resident(node, Device::Cpu))
+        self.gpu_only().iter().try_for_each(|node| {
+            self.make_resident(node, Device::Cpu)?;
+            node.stored_mut().on_gpu().was_fetched.set(false);
+            Ok(())
+        })
     }
 
     /// Called in the child, after the CUDA back end has been told.
     pub fn after_fork(&mut self) {
         self.host.after_fork();
         self.placement.lose_gpu();
-        for node in self.on_gpu.survivors(|node| node.is_on(Device::Cuda)) {
+        for node in self.on_gpu.survivors(stays_listed) {
             if node.is_on(Device::Cpu) {
                 node.stored_mut().take(Device::Cuda);
             }

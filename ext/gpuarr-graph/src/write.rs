@@ -19,7 +19,6 @@ use crate::lower::Frame;
 use crate::node::{Node, Operand};
 use crate::placement::{Mode, Work};
 use crate::record::Draft;
-use crate::residence::SMALL_DATA;
 use crate::view::{in_bytes, rescaled, strided};
 
 /// A launch takes about as long as moving this many bytes.
@@ -67,7 +66,7 @@ impl Engine {
         }
     }
 
-    /// Where to write `count` elements. A small write never moves the array.
+    /// Where to write `count` elements. A small write never transfers the array.
     pub(crate) fn write_device(&mut self, to: &Array, count: usize, source: Option<&Rc<Node>>) -> Result<Device> {
         if to.is_pinned() {
             return Ok(Device::Cpu);
@@ -80,12 +79,11 @@ impl Engine {
         };
         let target = to.cell.node().ok();
         let (bytes, total) = (count * to.dtype().size(), to.cell.size * to.cell.dtype.size());
-        let is_on_gpu = target.as_ref().is_some_and(|node| node.buffer(Device::Cuda).is_some());
-        let device = match (source.and_then(only_home), target.as_ref().and_then(only_home)) {
-            (Some(device), _) if 2 * bytes >= total => device,
-            _ if is_on_gpu && total > SMALL_DATA => Device::Cuda,
-            (Some(_), Some(device)) | (Some(device), None) => device,
-            (None, _) => {
+        let home = target.as_ref().and_then(|node| node.home());
+        let device = match (source.and_then(only_home), home, target.as_ref().and_then(only_home)) {
+            (Some(device), ..) if 2 * bytes >= total => device,
+            (_, Some(device), _) | (Some(_), _, Some(device)) | (Some(device), ..) => device,
+            (None, ..) => {
                 let is_stored = target.as_ref().is_some_and(|node| !node.is_pending());
                 let work = Work::of(if is_stored { count } else { to.cell.size }, to.dtype(), 1);
                 self.place(work, target.iter())?.device
