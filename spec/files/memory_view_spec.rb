@@ -148,6 +148,16 @@ RSpec.describe "MemoryView" do
     end
   end
 
+  it "leaves no stale copy on the GPU after a launch that failed", :gpu do
+    broken = Gpuarr::ElementwiseKernel.new("Int32 x", "Int32 y", "y = undefined(x);")
+    export(grid) do |view|
+      expect { broken.call(grid) }.to raise_error(Gpuarr::CompileError)
+      poke(view, 0, 9)
+    end
+
+    expect(grid.max).to eq(9)
+  end
+
   it "defers again once the last view is released", fusion: :always do
     launches = -> { stats_of { grid + 1 }[:launches] }
 

@@ -42,7 +42,8 @@ pub const MAX_SIZE: usize = 1 << 56;
 /// An empty array reaches no memory, so its other axes may be as long as Numo lets them be. Its strides may wrap.
 const MAX_EMPTY_SIZE: usize = 1 << 62;
 
-/// Maps an index to `offset + Σ index[axis] * strides[axis]`, in bytes.
+/// Maps an index to `offset + Σ index[axis] * strides[axis]`: in bytes for a view or a plan, and in elements for
+/// the operand of an expression.
 ///
 /// Invariants:
 /// 1. There is one stride per axis, and at most [`MAX_RANK`] axes.

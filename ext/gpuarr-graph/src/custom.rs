@@ -16,9 +16,9 @@ use crate::array::Array;
 use crate::elementwise::Arg;
 use crate::engine::Engine;
 use crate::node::{Node, Operand};
-use crate::placement::Mode;
+use crate::placement::{Mode, Placed};
 use crate::statistic::Reducer;
-use crate::view::{rescaled, strided};
+use crate::view::in_bytes;
 
 const OP: &str = "kernel";
 
@@ -60,7 +60,7 @@ pub struct Reduced {
     pub counts_positions: bool,
 }
 
-/// A call as a loop. Its slots are `nodes`, then the results, then the loans.
+/// A call as a loop. Its slots are `nodes`, then the loans, then the results.
 struct Lowered {
     nest: Nest,
     code: Code,
@@ -162,12 +162,8 @@ impl Engine {
         let fresh = sizes.map(|bytes| self.allocate(Device::Cuda, bytes)).collect::<Result<Vec<Buffer>>>()?;
         self.launch(Device::Cuda, &plans, nodes.iter(), &fresh, !written.is_empty())?;
         written.iter().for_each(|node| node.keep_only(Device::Cuda));
-        let results = call.outputs.iter().zip(fresh).map(|(&dtype, buffer)| {
-            let node = Node::holding(dtype, size, buffer);
-            self.watch_residence(&node);
-            Array::of(node, &shape)
-        });
-        Ok(results.collect())
+        let result = |(&dtype, buffer)| self.placed_array(Placed::on(Device::Cuda), dtype, &shape, buffer);
+        Ok(call.outputs.iter().zip(fresh).map(result).collect())
     }
 
     /// The plan that would run a call's code. It needs no GPU.
@@ -237,7 +233,7 @@ impl Engine {
         };
         let slot = lowered.nodes.len();
         lowered.nest.inputs.push(match layout {
-            Some(layout) => strided(slot, &rescaled(&layout, |at| at * dtype.size() as isize)),
+            Some(layout) => in_bytes(slot, &layout, dtype),
             None => Strided { slot, offset: 0, strides: row_major_strides(&shape, dtype.size()) },
         });
         lowered.nodes.push(node);

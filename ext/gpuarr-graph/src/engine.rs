@@ -2,14 +2,15 @@
 
 use std::rc::{Rc, Weak};
 
-use gpuarr_core::{Backend, Buffer, Device, HostBackend, Plan, Result, blocking};
+use gpuarr_core::layout::{checked_size, size_of_shape};
+use gpuarr_core::{Backend, Buffer, DType, Device, HostBackend, Plan, Result, blocking};
 use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::budget::Budgets;
 use crate::lists::Watchlist;
 use crate::node::Node;
-use crate::placement::{Mode, OpenGpu, Placement};
+use crate::placement::{Mode, OpenGpu, Placed, Placement, Work};
 use crate::random::Stream;
 use crate::record::MOST_WAITING;
 
@@ -123,8 +124,51 @@ impl Engine {
         Ok(buffer)
     }
 
+    /// An array that owns a buffer of exactly its size, which work that was `placed` has filled or will fill.
+    pub(crate) fn placed_array(&mut self, placed: Placed, dtype: DType, shape: &[usize], buffer: Buffer) -> Array {
+        let node = Node::holding(dtype, size_of_shape(shape), buffer);
+        placed.bequeath(&node);
+        self.watch_residence(&node);
+        Array::of(node, shape)
+    }
+
+    /// Places and runs a plan whose slots are `sources`, then the result.
+    pub(crate) fn produce(
+        &mut self,
+        plan: Plan,
+        sources: &[Rc<Node>],
+        work: Work,
+        dtype: DType,
+        shape: &[usize],
+    ) -> Result<Array> {
+        let (placed, size) = (self.place(work, sources.iter())?, checked_size(shape)?);
+        sources.iter().try_for_each(|source| self.evaluate_near(source, placed.device))?;
+        let fresh = [self.allocate(placed.device, size * dtype.size())?];
+        self.launch(placed.device, &[plan], sources.iter(), &fresh, false)?;
+        let [buffer] = fresh;
+        Ok(self.placed_array(placed, dtype, shape, buffer))
+    }
+
     /// Runs plans whose slots are the buffers of `nodes`, then `fresh`. Plans that change a node must not stop halfway.
     pub(crate) fn launch<'a>(
+        &mut self,
+        device: Device,
+        plans: &[Plan],
+        nodes: impl Iterator<Item = &'a Rc<Node>> + Clone,
+        fresh: &[Buffer],
+        in_place: bool,
+    ) -> Result<()> {
+        let outcome = self.run_plans(device, plans, nodes.clone(), fresh, in_place);
+        if device == Device::Cpu {
+            return outcome;
+        }
+        // Even a launch that failed may have made copies, which foreign writes would leave stale.
+        let is_written = in_place && outcome.is_ok();
+        nodes.filter(|node| node.is_pinned()).fold(outcome, |outcome, node| outcome.and(self.recall(node, is_written)))
+    }
+
+    #[inline(always)]
+    fn run_plans<'a>(
         &mut self,
         device: Device,
         plans: &[Plan],
@@ -138,14 +182,10 @@ impl Engine {
         if in_place && device == Device::Cpu && self.write_apart(plans, nodes.clone(), fresh)? {
             return Ok(());
         }
-        let held: SmallVec<[_; 8]> =
-            nodes.clone().map(|node| node.buffer(device).expect("made resident above")).collect();
+        let held: SmallVec<[_; 8]> = nodes.map(|node| node.buffer(device).expect("made resident above")).collect();
         let buffers: SmallVec<[&Buffer; 12]> = held.iter().map(|buffer| &**buffer).chain(fresh).collect();
         plans.iter().try_for_each(|plan| plan.check(&buffers))?;
         let run = || plans.iter().try_for_each(|plan| backend.run(plan, &buffers));
-        if in_place { blocking::shielded(run) } else { run() }?;
-        drop(buffers);
-        drop(held);
-        nodes.filter(|node| device == Device::Cuda && node.is_pinned()).try_for_each(|node| self.recall(node, in_place))
+        if in_place { blocking::shielded(run) } else { run() }
     }
 }

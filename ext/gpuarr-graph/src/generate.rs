@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::{Node, Operand, Recipe};
+use crate::node::{Operand, Recipe};
 use crate::placement::Work;
 use crate::record::Draft;
 
@@ -38,10 +38,8 @@ impl Engine {
             return self.full(Scalar::integer(dtype, 0), shape);
         }
         let placed = self.place(Work::of(size, dtype, 1), std::iter::once(&source.cell.node()?))?;
-        let node = Node::holding(dtype, size, self.allocate(placed.device, size * dtype.size())?);
-        placed.bequeath(&node);
-        self.watch_residence(&node);
-        Ok(Array::of(node, shape))
+        let buffer = self.allocate(placed.device, size * dtype.size())?;
+        Ok(self.placed_array(placed, dtype, shape, buffer))
     }
 
     /// `start + step * position` in row-major order. It is exact, and wraps, for integers throughout; otherwise it is

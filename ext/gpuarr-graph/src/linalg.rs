@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::Node;
 use crate::placement::{Mode, Placed, Work};
 
 /// One call of cuSOLVER is many launches, which take as long as the CPU does for this many steps of an elimination.
@@ -62,11 +61,8 @@ impl Engine {
             if part.size() == 0 {
                 return self.full(Scalar::integer(asked.dtype, 0), &shape);
             }
-            let node = Node::holding(part.dtype, count * part.size(), buffer);
-            placed.bequeath(&node);
-            self.watch_residence(&node);
             shape[batch.len()..].reverse();
-            let stored = Array::of(node, &shape);
+            let stored = self.placed_array(placed, part.dtype, &shape, buffer);
             transposed(if asked.dtype == part.dtype { stored } else { self.cast(&stored, asked.dtype)? }, part)
         });
         results.collect()

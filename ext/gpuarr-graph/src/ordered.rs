@@ -1,14 +1,10 @@
 //! Operations whose results depend on the order of many elements: scans, sorts and histograms. They run at once.
 
-use std::rc::Rc;
-
-use gpuarr_core::layout::checked_size;
 use gpuarr_core::plan::{Bincount, Dense, Scan, Sort};
 use gpuarr_core::{DType, Device, Dims, Error, Family, Op, Plan, Result, Scalar};
 
 use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::Node;
 use crate::placement::Work;
 use crate::statistic::index_dtype;
 
@@ -31,26 +27,6 @@ impl Rows {
 }
 
 impl Engine {
-    /// Runs a plan whose slots are `sources`, then the result.
-    pub(crate) fn produce(
-        &mut self,
-        plan: Plan,
-        sources: &[Rc<Node>],
-        work: Work,
-        dtype: DType,
-        shape: &[usize],
-    ) -> Result<Array> {
-        let (placed, size) = (self.place(work, sources.iter())?, checked_size(shape)?);
-        sources.iter().try_for_each(|source| self.evaluate_near(source, placed.device))?;
-        let fresh = [self.allocate(placed.device, size * dtype.size())?];
-        self.launch(placed.device, &[plan], sources.iter(), &fresh, false)?;
-        let [buffer] = fresh;
-        let node = Node::holding(dtype, size, buffer);
-        placed.bequeath(&node);
-        self.watch_residence(&node);
-        Ok(Array::of(node, shape))
-    }
-
     /// Running sums, or products, through a set of axes in row-major order. The dtype and shape stay.
     /// With `skip_nan`, a NaN adds nothing, but is kept until the first number.
     pub fn scan(&mut self, array: &Array, axes: u64, product: bool, skip_nan: bool) -> Result<Array> {

@@ -1,7 +1,8 @@
 //! Whole problems of linear algebra on the host, where composing them from routines would cost more than a small matrix
 //! does, and a pass over a batch for each step.
 
-use gpuarr_core::plan::linalg::Part;
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::plan::linalg::{Part, Vectors};
 use gpuarr_core::plan::{Problem, Question};
 use gpuarr_core::{Buffer, DType, Device, Result, Scalar};
 use smallvec::SmallVec;
@@ -9,7 +10,6 @@ use smallvec::SmallVec;
 use crate::array::Array;
 use crate::engine::Engine;
 use crate::linalg::whole;
-use crate::node::Node;
 
 /// One of the results of a problem.
 pub enum Found {
@@ -54,9 +54,7 @@ impl Engine {
             } else if shape.is_empty() {
                 Found::Number(buffer.with_bytes(0, part.bytes(), |it| Scalar::from_bytes(part.dtype, it)).cast(asked))
             } else {
-                let node = Node::holding(part.dtype, problem.batch * part.size(), buffer);
-                placed.bequeath(&node);
-                let stored = Array::of(node, &shape);
+                let stored = self.placed_array(placed, part.dtype, &shape, buffer);
                 Found::Array(if asked == part.dtype { stored } else { self.cast(&stored, asked)? })
             });
         }
@@ -92,5 +90,7 @@ fn problem_for(question: Question, dtype: DType, operands: &[Array]) -> Option<P
     };
     let is_inexact = matches!(dtype, DType::SFloat | DType::DFloat | DType::SComplex | DType::DComplex);
     let problem = Problem { question, dtype: dtype.promote(DType::DFloat), batch: batch.iter().product(), m, n, sides };
-    (is_inexact && problem.is_well_shaped() && m <= i32::MAX as usize).then_some(problem)
+    // No other result is much larger than the operands.
+    let fits = question != Question::Svd(Vectors::Full) || checked_size(&[problem.batch, m, m]).is_ok();
+    (is_inexact && fits && problem.is_well_shaped() && m <= i32::MAX as usize).then_some(problem)
 }

@@ -8,7 +8,7 @@ use gpuarr_core::{Buffer, DType, Device, Error, Result};
 use crate::array::Array;
 use crate::engine::Engine;
 use crate::node::Node;
-use crate::placement::Mode;
+use crate::placement::{Mode, Placed};
 use crate::residence::SMALL_DATA;
 
 /// An array's elements on the host, in row-major order, as they were when it was taken.
@@ -125,9 +125,7 @@ impl Engine {
             }
             _ => return Ok(Array::of(node, array.shape())),
         };
-        let node = Node::holding(dtype, array.size(), copy);
-        self.watch_residence(&node);
-        Ok(Array::of(node, array.shape()))
+        Ok(self.placed_array(Placed::on(device), dtype, array.shape(), copy))
     }
 
     /// A node, perhaps pending, that has the elements in order as `dtype` from the returned byte offset on.
