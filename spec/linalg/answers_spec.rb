@@ -51,17 +51,27 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
     end
   end
 
-  it "give a determinant whose first pivots alone overflow or vanish" do
-    { [1e200, -1e200, 1e-200, 1e-199] => -10, [1e-200, 1e-200, 1e200, 1e200] => 1, [1e200, 1e200, 0] => 0 }
-      .each do |pivots, determinant|
-      expect(on_cpu { la.det(Gpuarr::DFloat.cast(pivots).diag) }).to be_within(1e-11).of(determinant)
-    end
-    expect(on_cpu { la.det([[1e308, 1e308], [-1e308, 1e308]]) }).to eq Float::INFINITY
+  it "give an infinity for a determinant that is out of range, as the steps do" do
+    dets = -> { [[[1e200, 0], [0, -1e200]], [[1e308, 1e308], [-1e308, 1e308]]].map { la.det(_1) } }
+    expect([on_cpu(&dets), in_steps(&dets)]).to all(eq([-Float::INFINITY, Float::INFINITY]))
   end
 
   it "turn to complex arithmetic where real vectors overflow, as the steps do" do
     a = on_cpu { (Gpuarr::DFloat.new(20, 1).seq + Gpuarr::DFloat.new(20).seq) % 2 }
     expect_agreement(Gpuarr::DFloat) { la.eig(a) }
+  end
+
+  Matrices::TYPES.each do |type|
+    it "give a determinant of #{type} whose partial products are out of range, as the steps do" do
+      huge = type::EPSILON == Float::EPSILON ? 1e200 : 1e30
+      diagonals = [[huge, -huge, 2 / huge, 1 / huge], [1 / huge, 1 / huge, huge, huge], [huge, huge, -huge, 0], [*1..4]]
+      a = on_cpu { type.cast(diagonals).expand_dims(-1) * type.eye(4) }
+      dets = -> { [*la.det(a).to_a, *Array.new(4) { la.det(a[_1, false]) }] }
+      [on_cpu(&dets), in_steps(&dets)].each do |found|
+        expect_close(found, [-2, 1, 0, 24] * 2, type)
+        expect(found.values_at(2, 3, 6, 7)).to eq([0, 24, 0, 24])
+      end
+    end
   end
 
   it "take one launch for a whole batch" do

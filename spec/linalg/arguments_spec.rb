@@ -78,6 +78,30 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
     expect { la.solve(a[true, 0, false], b) }.to raise_error(Gpuarr::NArray::ShapeError)
   end
 
+  [[[1], [3]], [[2, 1], [2, 3]], [[1, 2], [3, 1]], [[2], [3, 1, 2]], [[1, 2, 1], [3]]].each do |own, other|
+    it "may be a batch of #{own} for right-hand sides of #{other}" do
+      b = random(dfloat, *other, 4, 2)
+      batch = on_cpu { dfloat.zeros(own) + dfloat.zeros(other) }.shape
+      { solve: definite(dfloat, *own, 4), lstsq: random(dfloat, *own, 4, 3) }.each do |name, a|
+        repeated = [a, b].map { |part| on_cpu { part.broadcast_to(*batch, *part.shape.last(2)).dup } }
+        expect_close(*[[a, b], repeated].map { listed(la.public_send(name, *_1)).first }, dfloat, slack: 1e5)
+      end
+    end
+  end
+
+  it "are not repeated for each right-hand side that they serve" do
+    a = definite(dfloat, 2, 1, 50)
+    b = random(dfloat, 2, 200, 50, 1)
+    expect { on_cpu { la.solve(a, b) } }.to change { Gpuarr.stats[:bytes_allocated] }.by_at_most(10 * b.byte_size)
+  end
+
+  it "may be empty in a product with a vector" do
+    products = [[[0], [0]], [[2, 0], [0]], [[0], [2, 0, 1]], [[0, 2], [2]], [[2], [2, 0]]].map do |shapes|
+      la.dot(*shapes.map { dfloat.zeros(_1) })
+    end
+    expect(products).to eq([0.0, dfloat.zeros(2), dfloat.zeros(2, 1), dfloat.zeros(0), dfloat.zeros(0)])
+  end
+
   it "may be matrices without elements" do
     none = dfloat.zeros(0, 0)
     expect(of_squares.map { shapes(la.public_send(_1, none)) }).to eq(

@@ -30,11 +30,22 @@ module Gpuarr
         pivots, signs = pivots_and_signs(:det, a)
         return filled(pivots, 1) if pivots.empty?
 
-        pivots.prod(axis: -1) * signs + 0 # A determinant of zero has no sign.
+        product = pivots.prod(axis: -1) * signs + 0
+        product.is_a?(Numeric) && product.finite? && !product.zero? ? product : mended(product, pivots, signs)
       end
 
-      def slogdet_in_steps(a)
-        pivots, signs = pivots_and_signs(:slogdet, a)
+      # Partial products can overflow or vanish where the whole does not. A sum of logarithms cannot.
+      def mended(product, pivots, signs)
+        sign, logarithm = sign_and_logarithm(pivots, signs)
+        product = pivots.class.cast(product)
+        whole = pivots.class.cast(sign) * NMath.exp(real_type(pivots).cast(logarithm))
+        is_kept = (product.isfinite & product.ne(0)) | whole.isnan
+        plain(Gpuarr.where(is_kept, product, whole + 0)) # A determinant of zero has no sign.
+      end
+
+      def slogdet_in_steps(a) = sign_and_logarithm(*pivots_and_signs(:slogdet, a))
+
+      def sign_and_logarithm(pivots, signs)
         sizes = pivots.abs
         return [filled(pivots, 1), filled(sizes, 0)] if pivots.empty?
 

@@ -113,19 +113,30 @@ module Gpuarr
         strict + (conjugated ? adjoint(strict) : flip(strict)) + array.triu.tril
       end
 
-      # Yields the right-hand sides as matrices, and gives the block's solutions their shape. Many right-hand sides for
-      # one matrix become the columns of one.
-      def with_sides(name, a, b)
+      # Yields the right-hand sides as matrices, and gives the block's solutions their shape.
+      def with_sides(name, a, b, &)
         sides = finite(name, array_of(b))
         shape = sides.shape
         if shape[sides.ndim == 1 ? 0 : -2] != a.shape[-2]
           raise NArray::ShapeError, "#{name}: a matrix of shape #{a.shape} does not match a right-hand side of #{shape}"
         end
         return yield(sides.expand_dims(1)).then { _1.reshape(*_1.shape[0..-2]) } if sides.ndim == 1
-        return yield(sides).dup if sides.ndim == 2 || a.ndim > 2 || sides.empty?
 
-        columns = yield(flip(sides).reshape(nil, shape[-2]).transpose)
-        flip(columns.transpose.reshape(*shape[0..-3], shape[-1], nil)).dup
+        shared = (-sides.ndim..-3).select { |axis| shape[axis] > 1 && (a.shape[axis] || 1) == 1 }
+        shared.empty? || sides.empty? || a.empty? ? yield(sides).dup : as_columns(sides, shared, a.ndim, &)
+      end
+
+      # Along the +shared+ axes, many right-hand sides have one matrix. They become the columns of one, so that the
+      # matrix is not repeated. +rank+ is the matrix's, and all axes are counted from the end.
+      def as_columns(sides, shared, rank)
+        shape = sides.shape
+        own = [*-[rank, sides.ndim].max..-3] - shared
+        order = [*own, *shared, -1, -2]
+        batch = (-rank..-3).map { |axis| shared.include?(axis) ? 1 : shape[axis] || 1 }
+        rows = sides.transpose(*order.select { shape[_1] }).reshape(*batch, nil, shape[-2])
+        solved = flip(yield(flip(rows)))
+        lengths = [*own.map { solved.shape[_1] || 1 }, *shape.values_at(*shared, -1), solved.shape.last]
+        solved.reshape(*lengths).transpose(*order.sort.map { order.index(_1) }).dup
       end
 
       def check_diagonal(name, triangle)

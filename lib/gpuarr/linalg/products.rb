@@ -17,6 +17,8 @@ module Gpuarr
         end
 
         type = common_type(a, b)
+        return empty_product(type, left, right) if (left.ndim == 1 || right.ndim == 1) && (left.empty? || right.empty?)
+
         type.cast(left).dot(type.cast(right))
       end
 
@@ -46,6 +48,13 @@ module Gpuarr
         exponent.abs.digits(2).reverse.drop(1).reduce(base) do |power, bit|
           bit.zero? ? power.dot(power) : power.dot(power).dot(base)
         end
+      end
+
+      private
+
+      # With a vector, {NArray#dot} is a reduction, and Numo's reductions refuse empty arrays.
+      def empty_product(type, left, right)
+        plain(type.zeros(right.ndim == 1 ? left.shape[0..-2] : flip(right).shape[0..-2]))
       end
     end
   end
