@@ -35,7 +35,9 @@ module Gpuarr
     #   Gpuarr::Random.new(1).uniform(2, 3, shape: 100).floor.minmax # => [2.0, 2.0]
     def uniform(low = 0, high = nil, shape: [], type: DFloat)
       array = unfilled(type, Traits::Inexact, shape)
-      draw(:uniform, array, low, high || (array.is_a?(Traits::Complexes) ? Complex(1, 1) : 1))
+      high ||= array.is_a?(Traits::Complexes) ? Complex(1, 1) : 1
+      check_span(type, low, high)
+      below(draw(:uniform, array, low, high), low, high).extract
     end
 
     # Normally distributed numbers.
@@ -46,7 +48,7 @@ module Gpuarr
     # @example
     #   Gpuarr::Random.new(1).normal(50, 2, shape: 1000).mean.round # => 50
     def normal(mean = 0, sigma = 1, shape: [], type: DFloat)
-      draw(:normal, unfilled(type, Traits::Inexact, shape), mean, sigma)
+      draw(:normal, unfilled(type, Traits::Inexact, shape), mean, sigma).extract
     end
 
     # Uniform integers from +low+, or 0, up to, but not including, +high+.
@@ -56,7 +58,7 @@ module Gpuarr
     # @example
     #   Gpuarr::Random.new(1).integers(1, 7, shape: 1000).minmax # => [1, 6]
     def integers(low = 0, high, shape: [], type: Int64) # rubocop:disable Style/OptionalArguments
-      draw(:uniform, unfilled(type, Traits::Integers, shape), low, high)
+      draw(:uniform, unfilled(type, Traits::Integers, shape), low, high).extract
     end
 
     # The integers below +length+ in random order.
@@ -80,7 +82,29 @@ module Gpuarr
         Native.public_send(distribution, array, *parameters, seed, @drawn)
         @drawn += array.size
       end
-      array.extract
+      array
+    end
+
+    def check_span(type, low, high)
+      largest = type::EPSILON == Float::EPSILON ? Float::MAX : SFloat::MAX
+      return if [low, high].all?(Numeric) && (high - low).rect.all? { _1.abs <= largest }
+
+      raise ArgumentError, "uniform needs two numbers whose difference is finite in #{type}, " \
+                           "not #{Native.describe(low)} and #{Native.describe(high)}"
+    end
+
+    # Adding +low+ can round a draw up to +high+. It then becomes +low+, which rounding leaves with half its share.
+    def below(draws, low, high)
+      return draws if low.zero?
+
+      type = draws.class
+      if draws.is_a?(Traits::Complexes)
+        real, imag = %i[real imag].map { |part| below(*[draws, low, high].map(&part)) }
+        return Native.set_imag(type, type.cast(real), imag)
+      end
+      return draws unless low.real < high.real && high.real <= type::MAX
+
+      Gpuarr.where(draws < type.cast(high), draws, type.cast(low))
     end
   end
 end

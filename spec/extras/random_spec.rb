@@ -63,6 +63,29 @@ RSpec.describe "Gpuarr::Random" do
     expect(copies.map { draws(_1) }).to all(eq(draws(random)))
   end
 
+  [Gpuarr::BFloat, Gpuarr::HFloat, Gpuarr::SFloat, Gpuarr::DFloat].each do |type|
+    it "never rounds a #{type} up to the high end" do
+      values = (0..4).map { 1 + _1 * type::EPSILON }
+      draws = generator.uniform(values.first, values.last, shape: 4000, type:)
+
+      expect(draws).to be_a(type)
+      expect(draws.to_a.tally).to match(values.first(4).to_h { [_1, be_within(120).of(1000)] })
+    end
+  end
+
+  it "keeps each part of a complex number below its high end" do
+    draws = generator.uniform(Complex(2**23, -2**24), Complex(2**23 + 2, 3 - 2**24), shape: 200, type: Gpuarr::SComplex)
+
+    expect([draws.real.minmax, draws.imag.minmax]).to eq([[2**23, 2**23 + 1], [-2**24, 2 - 2**24]])
+  end
+
+  it "refuses an interval whose length is not finite" do
+    [[-1e308, 1e308], [0, Float::INFINITY], [Float::NAN, 1]].each do |low, high|
+      expect { generator.uniform(low, high) }.to raise_error(ArgumentError, /finite in .*DFloat, not/)
+    end
+    expect { generator.uniform(-3e38, 3e38, type: Gpuarr::SFloat) }.to raise_error(ArgumentError, /finite in .*SFloat/)
+  end
+
   it "refuses a seed that does not fit" do
     [-1, 2**64, 0.5].each { |seed| expect { generator(seed) }.to raise_error(ArgumentError, /not #{seed}/) }
   end
