@@ -88,6 +88,7 @@ RSpec.describe "The user's kernels" do
     expect { distance.check(x) }.to raise_error(ArgumentError, /given 1, expected 2 or 3/)
     expect { distance.check(x, Gpuarr::DFloat[1]) }.to raise_error(TypeError, /y must be Int32.*cast_to/)
     expect { distance.check(x, 0.5) }.to raise_error(TypeError, /y must be Int32, not 0.5/)
+    expect { distance.check(x, [1, 0.5]) }.to raise_error(TypeError, /y must be Int32, not \[1, 0.5\]/)
     expect { distance.check("a", nil) }.to raise_error(TypeError, /which class T is/)
     expect { distance.check(Gpuarr::RObject[1], 1) }.to raise_error(TypeError, /arrays of numbers/)
     expect { distance.check(x, [1, 2, 3]) }.to raise_error(Gpuarr::NArray::ShapeError, /do not broadcast/)

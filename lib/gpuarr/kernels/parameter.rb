@@ -60,12 +60,14 @@ module Gpuarr
     def accept(value, type)
       case value
       when NArray then value.is_a?(type) ? value : refuse(type, value, "; convert it with cast_to")
-      when Array then type.cast(value)
+      when Array then loses_fractions?(type, value) ? refuse(type, value) : type.cast(value)
       else !raw? && number_of?(type, value) ? [type, value] : refuse(type, value)
       end
     end
 
     private
+
+    def loses_fractions?(type, list) = !INEXACT.include?(type) && INEXACT.include?(NArray.array_type(list))
 
     def number_of?(type, value)
       return INEXACT.include?(type) || value.integer? if value.is_a?(Numeric)
