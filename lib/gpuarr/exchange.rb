@@ -34,6 +34,7 @@ module Gpuarr
     #   Gpuarr.save(StringIO.new, DFloat.new(2, 3).seq, format: :png).string[1, 3] # => "PNG"
     def save(destination, data = nil, format: nil, compress: false, range: nil, **named)
       raise ArgumentError, "unknown keywords: #{named.keys.map(&:inspect).join(", ")}" if data && named.any?
+      raise ArgumentError, "compress: is an option; to give an array that name, use braces" if compress.is_a?(NArray)
 
       Files.save(destination, data.nil? && named.any? ? named : data, format:, compress:, range:)
       destination

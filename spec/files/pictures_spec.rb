@@ -58,7 +58,7 @@ RSpec.describe "PNG" do
 
     it "takes a range" do
       expect(reloaded(Gpuarr::UInt8[[0, 20, 200]], range: 10..30).to_a).to eq([[coldest, middle, hottest]])
-      [1..1, (1..), 0..Float::INFINITY, [0, 1]].each do |range|
+      [1..1, (1..), 0..Float::INFINITY, 0..(10**400), [0, 1]].each do |range|
         expect { reloaded(Gpuarr::DFloat[[1]], range:) }.to raise_error(ArgumentError, /must rise/)
       end
     end

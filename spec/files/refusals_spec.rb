@@ -137,6 +137,7 @@ RSpec.describe "Files that cannot be read or written" do
     it "refuses options that do not apply" do
       expect { bytes_of(grid, compress: true) }.to raise_error(ArgumentError, /for .npz, not .npy/)
       expect { bytes_of(grid, compres: true) }.to raise_error(ArgumentError, /unknown keywords: :compres/)
+      expect { Gpuarr.save(StringIO.new, a: grid, compress: grid) }.to raise_error(ArgumentError, /use braces/)
       expect { bytes_of(grid, format: :csv) }.to raise_error(ArgumentError, /not :csv/)
     end
 

@@ -31,7 +31,7 @@ module Gpuarr
 
         def ends_of(range)
           ends = range.is_a?(Range) ? [range.begin, range.end] : [nil]
-          return ends.map(&:to_f) if ends.all? { |value| value.is_a?(Numeric) && value.finite? } && ends.reduce(:<)
+          return ends.map(&:to_f) if ends.all? { _1.is_a?(Numeric) && _1.abs <= Float::MAX } && ends.reduce(:<)
 
           raise ArgumentError, "range: must rise from one finite number to another, but is #{Native.describe(range)}"
         end
