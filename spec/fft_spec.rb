@@ -177,6 +177,7 @@ RSpec.describe Gpuarr::FFT do
     "a missing axis" => [Gpuarr::NArray::DimensionError, /-2 is not an axis.*\[2\]/, -> { fft.fft2([1, 2]) }],
     "a repeated axis" => [Gpuarr::NArray::DimensionError, /none twice/, -> { fft.fftn([1, 2], axes: [0, -1]) }],
     "complex input to a real transform" => [TypeError, /DComplex/, -> { fft.rfft([1i, 2]) }],
+    "rows of unequal length" => [Gpuarr::NArray::ShapeError, /rows of one length/, -> { fft.fft([[1, 2], [3]]) }],
     "objects" => [TypeError, /array of numbers/, -> { fft.fft(Gpuarr::RObject["a"]) }],
     "an unfilled array" => [RuntimeError, /never filled/, -> { fft.fft(Gpuarr::DFloat.new(4)) }],
     "samples no distance apart" => [ZeroDivisionError, /distance/, -> { fft.rfftfreq(4, d: 0) }]

@@ -80,6 +80,14 @@ RSpec.describe "The RSpec matchers" do
       expect { be_close_to_array([1], rtol: -1) }.to raise_error(ArgumentError, /rtol must be .* not -1/)
     end
 
+    it "tells apart integers that are one Float" do
+      time = 1_700_000_000_000_000_000
+
+      expect(Gpuarr::Int64[time + 10, 1]).to be_close_to_array([time, 2], atol: 10)
+      expect(Gpuarr::Int64[time + 11]).not_to be_close_to_array([time], atol: 10)
+      expect(Gpuarr::UInt64[time - 1]).not_to be_close_to_array(Gpuarr::Int64[time], atol: 0)
+    end
+
     it "matches an infinity or NaN only with its like" do
       values = [infinity, -infinity, nan, 1.0]
       close = values.product(values).select { |a, b| be_close_to_array([b], rtol: 1).matches?(Gpuarr::DFloat[a]) }

@@ -16,6 +16,17 @@ module Gpuarr
 
     # The index on each axis of a position in row-major order.
     def index_of(position, shape) = shape.reverse.map { |len| (position % len).tap { position /= len } }.reverse
+
+    # Whether the rows of nested Arrays differ in length, so that casting them to an array of +shape+ padded some.
+    def ragged?(nested, shape)
+      return false if shape.size < 2
+
+      size = shape.reduce(:*)
+      rows = nested.flatten(shape.size - 2)
+      return false if rows.size * shape.last == size && rows.all? { _1.is_a?(Array) && _1.size == shape.last }
+
+      rows.flatten.sum { (_1 in NArray | Range | Enumerator::ArithmeticSequence) ? RObject[_1].size : 1 } != size
+    end
   end
   private_constant :ShapeRules
 end

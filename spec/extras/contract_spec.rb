@@ -9,6 +9,9 @@ RSpec.describe "The extras" do
     "Gpuarr::DComplex[1].unique" => [TypeError, /unique needs real numbers, not .*DComplex/],
     "Gpuarr::RObject[1].roll(1)" => [TypeError, /roll needs an array of a numeric class.*RObject/],
     "v.isin(nil)" => [TypeError, /not NilClass/],
+    "v.isin([[1, 2], [3]])" => [shape_error, /isin needs rows of one length/],
+    "Gpuarr.einsum('ijk', [[[1], [2]], [[3]]])" => [shape_error, /rows of one length/],
+    "m.allclose([v, 1..2])" => [shape_error, /rows of one length/],
     "m.unique(axis: 2)" => [ArgumentError, /axis 2 is out of range for shape \[2, 3\]/],
     "m.searchsorted(1)" => [Gpuarr::NArray::DimensionError, /needs a vector, not the shape \[2, 3\]/],
     "v.searchsorted(1, side: :up)" => [ArgumentError, /:left, :right, not :up/],
@@ -97,6 +100,16 @@ RSpec.describe "The extras" do
 
     expect(sums).to eq([[5, 11], [5, 11]])
     expect(products).to eq([Gpuarr::Int32[[7, 15], [10, 22]], Gpuarr::Int32[[7, 10], [15, 22]], 29])
+  end
+
+  it "take rows that are arrays or Ranges" do
+    expect(m.isclose([v - 1, [3..5]]).count_true).to eq(6)
+  end
+
+  it "keep one NaN of a vector, also where its axis is named" do
+    found = Gpuarr::DFloat[Float::NAN, 1, Float::NAN].unique(axis: -1, return_inverse: true, return_counts: true)
+
+    expect(found.map(&:to_a).inspect).to eq("[[1.0, NaN], [1, 0, 1], [1, 2]]")
   end
 
   it "take Rationals as Floats" do

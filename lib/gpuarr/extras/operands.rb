@@ -16,6 +16,9 @@ module Gpuarr
       # A view that is not flagged +inplace+, so that arithmetic leaves it alone.
       def numeric(name, value)
         array = value.is_a?(NArray) ? value : literal(value)
+        if value.is_a?(Array) && ShapeRules.ragged?(value, array.shape)
+          raise NArray::ShapeError, "#{name} needs rows of one length, not #{Native.describe(value)}"
+        end
         return array.view if array.is_a?(Traits::Elements)
 
         raise TypeError, "#{name} needs an array of a numeric class, such as DFloat, not #{(array || value).class}"

@@ -10,7 +10,7 @@ module Gpuarr
         def of(source, axis, wanted)
           array = ordered("unique", source)
           axis &&= axis_of(array, axis)
-          found = axis ? slices(array, axis, wanted) : elements(array, wanted)
+          found = axis && array.ndim > 1 ? slices(array, axis, wanted) : elements(array, wanted)
           values = source.is_a?(Bit) ? Bit.cast(found[:values]) : found[:values]
           others = wanted.filter_map { |name, is_wanted| found[name] if is_wanted }
           others.empty? ? values : [values, *others]

@@ -86,7 +86,14 @@ module Gpuarr
           array
         end
 
-        def converted(source) = NArray.__send__(source.is_a?(Array) ? :__cast_numbers : :__adopt_numo, source)
+        def converted(source)
+          return NArray.__send__(:__adopt_numo, source) unless source.is_a?(Array)
+
+          array = NArray.__send__(:__cast_numbers, source)
+          return array unless ShapeRules.ragged?(source, array.shape)
+
+          raise NArray::ShapeError, "a Fourier transform needs rows of one length, not #{Native.describe(source)}"
+        end
 
         def complex?(array) = array.is_a?(Traits::Complexes)
 

@@ -11,7 +11,7 @@ module Gpuarr
       def initialize(expected)
         @literal = expected.is_a?(Array)
         @expected = (@literal ? RObject : NArray).cast(expected)
-        padded = @literal && expected.flatten.sum { count_of(_1) } != @expected.size
+        padded = @literal && ShapeRules.ragged?(expected, @expected.shape)
         raise ArgumentError, "the rows of the expected Array differ in length" if padded
       end
 
@@ -26,8 +26,6 @@ module Gpuarr
       def failure_message_when_negated = "expected #{summary(@actual)} not to #{description}"
 
       private
-
-      def count_of(item) = (item in NArray | Range | Enumerator::ArithmeticSequence) ? RObject[item].size : 1
 
       def summary(value)
         return ::RSpec::Support::ObjectFormatter.format(value) unless value.is_a?(NArray)
@@ -105,9 +103,16 @@ module Gpuarr
       def agreement(*arrays)
         wide = arrays.any? { complex?(_1) } ? DComplex : DFloat
         actual, expected = arrays.map { wide.cast(_1) }
-        within = (actual - expected).abs <= expected.abs * rtol.to_f + @atol.to_f
-        same(actual, expected) | (within & expected.isfinite)
+        allowed = expected.abs * rtol.to_f + @atol.to_f
+        return exact_distance(*arrays) <= allowed if arrays.all? { integers?(_1) } && expected.abs.max >= 2**52
+
+        same(actual, expected) | (((actual - expected).abs <= allowed) & expected.isfinite)
       end
+
+      def integers?(array) = array.is_a?(RObject) ? array.to_a.all?(Integer) : array.is_a?(Traits::Integers)
+
+      # Neighbouring integers past 2**53, such as times in nanoseconds, are one Float.
+      def exact_distance(actual, expected) = DFloat.cast((RObject.cast(actual) - RObject.cast(expected)).abs)
     end
     private_constant :Comparison, :Equality, :Closeness
   end
