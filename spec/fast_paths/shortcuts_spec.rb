@@ -84,6 +84,17 @@ RSpec.describe "Work that is skipped", fusion: :on do
     expect(column.dot(matrix)).to eq(matrix.mulsum(column[true, :new], axis: 0))
   end
 
+  [[[2, 1], [2, 40]], [[2], [30, 1]], [[1, 2, 1], [5, 1, 8]]].product([true, false]) do |(own, other), is_left|
+    it "multiplies a batch of #{own} on the #{is_left ? "left" : "right"} by #{other} without repeating it" do
+      large, small = [[*own, 50, 60], [*other, 60, 2]].map { (Gpuarr::Int32.new(_1).seq % 97).evaluate }
+      left, right = is_left ? [large, small] : [small.swapaxes(-1, -2), large.swapaxes(-1, -2)]
+      product = nil
+
+      expect(stats_of { product = left.dot(right).evaluate }[:bytes_allocated]).to be < 6 * product.byte_size
+      expect(product).to be_contiguous.and eq(left.expand_dims(-1).mulsum(right.expand_dims(-3), axis: -2))
+    end
+  end
+
   it "casts what follows a run of plain numbers by the general rules" do
     expect(Gpuarr::NArray[1, 2, 2.5]).to be_a(Gpuarr::DFloat).and eq([1, 2, 2.5])
     expect(Gpuarr::NArray[1, 2, 2**40]).to be_a(Gpuarr::Int64).and eq([1, 2, 2**40])

@@ -12,6 +12,9 @@ use crate::engine::Engine;
 use crate::node::Node;
 use crate::placement::Work;
 
+/// Repeating fewer elements than this costs less than the copies that would avoid it.
+const FEWEST_SPARED: usize = 1 << 16;
+
 /// The strides of a stack of matrices in the form that [`Matmul`] asks for, if it has that form.
 fn stack_strides(array: &Array, batch: &[usize]) -> Option<Dims<isize>> {
     let (&[rows, columns], size) = (array.shape().last_chunk()?, array.dtype().size() as isize);
@@ -29,6 +32,19 @@ fn stack_strides(array: &Array, batch: &[usize]) -> Option<Dims<isize>> {
     (next >= 0).then(|| smallvec![next, down, across])
 }
 
+/// The axes of the batch along which a stack of several matrices would have to be repeated, as strides cannot say that.
+fn repeated_axes(stack: &[usize], batch: &[usize]) -> Dims {
+    let missing = batch.len() - stack.len();
+    let is_repeated = |&axis: &usize| batch[axis] > 1 && (axis < missing || stack[axis - missing] == 1);
+    if stack.iter().all(|&len| len == 1) { Dims::new() } else { (0..batch.len()).filter(is_repeated).collect() }
+}
+
+fn flipped(array: &Array) -> Result<Array> {
+    let (mut view, rank) = (array.clone(), array.rank());
+    view.permute(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Dims>())?;
+    Ok(view)
+}
+
 impl Engine {
     /// Multiplies the matrices in the last two axes of two arrays, cast to `dtype`. The other axes broadcast.
     pub fn matmul(&mut self, dtype: DType, left: &Array, right: &Array) -> Result<Array> {
@@ -43,6 +59,20 @@ impl Engine {
         if size == 0 || k == 0 {
             return self.full(Scalar::integer(dtype, 0), &shape);
         }
+        // The outer side of one operand's matrices, and that of the other's.
+        let is_worth_sparing = |own: usize, other: usize| {
+            own.saturating_mul(k) / 2 > other.saturating_mul(own + k)
+                && (size / other).saturating_mul(k) >= FEWEST_SPARED
+        };
+        if is_worth_sparing(n, m)
+            && let Some(product) = self.with_rows_joined(dtype, left, right, &batch)?
+        {
+            return self.copy(&product);
+        } else if is_worth_sparing(m, n)
+            && let Some(product) = self.with_rows_joined(dtype, &flipped(right)?, &flipped(left)?, &batch)?
+        {
+            return self.copy(&flipped(&product)?);
+        }
         let (first, left) = self.stack(left, dtype, &batch, 0)?;
         let (second, right) = self.stack(right, dtype, &batch, 1)?;
         let batch = size / (m * n);
@@ -51,6 +81,36 @@ impl Engine {
         let sources = [first, second];
         let produce = |engine: &mut Engine| engine.produce(plan.clone(), &sources, work, dtype, &shape);
         if dtype.is_integer() { produce(self) } else { self.with_library("multiplying", produce) }
+    }
+
+    /// A view of the product, if matrices of `right` would be repeated. All those of `left` that share one become the
+    /// rows of a single matrix instead.
+    fn with_rows_joined(
+        &mut self,
+        dtype: DType,
+        left: &Array,
+        right: &Array,
+        batch: &[usize],
+    ) -> Result<Option<Array>> {
+        let (&[m, k], rank) = (left.shape().last_chunk().expect("a matrix has two axes"), batch.len());
+        let shared = repeated_axes(&right.shape()[..right.rank() - 2], batch);
+        if shared.is_empty() {
+            return Ok(None);
+        }
+        let own = (0..rank).filter(|axis| !shared.contains(axis));
+        let order: Dims = own.chain(shared.iter().copied()).chain([rank, rank + 1]).collect();
+        let mut rows = left.clone();
+        rows.broadcast(&[batch, &[m, k]].concat())?;
+        rows.permute(&order)?;
+        let count: usize = shared.iter().map(|&axis| batch[axis]).product();
+        let lengths = (0..rank).map(|axis| if shared.contains(&axis) { 1 } else { batch[axis] });
+        let joined = self.reshape(&rows, &lengths.chain([count * m, k]).collect::<Dims>())?;
+        let product = self.matmul(dtype, &joined, right)?;
+        let mut product = self.reshape(&product, &[&rows.shape()[..=rank], &product.shape()[rank + 1..]].concat())?;
+        let mut back: Dims = (0..rank + 2).collect();
+        back.sort_by_key(|&axis| order[axis]);
+        product.permute(&back)?;
+        Ok(Some(product))
     }
 
     /// An operand as a stack of matrices: in place, or else copied, or else copied with its batch repeated.
