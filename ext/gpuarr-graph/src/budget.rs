@@ -31,6 +31,9 @@ const MOST_DOUBLINGS: u32 = 4;
 const LEAST_HEADROOM: usize = 1 << 20;
 /// How many of the newest pending values are taken to be the variables of a running loop.
 const MOST_CARRIED: usize = 16;
+/// Looking for hoarders takes time for each watched input, so after a minor collection it waits until this many bytes
+/// for each have been allocated. What they keep meanwhile brings on a full one.
+const BYTES_PER_SEARCHED_INPUT: u64 = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collection {
@@ -58,6 +61,8 @@ pub struct Budgets {
     collecting: Duration,
     /// Rises with each full collection, and falls with each minor one.
     patience: u32,
+    /// What `bytes_allocated` must reach before a minor collection looks for hoarders.
+    next_search: u64,
 }
 
 impl Budget {
@@ -129,7 +134,8 @@ impl Engine {
             Collection::Minor => (*collecting, *patience) = (overhead, patience.saturating_sub(1)),
             Collection::Full => *patience = (*patience + MINORS_PER_HALVING).min(MOST_DOUBLINGS * MINORS_PER_HALVING),
         }
-        let relieved = self.evaluate_hoarders(false);
+        let is_due = collection == Collection::Full || self.bytes_allocated >= self.budgets.next_search;
+        let relieved = if is_due { self.evaluate_hoarders(false) } else { Ok(()) };
         let (mut wants_full, largest) = (false, self.take_largest());
         for backend in self.backends() {
             let (budget, in_use) = (&mut self.budgets.by_device[backend.device() as usize], backend.bytes_in_use());
@@ -169,8 +175,9 @@ impl Engine {
 
     /// The pending values of live arrays that depend on a buffer which no array holds, newest first.
     fn readers_of_orphans(&mut self) -> Vec<Rc<Node>> {
-        let mut open: Vec<_> =
-            self.inputs.survivors(|_| true).into_iter().filter(|node| node.cells.get() == 0).collect();
+        let inputs = self.inputs.survivors(|_| true);
+        self.budgets.next_search = self.bytes_allocated + inputs.len() as u64 * BYTES_PER_SEARCHED_INPUT;
+        let mut open: Vec<_> = inputs.into_iter().filter(|node| node.cells.get() == 0).collect();
         let (mut seen, mut found) = (Visits::<()>::new(), Vec::new());
         while let Some(node) = open.pop() {
             let readers = node.readers.borrow_mut().survivors(Node::is_pending);
