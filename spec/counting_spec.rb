@@ -3,6 +3,8 @@
 require_relative "support/counted_loops"
 
 RSpec.describe "The cost of deferral", fusion: :on do
+  include Scripts
+
   describe "(a * b + c).sum" do
     it "is one launch and allocates no temporary" do
       a, b, c = [2, 3, 4].map { Gpuarr::SFloat.new(1 << 20).fill(_1).evaluate }
@@ -42,6 +44,27 @@ RSpec.describe "The cost of deferral", fusion: :on do
 
     expect([cuts.each_cons(2).map { |from, to| to - from }.tally.max_by(&:last), total.minmax])
       .to match [[15, be >= 595], [9001, 9001]]
+  end
+
+  it "stops compiling a loop that mixes arrays at random, and still fuses other work", :gpu do
+    printed = output_of(<<~RUBY, "GPUARR_FUSION" => "on")
+      random = Random.new(1)
+      numbers = Array.new(40, &:to_f)
+      arrays = numbers.map { DFloat.new(2000).fill(_1).evaluate }
+      compiles = Array.new(2) do
+        1500.times do
+          to, first, second = Array.new(3) { random.rand(40) }
+          [numbers, arrays].each { _1[to] = _1[first] * 0.5 + _1[second] * 0.5 }
+        end
+        Gpuarr.stats[:compiles]
+      end
+      other = DFloat.new(2000).fill(2).evaluate
+      launches = Gpuarr.stats[:launches]
+      p compiles.last < 140, compiles.uniq.size, (other * other + other).max, Gpuarr.stats[:launches] - launches
+      p arrays.map { _1[7] } == numbers
+    RUBY
+
+    expect(printed.split).to eq %w[true 1 6.0 1 true]
   end
 
   it "fills a view with a sequence or a draw in one launch" do

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::budget::Budgets;
+use crate::churn::Churn;
 use crate::lists::Watchlist;
 use crate::node::Node;
 use crate::placement::{Mode, OpenGpu, Placed, Placement, Work};
@@ -43,6 +44,7 @@ pub struct Engine {
     pub(crate) host: &'static dyn HostBackend,
     pub(crate) placement: Placement,
     pub(crate) budgets: Budgets,
+    pub(crate) churn: Churn,
     pub(crate) random: Stream,
     pub fusion: Fusion,
     /// The summed cost of every node recorded so far, which also orders them.
@@ -64,6 +66,7 @@ impl Engine {
             host,
             placement: Placement::new(open_gpu, mode),
             budgets: Budgets::default(),
+            churn: Churn::default(),
             random: Stream::new(0),
             fusion,
             clock: 0,

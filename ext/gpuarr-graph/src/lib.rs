@@ -9,6 +9,7 @@
 
 mod array;
 mod budget;
+mod churn;
 mod correlate;
 mod custom;
 mod element;

@@ -32,6 +32,8 @@ pub struct Node {
     pub is_watched: Cell<bool>,
     /// Whether it lists this node as one that may be on the GPU. An array can go there any number of times.
     pub is_listed_on_gpu: Cell<bool>,
+    /// Whether it comes from a loop that kept compiling: see [`churn`](crate::churn).
+    pub churns: Cell<bool>,
     /// How many kernels have computed this node without storing it.
     pub computed: Cell<u8>,
     /// How many small ops in a row have led to this node, or used it, on the GPU.
@@ -142,6 +144,7 @@ impl Node {
             wanted: Cell::new(false),
             is_watched: Cell::new(false),
             is_listed_on_gpu: Cell::new(false),
+            churns: Cell::new(false),
             computed: Cell::new(0),
             small_streak: Cell::new(0),
             rent: Cell::new(0.0),

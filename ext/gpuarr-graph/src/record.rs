@@ -10,7 +10,6 @@ use smallvec::smallvec;
 use crate::array::Array;
 use crate::elementwise::Arg;
 use crate::engine::{Engine, Fusion};
-use crate::evaluate::Purpose;
 use crate::node::{Expression, Node, Operand, Operands, Recipe};
 use crate::placement::{Mode, Placed, Work};
 use crate::small::SMALL;
@@ -77,7 +76,7 @@ impl Engine {
             Fusion::Off => true,
             Fusion::Always => false,
         };
-        if runs_now || reads_pinned {
+        if self.inherits_churn(&node) || runs_now || reads_pinned {
             self.evaluate_node(&node)?;
             return Ok(node);
         }
@@ -166,7 +165,7 @@ impl Engine {
             let pending = operands.iter().filter_map(Operand::node).filter(|node| node.is_pending());
             let heaviness = |node: &Rc<Node>| node.expression().as_deref().map(heaviness);
             match pending.max_by(|first, second| heaviness(first).cmp(&heaviness(second))) {
-                Some(heaviest) => self.evaluate_for(heaviest, &[], Purpose::Cut)?,
+                Some(heaviest) => self.cut(heaviest)?,
                 None => return Ok(Weight::estimate(recipe, own, operands, self.clock)),
             }
             if let Some(weight) = Weight::within_bounds(recipe, own, operands, self.clock) {
