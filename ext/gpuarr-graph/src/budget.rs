@@ -19,11 +19,13 @@ const HOST_FLOOR: usize = 96 << 20;
 /// Small buffers are collected sooner where that is cheap, so that they are reused while still in cache: after
 /// this many bytes per nanosecond of a minor collection's overhead, which keeps it a small share of the time.
 const BYTES_PER_COLLECTING_NS: usize = 50;
-/// However cheap collecting is, this much garbage may gather. It stays in a share of an L3 cache.
+/// However cheap collecting is, this much garbage may gather. It stays in a share of an L3 cache, even a busy server's.
+const LEAST_GARBAGE: usize = 4 << 20;
+/// More than this stays in no cache.
 const CACHED_GARBAGE: usize = 8 << 20;
-/// Ruby takes what has survived three collections for old, and frees it only in a full one. So buffers that no cache
-/// holds anyway get this many of their kind between collections,
-const UNCACHED_BUFFERS: usize = 8;
+/// Ruby takes what has survived three collections for old, and frees it only in a full one. So this many of the largest
+/// buffers may gather between collections, unless fewer would stay in cache,
+const BUFFERS_PER_COLLECTION: usize = 8;
 /// and each full collection doubles the garbage that may gather, until this many minor ones have sufficed.
 const MINORS_PER_HALVING: u32 = 64;
 const MOST_DOUBLINGS: u32 = 4;
@@ -85,8 +87,9 @@ impl Budgets {
         let worthwhile = (self.collecting.as_nanos() as usize).saturating_mul(BYTES_PER_COLLECTING_NS);
         let enough = match backend.device() {
             Device::Cpu => {
-                let uncached = if 2 * self.largest > CACHED_GARBAGE { UNCACHED_BUFFERS * self.largest } else { 0 };
-                let least = CACHED_GARBAGE << self.patience.div_ceil(MINORS_PER_HALVING);
+                let several = BUFFERS_PER_COLLECTION * self.largest;
+                let uncached = if 2 * self.largest > CACHED_GARBAGE { several } else { 0 };
+                let least = several.clamp(LEAST_GARBAGE, CACHED_GARBAGE) << self.patience.div_ceil(MINORS_PER_HALVING);
                 worthwhile.clamp(least, 2 * HOST_FLOOR).max(uncached)
             }
             Device::Cuda => usize::MAX,
@@ -112,7 +115,7 @@ impl Engine {
         self.budgets.safe_until = self.bytes_allocated + least as u64;
         // They may also keep the limit from ever being reached, long after the last large buffer.
         let since = (self.bytes_allocated - self.budgets.largest_since) as usize;
-        if self.budgets.largest > 0 && since > UNCACHED_BUFFERS * self.budgets.largest {
+        if self.budgets.largest > 0 && since > BUFFERS_PER_COLLECTION * self.budgets.largest {
             self.take_largest();
             self.reset_budgets();
         }

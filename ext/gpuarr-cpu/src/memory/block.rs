@@ -62,6 +62,10 @@ impl Block {
         mem::ManuallyDrop::new(self).address
     }
 
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
     pub fn class(&self) -> Class {
         self.class
     }

@@ -7,11 +7,15 @@ use std::collections::VecDeque;
 
 use super::block::{Block, Class};
 use super::pages::Slab;
+use crate::moves::cache::prefetch;
 
 /// What the pool may hold however little is live: twice the garbage that the engine then lets gather.
 const FLOOR: usize = 192 << 20;
 /// What it may hold beyond the peak, so that a mix of small sizes settles.
 const SLACK: usize = 16 << 20;
+/// Up to this size, the block that is next in line is fetched into cache while Ruby works on the next call. It has been
+/// garbage for a while, and is too short for the processor to fetch it ahead by itself.
+const FETCHED_AHEAD: usize = 16 << 10;
 
 pub struct Pool {
     /// For each class, its blocks with the times they came back, oldest first.
@@ -39,8 +43,12 @@ impl Pool {
         if class.index() >= self.classes.len() {
             self.classes.resize_with(class.index() + 1, VecDeque::new);
         }
-        if let Some((_, block)) = self.classes[class.index()].pop_back() {
+        let blocks = &mut self.classes[class.index()];
+        if let Some((_, block)) = blocks.pop_back() {
             self.bytes -= class.size();
+            if let Some((_, next)) = blocks.back().filter(|_| class.size() <= FETCHED_AHEAD) {
+                prefetch(next.address(), class.size());
+            }
             return Some(block);
         }
         let ceiling = capacity.min(self.peak_in_use + self.peak_in_use / 4 + SLACK);
