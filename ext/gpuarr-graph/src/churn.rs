@@ -13,7 +13,7 @@ use crate::node::Node;
 
 /// A new kernel is forgiven after this many launches,
 const LAUNCHES_PER_COMPILE: u64 = 256;
-/// and this many may wait for that. A loop that will settle needs fewer.
+/// and this many may wait for that. A loop that would settle only after more is given up too.
 const MOST_COMPILES: u64 = 48;
 /// Fusion is tried again after this many launches, which take several times as long as those compiles.
 const EAGER_LAUNCHES: u64 = 1 << 21;
