@@ -2,10 +2,10 @@
 
 use gpuarr_core::backend::Flat;
 use gpuarr_core::plan::Problem;
-use gpuarr_core::{Backend, Buffer, DType, Device, HostBackend, Op, Plan, Reduction, Result, Scalar};
+use gpuarr_core::{Backend, Buffer, DType, Device, Error, HostBackend, Op, Plan, Reduction, Result, Scalar};
 
 use crate::simd::Isa;
-use crate::{flat, loops, memory, moves, ordered, threads};
+use crate::{blas, fft, flat, linalg, loops, memory, moves, scan, sort, threads};
 
 pub struct Host;
 
@@ -31,12 +31,22 @@ impl Backend for Host {
     }
 
     fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
-        match plan {
-            Plan::Loop(plan) => loops::run(plan, buffers),
-            Plan::Copy(plan) => moves::copy(plan, buffers),
-            Plan::Swap(plan) => moves::swap(plan, buffers),
-            _ => ordered::run(plan, buffers),
-        }
+        let outcome = match plan {
+            Plan::Loop(plan) => Some(loops::run(plan, buffers)),
+            Plan::Copy(plan) => Some(moves::copy(plan, buffers)),
+            Plan::Swap(plan) => Some(moves::swap(plan, buffers)),
+            Plan::Scan(plan) => scan::run(plan, buffers),
+            Plan::Compact(plan) => scan::compact::run(plan, buffers),
+            Plan::Bincount(plan) => scan::bincount::run(plan, buffers),
+            Plan::Sort(plan) => sort::run(plan, buffers),
+            Plan::Search(plan) => sort::search::run(plan, buffers),
+            Plan::Matmul(plan) => blas::run(plan, buffers),
+            Plan::Correlate(plan) => blas::correlate::run(plan, buffers),
+            Plan::Fft(plan) => Some(fft::run(plan, buffers)),
+            Plan::Linalg(plan) => linalg::run(plan, buffers),
+            Plan::Custom(_) | Plan::Raw(_) => None,
+        };
+        outcome.unwrap_or_else(|| Err(Error::Internal(format!("the CPU does not run {plan:?}"))))
     }
 
     fn synchronize(&'static self) -> Result<()> {
@@ -87,7 +97,7 @@ impl HostBackend for Host {
     }
 
     fn answer(&self, problem: &Problem, inputs: &[(&Buffer, usize)], outputs: &[&Buffer]) -> Result<bool> {
-        ordered::linalg::answer(problem, inputs, outputs)
+        linalg::answer(problem, inputs, outputs)
     }
 
     fn threads(&self) -> usize {

@@ -1,13 +1,17 @@
 //! The host back end: runs plans on threads and SIMD.
 
 mod backend;
+mod blas;
+mod fft;
 mod flat;
 mod kernels;
+mod linalg;
 mod loops;
 mod memory;
 mod moves;
-mod ordered;
+mod scan;
 mod simd;
+mod sort;
 mod threads;
 
 use gpuarr_core::HostBackend;

@@ -1,18 +1,27 @@
 //! The CUDA back end: turns plans into CUDA source, then compiles, caches and launches them.
 
+mod blas;
 mod custom;
+mod fft;
+mod fixed;
 mod fused;
 mod headers;
 mod index;
-mod ordered;
+mod linalg;
 pub mod runtime;
+mod scan;
+mod sort;
 mod staging;
 
 use gpuarr_core::{Backend, Buffer, Plan, Result};
 
 pub use custom::check;
+use fixed::Variant;
 use runtime::Gpu;
 pub use runtime::after_fork;
+
+/// Assumed by [`source`], which has no GPU to ask.
+const H100_SHARED_MEMORY: usize = 227 << 10;
 
 /// Starts CUDA. `None` if there is no driver or no visible GPU; `Unavailable` if there is one that cannot be used.
 pub fn open(ordinal: usize) -> Result<Option<&'static dyn Backend>> {
@@ -27,7 +36,18 @@ pub fn source(plan: &Plan) -> String {
         Plan::Raw(plan) => plan.source.clone(),
         Plan::Copy(plan) => staging::copy_source(plan),
         Plan::Swap(plan) => staging::swap_source(plan),
-        _ => ordered::source(plan),
+        Plan::Scan(plan) => scan::Kind::of(plan).source(),
+        Plan::Sort(plan) => sort::Kind::of(plan, H100_SHARED_MEMORY).source(),
+        Plan::Compact(plan) => scan::compact::Kind::of(plan).source(),
+        Plan::Bincount(plan) => scan::bincount::Kind::of(plan).source(),
+        Plan::Linalg(plan) if linalg::small_lu::suits(plan) => linalg::small_lu::Kind::of(plan).source(),
+        Plan::Linalg(plan) => linalg::SingularVectors(plan.dtype).source(),
+        Plan::Matmul(plan) if blas::suits(plan) => blas::Kind::of(plan).source(),
+        Plan::Search(plan) => sort::search::Kind::of(plan).source(),
+        Plan::Correlate(plan) => blas::correlate::Kind::of(plan).source(),
+        Plan::Fft(plan) if fft::short::suits(plan) => fft::short::Kind::of(plan).source(),
+        Plan::Fft(plan) => fft::source(plan),
+        _ => "// cuBLAS runs this plan.\n".into(),
     })
 }
 
@@ -38,6 +58,17 @@ fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
         Plan::Raw(plan) => custom::launch(gpu, plan, buffers),
         Plan::Copy(plan) => staging::copy(gpu, plan, buffers),
         Plan::Swap(plan) => staging::swap(gpu, plan, buffers),
-        _ => ordered::run(gpu, plan, buffers),
+        Plan::Scan(plan) => scan::run(gpu, plan, buffers),
+        Plan::Sort(plan) => sort::run(gpu, plan, buffers),
+        Plan::Compact(plan) => scan::compact::run(gpu, plan, buffers),
+        Plan::Bincount(plan) => scan::bincount::run(gpu, plan, buffers),
+        Plan::Linalg(plan) if linalg::small_lu::suits(plan) => linalg::small_lu::run(gpu, plan, buffers),
+        Plan::Linalg(plan) => linalg::run(gpu, plan, buffers),
+        Plan::Matmul(plan) if blas::suits(plan) => blas::run(gpu, plan, buffers),
+        Plan::Matmul(plan) => blas::cublas::run(gpu, plan, buffers),
+        Plan::Search(plan) => sort::search::run(gpu, plan, buffers),
+        Plan::Correlate(plan) => blas::correlate::run(gpu, plan, buffers),
+        Plan::Fft(plan) if fft::short::suits(plan) => fft::short::run(gpu, plan, buffers),
+        Plan::Fft(plan) => fft::run(gpu, plan, buffers),
     }
 }

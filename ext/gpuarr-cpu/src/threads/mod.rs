@@ -4,7 +4,8 @@
 //! the work is cut into tasks must never depend on [`count`] if the result could tell.
 #![allow(unsafe_code)]
 
-mod crew;
+pub mod jobs;
+mod pool;
 
 use std::cell::Cell;
 use std::num::NonZero;
@@ -14,7 +15,7 @@ use std::{env, ptr, thread};
 
 use gpuarr_core::{Error, Result, blocking};
 
-use crew::Crew;
+use pool::Pool;
 
 /// The least work that is worth a thread of its own.
 const NANOS_PER_THREAD: usize = 12_000;
@@ -22,7 +23,7 @@ const NANOS_PER_THREAD: usize = 12_000;
 const LONG_NANOS: usize = 200_000;
 const MAX_THREADS: usize = 256;
 
-static CREW: AtomicPtr<Crew> = AtomicPtr::new(ptr::null_mut());
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
 
 thread_local! {
     /// Whether this thread is already inside [`blocking::run`], or one of the pool's.
@@ -71,7 +72,7 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
     }
     let finished = released(nanos, || {
         let threads = count().min(tasks).min(nanos / NANOS_PER_THREAD);
-        let shared = if threads > 1 { crew().and_then(|crew| crew.run(threads, tasks, worker)) } else { None };
+        let shared = if threads > 1 { pool().and_then(|pool| pool.run(threads, tasks, worker)) } else { None };
         shared.unwrap_or_else(|| {
             let mut done = 0;
             worker(&mut (0..tasks).take_while(|_| !blocking::interrupted()).inspect(|_| done += 1));
@@ -83,8 +84,8 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
 
 /// Runs `work`, which starts rayon tasks of its own, inside the pool. It is told how many of `threads` it may use.
 pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce(usize) -> T + Send) -> T {
-    match (threads > 1).then(crew).flatten() {
-        Some(crew) => released(LONG_NANOS, || crew.pool.install(|| work(threads))),
+    match (threads > 1).then(pool).flatten() {
+        Some(pool) => released(LONG_NANOS, || pool.threads.install(|| work(threads))),
         None => work(1),
     }
 }
@@ -93,18 +94,18 @@ pub type Worker<'a> = dyn Fn(&mut dyn Iterator<Item = usize>) + Sync + 'a;
 
 /// Forgets the pool, whose threads a forked child does not have. Dropping it would wait for them.
 pub extern "C" fn after_fork() {
-    CREW.store(ptr::null_mut(), Ordering::Release);
+    POOL.store(ptr::null_mut(), Ordering::Release);
 }
 
 /// The pool, started on first use. There is none if the system refuses more threads.
-fn crew() -> Option<&'static Crew> {
+fn pool() -> Option<&'static Pool> {
     static WATCH_FORKS: Once = Once::new();
-    if CREW.load(Ordering::Acquire).is_null() {
+    if POOL.load(Ordering::Acquire).is_null() {
         // `Process.daemon` and C extensions fork without telling Ruby's hook.
         // SAFETY: the handler only stores to an atomic, which is allowed in the child of any fork.
         WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(after_fork)) });
-        CREW.store(Box::into_raw(Box::new(Crew::start(count())?)), Ordering::Release);
+        POOL.store(Box::into_raw(Box::new(Pool::start(count())?)), Ordering::Release);
     }
     // SAFETY: the pointer is null or a leaked box, which is never freed.
-    unsafe { CREW.load(Ordering::Acquire).as_ref() }
+    unsafe { POOL.load(Ordering::Acquire).as_ref() }
 }

@@ -1,0 +1,99 @@
+//! The ordered plans: NVRTC must compile every family of kernels, and a GPU must pass the checks that the CPU does.
+
+#[path = "../../gpuarr-cpu/tests/algorithms/suite/mod.rs"]
+mod suite;
+
+use std::io::{Write, stderr};
+
+use gpuarr_core::DType::*;
+use gpuarr_core::plan::{Bincount, Compact, Correlate, Dense, Matmul, Scan, Search, Seek, Sort, Strided};
+use gpuarr_core::{Backend, Dims, Plan};
+use gpuarr_cuda::runtime::Compiler;
+
+const ANYWHERE: Dense = Dense { slot: 0, offset: 0 };
+
+fn device() -> Option<&'static dyn Backend> {
+    let gpu = gpuarr_cuda::open(0).unwrap();
+    if gpu.is_none() {
+        // The harness would swallow `eprintln!`.
+        let notice = format!("skipped, for want of a GPU: {}\n", std::thread::current().name().unwrap_or(""));
+        stderr().write_all(notice.as_bytes()).unwrap();
+    }
+    gpu
+}
+
+fn compile(plan: Plan) {
+    let source = gpuarr_cuda::source(&plan);
+    assert!(source.contains("__global__"), "no kernel for {plan:?}");
+    let code = Compiler::find(90, 13).and_then(|compiler| compiler.compile(&source));
+    assert!(code.unwrap_or_else(|error| panic!("{error}")).starts_with(b"\x7fELF"));
+}
+
+#[test]
+fn scans_compile() {
+    for dtype in [Int8, Int16, Int32, Int64, SFloat, DFloat, SComplex, DComplex] {
+        for (product, columns) in [(false, 1), (false, 100), (true, 1), (true, 100)] {
+            compile(Plan::Scan(Scan { dtype, product, shape: [2, 9, columns], from: ANYWHERE, to: ANYWHERE }));
+        }
+    }
+    for (dtype, columns) in [(HFloat, 1), (BFloat, 100)] {
+        compile(Plan::Scan(Scan { dtype, product: false, shape: [2, 9, columns], from: ANYWHERE, to: ANYWHERE }));
+    }
+}
+
+#[test]
+fn sorts_compile() {
+    for dtype in [Int8, UInt16, SFloat, DFloat] {
+        for positions in [None, Some(Int32), Some(Int64)] {
+            for len in [100, 5000, 1 << 20, 1 << 30] {
+                compile(Plan::Sort(Sort { dtype, rows: 2, len, from: ANYWHERE, to: ANYWHERE, positions, settled: 0 }));
+            }
+        }
+    }
+}
+
+#[test]
+fn compactions_and_bincounts_compile() {
+    let (from, to) = (ANYWHERE, ANYWHERE);
+    for dtype in [Int32, Int64] {
+        compile(Plan::Compact(Compact { len: 9, mask: from, wanted: true, count: 1, dtype, to }));
+        for result in [UInt32, UInt64, Int64, SFloat, DFloat] {
+            let weights = (!matches!(result, UInt32 | UInt64)).then_some(from);
+            compile(Plan::Bincount(Bincount { dtype, rows: 1, len: 9, bins: 3, from, weights, result, to }));
+        }
+    }
+}
+
+#[test]
+fn singular_vectors_compile() {
+    use gpuarr_core::plan::linalg::{Linalg, Routine, Vectors};
+    for dtype in [SFloat, DFloat, SComplex, DComplex] {
+        let (routine, inputs) = (Routine::Svd(Vectors::Thin), [ANYWHERE].into_iter().collect());
+        compile(Plan::Linalg(Linalg { routine, dtype, batch: 2, m: 3, n: 2, inputs }));
+    }
+}
+
+#[test]
+fn searches_and_correlations_compile() {
+    let [sorted, values, from, weights, to] = [ANYWHERE; 5];
+    for dtype in [Int32, Int64, SFloat, DFloat] {
+        let plan = Correlate { dtype, rows: 1, len: 9, from, taps: 3, span: 3, weights, lead: 0, count: 7, to };
+        compile(Plan::Correlate(plan));
+        let heights = dtype.is_float().then_some((Seek::Height, dtype, 9));
+        let others = [(Seek::First, Int32, 9), (Seek::Last, Int64, 1 << 32), (Seek::Member, Bit, 9)];
+        for (seek, result, entries) in others.into_iter().chain(heights) {
+            let heights = (seek == Seek::Height).then_some(from);
+            compile(Plan::Search(Search { dtype, seek, entries, sorted, heights, len: 9, values, result, to }));
+        }
+    }
+}
+
+#[test]
+fn products_compile() {
+    let large = [Int8, Int16, Int32, Int64].map(|dtype| (dtype, 100));
+    let tiny = [Int8, Int64, HFloat, BFloat, SFloat, DFloat, SComplex, DComplex].map(|dtype| (dtype, 2));
+    for (dtype, side) in large.into_iter().chain(tiny) {
+        let [left, right] = [0, 1].map(|slot| Strided { slot, offset: 0, strides: Dims::from_slice(&[0; 3]) });
+        compile(Plan::Matmul(Matmul { dtype, batch: 1, m: side, k: side, n: side, left, right, to: ANYWHERE }));
+    }
+}
