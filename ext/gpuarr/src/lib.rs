@@ -3,38 +3,12 @@
 //! Each family of methods has a module, which defines them. What needs keywords, or composes from other methods, is
 //! in `lib/`, and calls the primitives of the private module `Gpuarr::Native`.
 
-mod arguments;
-mod bytes;
-mod cast;
-mod classes;
-mod controls;
-mod custom;
-mod doctor;
-mod elements;
-mod elementwise;
-mod error;
-mod extras;
-mod fft;
-mod files;
-mod filling;
-mod guard;
-mod index;
-mod instance;
-mod join;
-mod linalg;
-mod literal;
-mod memory_view;
-mod number;
-mod ordered;
-mod products;
-mod reduce;
+mod convert;
+mod methods;
 mod ruby;
-mod span;
-mod store;
-mod subscript;
-mod survey;
-mod text;
-mod view;
+mod runtime;
+
+use runtime::{classes, error, guard};
 
 /// A small array is a few small allocations, on which `malloc` would spend a third of the time of `a + b`.
 #[global_allocator]
@@ -46,29 +20,29 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
     ruby::stack::measure(ruby)?;
     guard::start()?;
     let families = [
-        bytes::define,
-        cast::define,
-        controls::define,
-        custom::define,
-        doctor::define,
-        elements::define,
-        elementwise::define,
-        extras::define,
-        fft::define,
-        files::define,
-        filling::define,
-        index::define,
-        instance::define,
-        linalg::define,
-        memory_view::define,
-        join::define,
-        ordered::define,
-        products::define,
-        reduce::define,
-        store::define,
-        text::define,
-        survey::define,
-        view::define,
+        convert::bytes::define,
+        convert::cast::define,
+        methods::controls::define,
+        methods::custom::define,
+        methods::doctor::define,
+        methods::elements::define,
+        methods::elementwise::define,
+        methods::extras::define,
+        methods::fft::define,
+        methods::files::define,
+        methods::filling::define,
+        methods::index::define,
+        methods::instance::define,
+        methods::linalg::define,
+        methods::memory_view::define,
+        methods::join::define,
+        methods::sorting::define,
+        methods::products::define,
+        methods::reduce::define,
+        methods::store::define,
+        convert::text::define,
+        convert::infer_shape::define,
+        methods::view::define,
     ];
     families.into_iter().try_for_each(|define| define(&registry))
 }

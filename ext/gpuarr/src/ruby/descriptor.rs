@@ -7,7 +7,7 @@ use std::os::fd::FromRawFd;
 use magnus::Value;
 use magnus::prelude::*;
 
-use crate::error::Result;
+use crate::runtime::error::Result;
 
 /// Another descriptor for an open IO, which stays valid if Ruby closes the first.
 pub fn duplicate(io: Value) -> Result<std::io::Result<File>> {

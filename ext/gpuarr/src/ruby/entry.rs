@@ -8,7 +8,7 @@ use magnus::Value;
 use magnus::error::ErrorType;
 use magnus::prelude::*;
 
-use crate::error::{self, Result};
+use crate::runtime::error::{self, Result};
 
 /// A method of any arity, as magnus defines one.
 pub type Entry = unsafe extern "C" fn(c_int, *const Value, Value) -> Value;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use gpuarr_core::blocking;
 
-use crate::error::Result;
+use crate::runtime::error::Result;
 
 /// `RB_NOGVL_INTR_FAIL`, with which Ruby handles no interrupt itself, and `RB_NOGVL_UBF_ASYNC_SAFE`.
 const FLAGS: c_int = 0x1 | 0x2;

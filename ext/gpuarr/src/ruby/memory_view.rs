@@ -16,8 +16,8 @@ use rb_sys::{VALUE, rb_memory_view_entry_t, rb_memory_view_t};
 use super::entry::raising;
 use super::object::drop_later;
 use super::value::{class_name, from_raw, nil, ruby};
-use crate::error::{OrRaise, Result, refuse};
-use crate::memory_view::{can_export, export};
+use crate::methods::memory_view::{can_export, export};
+use crate::runtime::error::{OrRaise, Result, refuse};
 
 /// What a consumer asks of a view.
 pub struct Request {

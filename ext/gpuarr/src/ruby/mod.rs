@@ -1,13 +1,11 @@
-//! Safe functions over Ruby's C API. All of this crate's `unsafe` is in here.
+//! Safe functions over Ruby's C API.
 //!
 //! Everything in the crate runs under [`entry`] with the GVL held, but for long work and an [`errand`].
 
 pub mod descriptor;
 pub mod entry;
-pub mod errand;
 pub mod gvl;
 pub mod memory_view;
 pub mod object;
 pub mod stack;
-pub mod turnstile;
 pub mod value;

@@ -16,7 +16,7 @@ use magnus::{DataType, DataTypeFunctions, RClass, Value, gc};
 use rb_sys::{VALUE, rb_data_type_t};
 
 use super::value::from_raw;
-use crate::error::{Result, refuse};
+use crate::runtime::error::{Result, refuse};
 
 /// What Numo keeps per object rather than per storage.
 #[derive(Clone, Copy, Default)]
@@ -117,7 +117,7 @@ fn data_type() -> *const rb_data_type_t {
 pub struct NArray(Value);
 
 impl NArray {
-    /// Callers that will look at the array want [`settled`](crate::arguments::settled) instead.
+    /// Callers that will look at the array want [`settled`](crate::convert::arguments::settled) instead.
     #[inline]
     pub fn of(value: Value) -> Option<NArray> {
         let raw = value.as_raw();
@@ -209,7 +209,7 @@ pub fn define_allocator(class: RClass) {
     unsafe extern "C" fn allocate(class: VALUE) -> VALUE {
         let class = RClass::from_value(from_raw(class)).expect("Ruby allocates for classes");
         // Only a copy of a numeric class, made by `Class#dup`, has no dtype of its own.
-        let dtype = crate::classes::dtype_of(class).unwrap_or(DType::DFloat);
+        let dtype = crate::runtime::classes::dtype_of(class).unwrap_or(DType::DFloat);
         let array = Array::unfilled(dtype, &[]).expect("one element is not too many");
         NArray::new(class, array, None, Flags::default()).0.as_value().as_raw()
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use magnus::prelude::*;
 use magnus::{RClass, RHash, Ruby, Value};
 
-use crate::error::Result;
+use crate::runtime::error::Result;
 
 /// The deepest call, a complex SVD, takes about 150 KB. NVRTC takes 90 KB.
 const RESERVE: usize = 192 << 10;

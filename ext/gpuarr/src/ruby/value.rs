@@ -9,8 +9,8 @@ use magnus::value::ReprValue;
 use magnus::{RArray, RClass, RString, Ruby, Value};
 use rb_sys::VALUE;
 
-use crate::classes::known;
-use crate::error::Result;
+use crate::runtime::classes::known;
+use crate::runtime::error::Result;
 
 #[inline]
 pub fn ruby() -> Ruby {

@@ -1,0 +1,80 @@
+//! The primitives under the methods that NumPy has and Numo lacks. `lib/gpuarr/extras/` checks their arguments.
+
+use gpuarr_core::plan::Seek;
+use gpuarr_graph::Array;
+use magnus::Value;
+
+use crate::convert::arguments::{self, exactly, narray, settled, with_name};
+use crate::methods::instance::{view_of, wrap};
+use crate::ruby::entry::method;
+use crate::runtime::classes::Registry;
+use crate::runtime::error::{OrRaise, Result, refuse};
+use crate::runtime::guard::with_engine;
+
+fn search(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [sorted, values, seek, heights] = exactly(arguments)?;
+    let seek = with_name(seek, |name| match name {
+        "left" => Ok(Seek::First),
+        "right" => Ok(Seek::Last),
+        "member" => Ok(Seek::Member),
+        "height" => Ok(Seek::Height),
+        _ => refuse!(Argument, ":{name} is not a kind of search"),
+    })?;
+    let (sorted, values) = (narray(sorted)?.array(), narray(values)?.array());
+    let heights = settled(heights)?.map(|heights| heights.array());
+    with_engine(|engine| engine.search(&sorted, &values, seek, heights.as_deref())).map(wrap)
+}
+
+fn correlate(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [array, weights, lead, count] = exactly(arguments)?;
+    let (lead, count) = (arguments::size(lead)?, arguments::size(count)?);
+    let (array, weights) = (narray(array)?.array(), narray(weights)?.array());
+    with_engine(|engine| engine.correlate(&array, &weights, lead, count)).map(wrap)
+}
+
+/// A read-only view, since many of its elements are one in memory.
+fn broadcast(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, shape] = exactly(arguments)?;
+    let (shape, source) = (arguments::shape(&[shape])?, narray(source)?);
+    let mut array = source.array().clone();
+    array.broadcast(&shape).or_raise()?;
+    let view = view_of(source, array);
+    view.update_flags(|flags| flags.read_only = true);
+    Ok(view.value())
+}
+
+/// A copy of the elements that one array of positions for each axis names. Those arrays broadcast together.
+fn gather(_: Value, arguments: &[Value]) -> Result<Value> {
+    let arrays = arguments.iter().map(|&value| Ok(narray(value)?.array().clone())).collect::<Result<Vec<_>>>()?;
+    let Some((array, positions)) = arrays.split_first().filter(|(array, rest)| array.rank() == rest.len()) else {
+        refuse!(Argument, "gather needs an array, and positions for each of its axes")
+    };
+    let positions: Vec<&Array> = positions.iter().collect();
+    with_engine(|engine| engine.at(array, &positions).and_then(|view| engine.copy(&view))).map(wrap)
+}
+
+fn blank(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, shape] = exactly(arguments)?;
+    let (shape, source) = (arguments::shape(&[shape])?, narray(source)?.array());
+    with_engine(|engine| engine.blank(&source, &shape)).map(wrap)
+}
+
+fn roll(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, shifts] = exactly(arguments)?;
+    let (shifts, source) = (arguments::shape(&[shifts])?, narray(source)?.array());
+    if shifts.len() != source.rank() || shifts.iter().zip(source.shape()).any(|(shift, len)| shift > len) {
+        refuse!(Argument, "cannot roll the shape {:?} by {shifts:?}", source.shape());
+    }
+    with_engine(|engine| engine.roll(&source, &shifts)).map(wrap)
+}
+
+pub fn define(registry: &Registry) -> Result<()> {
+    registry.primitives([
+        ("search", method(search)),
+        ("correlate", method(correlate)),
+        ("broadcast", method(broadcast)),
+        ("gather", method(gather)),
+        ("blank", method(blank)),
+        ("roll", method(roll)),
+    ])
+}

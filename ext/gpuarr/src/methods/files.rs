@@ -1,0 +1,197 @@
+//! Loading and saving, between Ruby's IO objects and `gpuarr-files`. All of it happens outside the engine, so other
+//! threads keep computing.
+
+use std::io::{self, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use gpuarr_files::{Contents, Error, Format, Item, Limits, Source, Target};
+use gpuarr_graph::Array;
+use magnus::prelude::*;
+use magnus::{Exception, RArray, RString, TryConvert, Value};
+
+use crate::convert::arguments::{self, elements, exactly, list, narray, with_name};
+use crate::convert::bytes::{check_fits, new_array, snapshot};
+use crate::methods::instance::wrap;
+use crate::ruby::entry::method;
+use crate::ruby::value::{class_name, from_size, nil, ruby, with_string};
+use crate::ruby::{descriptor, gvl};
+use crate::runtime::classes::Registry;
+use crate::runtime::error::{Kind, OrRaise, Result, refuse};
+use crate::runtime::guard::with_engine;
+
+/// Less than this is read or written in less time than it takes to start a thread and wait for it.
+const BRIEF: usize = 256 << 10;
+/// The most that is asked of a stream at once.
+const STREAM_CHUNK: usize = 1 << 20;
+
+fn exception(error: Error) -> magnus::Error {
+    match error {
+        Error::Unreadable(cause) => Kind::Format.error(format_args!("{cause}")),
+        Error::Unwritable(cause) => Kind::Argument.error(format_args!("{cause}")),
+        Error::System(error) => match error.raw_os_error() {
+            Some(code) => {
+                let made: Result<Exception> = ruby().exception_system_call_error().funcall("new", (code,));
+                made.map_or_else(|jump| jump, Into::into)
+            }
+            None => Kind::OutOfMemory.error(format_args!("{error}")),
+        },
+    }
+}
+
+/// Runs `work` on a thread of its own, so that this one can wait without the GVL and handle signals. Only an exception
+/// sets `cancelled`: the work never starts again.
+fn aside<T: Send>(
+    bytes: usize,
+    cancelled: &AtomicBool,
+    work: impl FnOnce() -> gpuarr_files::Result<T> + Send,
+) -> Result<T> {
+    if bytes < BRIEF {
+        return work().map_err(exception);
+    }
+    let (waiter, is_done) = (thread::current(), AtomicBool::new(false));
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().spawn_scoped(scope, || {
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            is_done.store(true, Relaxed);
+            waiter.unpark();
+            outcome
+        });
+        let worker = worker.map_err(|error| exception(Error::System(error)))?;
+        while !is_done.load(Relaxed) {
+            gvl::nap();
+            gvl::check_interrupts().inspect_err(|_| cancelled.store(true, Relaxed))?;
+        }
+        worker.join().flatten().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)
+    })
+}
+
+/// Any object with `read` or `write`. What it raises waits here, on the stack, where the collector sees it.
+struct Stream {
+    io: Value,
+    raised: Option<magnus::Error>,
+}
+
+impl Stream {
+    fn using<T>(io: Value, work: impl FnOnce(&mut Stream) -> gpuarr_files::Result<T>) -> Result<T> {
+        let mut stream = Stream { io, raised: None };
+        let outcome = work(&mut stream);
+        stream.raised.map_or_else(|| outcome.map_err(exception), Err)
+    }
+
+    fn call<T>(&mut self, call: impl FnOnce(Value) -> Result<T>) -> io::Result<T> {
+        gvl::check_interrupts().and_then(|()| call(self.io)).map_err(|raised| {
+            self.raised = Some(raised);
+            io::Error::other("Ruby raised")
+        })
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
+        let wanted = to.len().min(STREAM_CHUNK);
+        self.call(|io| match io.funcall::<_, _, Option<RString>>("read", (wanted,))? {
+            None => Ok(0),
+            Some(string) if string.len() <= wanted => Ok(with_string(string, |bytes| {
+                to[..bytes.len()].copy_from_slice(bytes);
+                bytes.len()
+            })),
+            Some(string) => refuse!(Type, "{}#read({wanted}) gave {} bytes", class_name(io), string.len()),
+        })
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.call(|io| io.funcall::<_, _, Value>("write", (ruby().str_from_slice(bytes),))).map(|_| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn open(io: Value) -> Result<std::fs::File> {
+    descriptor::duplicate(io)?.map_err(|error| exception(Error::System(error)))
+}
+
+fn read_array(contents: &mut Contents, index: usize, cancelled: &AtomicBool) -> Result<Array> {
+    let entry = contents.entries()[index].clone();
+    let mut order: Vec<usize> = (0..entry.shape.len()).collect();
+    if entry.is_column_major {
+        order.reverse();
+    }
+    let shape: Vec<usize> = order.iter().map(|&axis| entry.shape[axis]).collect();
+    let mut array = new_array(entry.dtype, &shape, |to| aside(to.len(), cancelled, || contents.read(index, to)))?;
+    array.permute(&order).or_raise()?;
+    if entry.is_column_major { with_engine(|engine| engine.copy(&array)) } else { Ok(array) }
+}
+
+/// Reads a regular file from an offset on, or with no offset a stream. Gives the array or Hash, and the bytes used.
+fn load(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [io, offset, only, most] = exactly(arguments)?;
+    let (host, cancelled) = (gpuarr_cpu::backend(), AtomicBool::new(false));
+    let spare = host.capacity().saturating_sub(host.bytes_in_use()) as u64;
+    let (bytes, expansion) =
+        if most.is_nil() { (u64::MAX, spare / 2) } else { (arguments::size(most)? as u64, u64::MAX) };
+    let limits =
+        Limits { only: Option::<Vec<String>>::try_convert(only)?.map(FromIterator::from_iter), bytes, expansion };
+    let (file, spooled);
+    let source = if offset.is_nil() {
+        spooled = Stream::using(io, |stream| gpuarr_files::spool(stream, host.capacity() as u64 / 2))?;
+        Source::memory(&spooled, &cancelled)
+    } else {
+        file = open(io)?;
+        Source::file(&file, arguments::size(offset)? as u64, &cancelled).map_err(exception)?
+    };
+    let mut contents = Contents::open(source, &limits).map_err(exception)?;
+    check_fits(contents.entries().iter().fold(0, |total, entry| entry.bytes().saturating_add(total)))?;
+    let loaded = if contents.has_names() {
+        let named = ruby().hash_new();
+        for index in 0..contents.entries().len() {
+            let array = wrap(read_array(&mut contents, index, &cancelled)?);
+            named.aset(&*contents.entries()[index].name, array)?;
+            gvl::check_interrupts()?;
+        }
+        named.as_value()
+    } else {
+        wrap(read_array(&mut contents, 0, &cancelled)?)
+    };
+    Ok(list(&[loaded, from_size(contents.extent() as usize)]).as_value())
+}
+
+/// Writes to a `:stream`, or to an empty regular file that is `:new` or a `:replacement`, which the caller will sync.
+fn save(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [io, kind, format, names, arrays] = exactly(arguments)?;
+    let format = with_name(format, |name| match name {
+        "npy" => Ok(Format::Npy),
+        "npz" => Ok(Format::Npz),
+        "compressed_npz" => Ok(Format::CompressedNpz),
+        "safetensors" => Ok(Format::Safetensors),
+        "png" => Ok(Format::Png),
+        "heat_map" => Ok(Format::HeatMap),
+        _ => refuse!(Argument, "{name:?} is not a format"),
+    })?;
+    let names = Vec::<String>::try_convert(names)?;
+    let arrays = elements(RArray::try_convert(arrays)?).map(|array| Ok(narray(array)?.array().clone()));
+    let arrays = arrays.collect::<Result<Vec<Array>>>()?;
+    let snapshots = arrays.iter().map(snapshot).collect::<Result<Vec<_>>>()?;
+    let items: Vec<_> = (names.iter().zip(&arrays).zip(&snapshots))
+        .map(|((name, array), values)| Item { name, dtype: array.dtype(), shape: array.shape(), bytes: values.bytes() })
+        .collect();
+    let cancelled = AtomicBool::new(false);
+    let (is_file, will_sync) = with_name(kind, |kind| (kind != "stream", kind == "replacement"));
+    if is_file {
+        let (file, bytes) = (open(io)?, items.iter().map(|item| item.bytes.len()).sum());
+        aside(bytes, &cancelled, || {
+            gpuarr_files::save(format, &items, Target::File { file: &file, will_sync }, &cancelled)
+        })?;
+    } else {
+        Stream::using(io, |stream| gpuarr_files::save(format, &items, Target::Stream(stream), &cancelled))?;
+    }
+    Ok(nil())
+}
+
+pub fn define(registry: &Registry) -> Result<()> {
+    registry.primitives([("load", method(load)), ("save", method(save))])
+}

@@ -1,0 +1,89 @@
+//! Arrays laid end to end along an axis.
+
+use gpuarr_core::{DType, Dims, Scalar};
+use gpuarr_graph::{Array, Engine};
+use magnus::{RArray, Value};
+use smallvec::SmallVec;
+
+use crate::convert::arguments::{axis, elements, exactly, narray, position, settled};
+use crate::convert::cast::check_castable;
+use crate::methods::instance::wrap;
+use crate::methods::store::{generate, writable};
+use crate::ruby::entry::method;
+use crate::ruby::value::{class_of, fixnum, nil, same};
+use crate::runtime::classes::{Registry, known};
+use crate::runtime::error::{Result, refuse};
+use crate::runtime::guard::with_engine;
+
+type Parts = SmallVec<[Array; 2]>;
+
+/// The shape of the parts together, if they agree on every other axis.
+fn joined_shape(parts: &[Array], along: usize) -> Option<Dims> {
+    let (mut shape, mut total) = (Dims::from_slice(parts.first()?.shape()), 0usize);
+    for part in parts {
+        *shape.get_mut(along)? = *part.shape().get(along)?;
+        total = total.checked_add(shape[along]).filter(|_| part.shape() == &shape[..])?;
+    }
+    shape[along] = total;
+    Some(shape)
+}
+
+/// `shape` is their [`joined_shape`], so the parts cover the blank, which would else show what its memory held before.
+fn assemble(
+    engine: &mut Engine,
+    dtype: DType,
+    shape: &[usize],
+    parts: &[Array],
+    along: usize,
+) -> gpuarr_core::Result<Array> {
+    let Some(largest) = parts.iter().filter(|part| part.size() > 0).max_by_key(|part| part.size()) else {
+        return engine.full(Scalar::integer(dtype, 0), shape);
+    };
+    let model = if largest.dtype() == dtype { largest } else { &engine.cast(largest, dtype)? };
+    let (joined, mut start) = (engine.blank(model, shape)?, 0);
+    for part in parts.iter().filter(|part| part.size() > 0) {
+        let mut place = joined.clone();
+        place.slice(along, start, part.shape()[along], 1)?;
+        engine.store(&place, part.into())?;
+        start += part.shape()[along];
+    }
+    Ok(joined)
+}
+
+/// Fills an array with parts of any dtypes.
+fn join(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [target, parts, along] = exactly(arguments)?;
+    let Some(parts) = RArray::from_value(parts) else { refuse!(Type, "the parts must be in an Array") };
+    let to = writable(target)?.array();
+    let along = axis(along, to.rank())?;
+    let parts = elements(parts).map(|part| Ok(Array::clone(&narray(part)?.array()))).collect::<Result<Parts>>()?;
+    if joined_shape(&parts, along).as_deref() != Some(to.shape()) {
+        refuse!(Shape, "the parts do not fill the shape {:?} along axis {along}", to.shape());
+    }
+    parts.iter().filter(|part| part.size() > 0).try_for_each(|part| check_castable(part.dtype(), to.dtype()))?;
+    generate(&to, |engine, dtype, shape| assemble(engine, dtype, shape, &parts, along)).map(|()| target)
+}
+
+/// Joins parts that fit and are all of the given class, or of one below `NArray`. It gives `nil` for any others.
+fn concatenate(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [class, list, along] = exactly(arguments)?;
+    let (Some(list), Some(along)) = (RArray::from_value(list), fixnum(along)) else { return Ok(nil()) };
+    let mut parts = Parts::new();
+    for value in elements(list) {
+        let Some(part) = settled(value)?.map(|part| Array::clone(&part.array())) else { return Ok(nil()) };
+        let own = known().class(parts.first().unwrap_or(&part).dtype());
+        if !same(class_of(value), own) || !(same(class, own) || same(class, known().narray())) {
+            return Ok(nil());
+        }
+        parts.push(part);
+    }
+    let along = parts.first().and_then(|first| position(along, first.rank()));
+    let Some((along, shape)) = along.and_then(|along| Some((along, joined_shape(&parts, along)?))) else {
+        return Ok(nil());
+    };
+    with_engine(|engine| assemble(engine, parts[0].dtype(), &shape, &parts, along)).map(wrap)
+}
+
+pub fn define(registry: &Registry) -> Result<()> {
+    registry.primitives([("join", method(join)), ("concatenate", method(concatenate))])
+}

@@ -1,0 +1,21 @@
+//! The Ruby methods and primitives, a module for each family.
+
+pub mod controls;
+pub mod custom;
+pub mod doctor;
+pub mod elements;
+pub mod elementwise;
+pub mod extras;
+pub mod fft;
+pub mod files;
+pub mod filling;
+pub mod index;
+pub mod instance;
+pub mod join;
+pub mod linalg;
+pub mod memory_view;
+pub mod products;
+pub mod reduce;
+pub mod sorting;
+pub mod store;
+pub mod view;
