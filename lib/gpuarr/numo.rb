@@ -21,7 +21,7 @@ Object.const_set(other, namespace)
 require_relative "../gpuarr"
 
 $LOADED_FEATURES.push("numo/narray.rb", "numo/narray/alt.rb", "numo/narray/extra.rb")
-$LOAD_PATH.unshift(File.expand_path("numo_features", __dir__))
+$LOAD_PATH.unshift(File.expand_path("interop/numo_features", __dir__))
 
 # Gems choose their algorithms by whether Numo::Linalg is defined, so it is not until it is required or used.
 if Gpuarr.autoload?(:Linalg)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "indirect"
+require_relative "support/indirect"
 require_relative "robject/loops"
 require_relative "robject/elementwise"
 require_relative "robject/filling"

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "indirect"
+require_relative "support/indirect"
 require_relative "struct/definition"
 require_relative "struct/literal"
 

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../inspector"
-require_relative "../table_parser"
+require_relative "../io/inspector"
+require_relative "../io/table_parser"
 
 module Gpuarr
   # Arrays as text, and text as arrays.

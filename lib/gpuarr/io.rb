@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "files"
-require_relative "html_table"
+require_relative "io/files"
+require_relative "io/html_table"
 
 module Gpuarr
   class << self
