@@ -1,4 +1,4 @@
-//! The ordered plans: NVRTC must compile every family of kernels, and a GPU must pass the checks that the CPU does.
+//! Sorts, scans and products: NVRTC must compile every family of kernels, and a GPU must pass the checks that the CPU does.
 
 #[path = "../../gpuarr-cpu/tests/algorithms/suite/mod.rs"]
 mod suite;

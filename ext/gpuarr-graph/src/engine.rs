@@ -6,14 +6,14 @@ use gpuarr_core::layout::{checked_size, size_of_shape};
 use gpuarr_core::{Backend, Buffer, DType, Device, HostBackend, Plan, Result, blocking};
 use smallvec::SmallVec;
 
-use crate::array::Array;
-use crate::budget::Budgets;
-use crate::churn::Churn;
-use crate::lists::Watchlist;
-use crate::node::Node;
+use crate::ir::array::Array;
+use crate::ir::lists::Watchlist;
+use crate::ir::node::Node;
+use crate::memory::budget::Budgets;
+use crate::ops::churn::Churn;
+use crate::ops::random::Stream;
+use crate::ops::record::MOST_WAITING;
 use crate::placement::{Mode, OpenGpu, Placed, Placement, Work};
-use crate::random::Stream;
-use crate::record::MOST_WAITING;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fusion {

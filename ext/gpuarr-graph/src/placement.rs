@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use gpuarr_core::{Backend, DType, Device, Error, Result};
 
-use crate::array::Array;
 use crate::engine::Engine;
-use crate::node::Node;
-use crate::residence::SMALL_DATA;
+use crate::ir::array::Array;
+use crate::ir::node::Node;
+use crate::memory::residence::SMALL_DATA;
 
 /// Starts CUDA. `None` means that the machine has no GPU.
 pub type OpenGpu = Box<dyn Fn() -> Result<Option<&'static dyn Backend>>>;

@@ -1,4 +1,4 @@
-//! The ordered plans on the CPU, against naive references.
+//! Sorts, scans and products on the CPU, against naive references.
 
 mod suite;
 mod threads;

@@ -1,4 +1,4 @@
-//! Seeded checks of the ordered plans, for whichever back end the including crate's `device` gives.
+//! Seeded checks of sorts, scans and products, for whichever back end the including crate's `device` gives.
 
 mod bincount;
 mod compact;

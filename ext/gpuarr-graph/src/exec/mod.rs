@@ -1,0 +1,5 @@
+//! Running plans.
+
+pub mod immediate;
+pub mod long_write;
+pub mod run;

@@ -1,0 +1,69 @@
+//! Arrays made from scalars alone. They take no memory until they are needed by themselves.
+
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::{DType, Number, Result, Scalar, Term};
+use smallvec::smallvec;
+
+use crate::engine::Engine;
+use crate::ir::array::Array;
+use crate::ir::node::{Operand, Recipe};
+use crate::ops::record::Draft;
+use crate::placement::Work;
+
+fn arithmetic_sequence<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
+    let (position, start, step) = (terms[0], terms[1], terms[2]);
+    let count = position.cast(start.dtype().real());
+    let value = if start.dtype().is_complex() {
+        (start.re() + step.re() * count).with_imag(start.im() + step.im() * count)
+    } else {
+        start + step * count
+    };
+    value.cast(dtype)
+}
+
+impl Engine {
+    /// An array with one value throughout.
+    pub fn full(&mut self, value: Scalar, shape: &[usize]) -> Result<Array> {
+        match self.full_small(value, shape) {
+            Some(small) => Ok(small),
+            None => self.record_array(Draft::cast(Operand::Scalar(value), value.dtype(), shape)),
+        }
+    }
+
+    /// Memory for an array that is about to be assembled from parts of `source`, where a copy of that would run. Its
+    /// elements are arbitrary, which saves a pass: the caller writes every one before it shows the array to anyone.
+    pub fn blank(&mut self, source: &Array, shape: &[usize]) -> Result<Array> {
+        let (dtype, size) = (source.dtype(), checked_size(shape)?);
+        if size == 0 || source.size() == 0 {
+            return self.full(Scalar::integer(dtype, 0), shape);
+        }
+        let placed = self.place(Work::of(size, dtype, 1), std::iter::once(&source.cell.node()?))?;
+        let buffer = self.allocate(placed.device, size * dtype.size())?;
+        Ok(self.placed_array(placed, dtype, shape, buffer))
+    }
+
+    /// `start + step * position` in row-major order. It is exact, and wraps, for integers throughout; otherwise it is
+    /// computed in double precision, from a start and step that are first rounded to `dtype` if that is inexact.
+    pub fn sequence(&mut self, dtype: DType, shape: &[usize], start: Number, step: Number) -> Result<Array> {
+        let is_integral = dtype.range().is_some();
+        let wide = match (start, step) {
+            (Number::Integer(_), Number::Integer(_)) if is_integral => DType::Int64,
+            _ if dtype.is_complex() => DType::DComplex,
+            _ => DType::DFloat,
+        };
+        let scalar = |number| Scalar::new(if is_integral { wide } else { dtype.computed() }, number).cast(wide);
+        let (start, step) = (scalar(start), scalar(step));
+        if let Some(small) = self.sequence_small(dtype, shape, start, step) {
+            return Ok(small);
+        }
+        let operands = smallvec![Operand::Position, Operand::Scalar(start), Operand::Scalar(step)];
+        self.record_array(Draft::new(Recipe::Formula(arithmetic_sequence), dtype, shape, operands, 2).exact())
+    }
+
+    /// `step` times each element's index along one axis of `shape`, with length 1 on the others.
+    pub(crate) fn along_axis(&mut self, dtype: DType, shape: &[usize], axis: usize, step: isize) -> Result<Array> {
+        let line: gpuarr_core::Dims =
+            (0..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 }).collect();
+        self.sequence(dtype, &line, Number::Integer(0), Number::Integer(step as i128))
+    }
+}

@@ -1,0 +1,132 @@
+//! Matrix products. They run at once, and read transposed and sliced operands where they lie.
+
+use std::rc::Rc;
+
+use gpuarr_core::layout::{broadcast_shapes, checked_size};
+use gpuarr_core::plan::{Dense, Matmul, Slot, Strided};
+use gpuarr_core::{DType, Dims, Error, Op, Plan, Result, Scalar};
+use smallvec::smallvec;
+
+use crate::engine::Engine;
+use crate::ir::array::Array;
+use crate::ir::node::Node;
+use crate::placement::Work;
+
+/// Repeating fewer elements than this costs less than the copies that would avoid it.
+const FEWEST_SPARED: usize = 1 << 16;
+
+/// The strides of a stack of matrices in the form that [`Matmul`] asks for, if it has that form.
+fn stack_strides(array: &Array, batch: &[usize]) -> Option<Dims<isize>> {
+    let (&[rows, columns], size) = (array.shape().last_chunk()?, array.dtype().size() as isize);
+    let whole: Dims = batch.iter().copied().chain([rows, columns]).collect();
+    let stack = array.layout()?.broadcast(&whole)?.reshaped(&[batch.iter().product(), rows, columns])?;
+    let [next, down, across] = *stack.strides else { return None };
+    // The stride of an axis of length 1 is free to choose.
+    let leading = |len: usize, stride: isize, least: isize| {
+        if len == 1 { Some(least) } else { (stride >= least).then_some(stride) }
+    };
+    let by_rows = leading(rows, down, columns as isize * size).filter(|_| columns == 1 || across == size);
+    let by_columns = leading(columns, across, rows as isize * size).filter(|_| rows == 1 || down == size);
+    let [down, across] = by_rows.map(|down| [down, size]).or(by_columns.map(|across| [size, across]))?;
+    let next = if stack.shape[0] == 1 { 0 } else { next };
+    (next >= 0).then(|| smallvec![next, down, across])
+}
+
+/// The axes of the batch along which a stack of several matrices would have to be repeated, as strides cannot say that.
+fn repeated_axes(stack: &[usize], batch: &[usize]) -> Dims {
+    let missing = batch.len() - stack.len();
+    let is_repeated = |&axis: &usize| batch[axis] > 1 && (axis < missing || stack[axis - missing] == 1);
+    if stack.iter().all(|&len| len == 1) { Dims::new() } else { (0..batch.len()).filter(is_repeated).collect() }
+}
+
+fn flipped(array: &Array) -> Result<Array> {
+    let (mut view, rank) = (array.clone(), array.rank());
+    view.permute(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Dims>())?;
+    Ok(view)
+}
+
+impl Engine {
+    /// Multiplies the matrices in the last two axes of two arrays, cast to `dtype`. The other axes broadcast.
+    pub fn matmul(&mut self, dtype: DType, left: &Array, right: &Array) -> Result<Array> {
+        Op::Multiply.result(dtype)?;
+        let mismatch = || Error::Mismatch { op: "dot", left: left.shape().to_vec(), right: right.shape().to_vec() };
+        let (left_batch, &[m, k]) = left.shape().split_last_chunk().ok_or_else(mismatch)?;
+        let (right_batch, &[_, n]) =
+            right.shape().split_last_chunk().filter(|(_, [rows, _])| *rows == k).ok_or_else(mismatch)?;
+        let batch = broadcast_shapes("dot", left_batch, right_batch).map_err(|_| mismatch())?;
+        let shape: Dims = batch.iter().copied().chain([m, n]).collect();
+        let size = checked_size(&shape)?;
+        if size == 0 || k == 0 {
+            return self.full(Scalar::integer(dtype, 0), &shape);
+        }
+        // The outer side of one operand's matrices, and that of the other's.
+        let is_worth_sparing = |own: usize, other: usize| {
+            own.saturating_mul(k) / 2 > other.saturating_mul(own + k)
+                && (size / other).saturating_mul(k) >= FEWEST_SPARED
+        };
+        if is_worth_sparing(n, m)
+            && let Some(product) = self.with_rows_joined(dtype, left, right, &batch)?
+        {
+            return self.copy(&product);
+        } else if is_worth_sparing(m, n)
+            && let Some(product) = self.with_rows_joined(dtype, &flipped(right)?, &flipped(left)?, &batch)?
+        {
+            return self.copy(&flipped(&product)?);
+        }
+        let (first, left) = self.stack(left, dtype, &batch, 0)?;
+        let (second, right) = self.stack(right, dtype, &batch, 1)?;
+        let batch = size / (m * n);
+        let work = Work::of_product(size as f32 * k as f32, dtype).and(Work::of(batch * (m + n) * k, dtype, 0));
+        let plan = Plan::Matmul(Matmul { dtype, batch, m, k, n, left, right, to: Dense { slot: 2, offset: 0 } });
+        let sources = [first, second];
+        let produce = |engine: &mut Engine| engine.produce(plan.clone(), &sources, work, dtype, &shape);
+        if dtype.is_integer() { produce(self) } else { self.with_library("multiplying", produce) }
+    }
+
+    /// A view of the product, if matrices of `right` would be repeated. All those of `left` that share one become the
+    /// rows of a single matrix instead.
+    fn with_rows_joined(
+        &mut self,
+        dtype: DType,
+        left: &Array,
+        right: &Array,
+        batch: &[usize],
+    ) -> Result<Option<Array>> {
+        let (&[m, k], rank) = (left.shape().last_chunk().expect("a matrix has two axes"), batch.len());
+        let shared = repeated_axes(&right.shape()[..right.rank() - 2], batch);
+        if shared.is_empty() {
+            return Ok(None);
+        }
+        let own = (0..rank).filter(|axis| !shared.contains(axis));
+        let order: Dims = own.chain(shared.iter().copied()).chain([rank, rank + 1]).collect();
+        let mut rows = left.clone();
+        rows.broadcast(&[batch, &[m, k]].concat())?;
+        rows.permute(&order)?;
+        let count: usize = shared.iter().map(|&axis| batch[axis]).product();
+        let lengths = (0..rank).map(|axis| if shared.contains(&axis) { 1 } else { batch[axis] });
+        let joined = self.reshape(&rows, &lengths.chain([count * m, k]).collect::<Dims>())?;
+        let product = self.matmul(dtype, &joined, right)?;
+        let mut product = self.reshape(&product, &[&rows.shape()[..=rank], &product.shape()[rank + 1..]].concat())?;
+        let mut back: Dims = (0..rank + 2).collect();
+        back.sort_by_key(|&axis| order[axis]);
+        product.permute(&back)?;
+        Ok(Some(product))
+    }
+
+    /// An operand as a stack of matrices: in place, or else copied, or else copied with its batch repeated.
+    fn stack(&mut self, array: &Array, dtype: DType, batch: &[usize], slot: Slot) -> Result<(Rc<Node>, Strided)> {
+        let in_place = |array: &Array| {
+            let strides = stack_strides(array, batch).filter(|_| array.dtype() == dtype && array.is_typed())?;
+            Some(array.cell.node().map(|node| (node, Strided { slot, offset: array.view.layout.offset, strides })))
+        };
+        if let Some(found) = in_place(array) {
+            return found;
+        }
+        let mut copy = self.cast(array, dtype)?;
+        if let Some(found) = in_place(&copy) {
+            return found;
+        }
+        copy.broadcast(&[batch, &array.shape()[array.rank() - 2..]].concat())?;
+        in_place(&self.copy(&copy)?).expect("a contiguous stack has the form")
+    }
+}

@@ -1,0 +1,6 @@
+//! From pending values to plans.
+
+pub mod bounds;
+pub mod explain;
+pub mod kernel;
+pub mod lower;
