@@ -26,7 +26,7 @@ __forceinline__ void aim(const Nest& nest, const Team& team, const At& first, In
         if (PAIRS) row.at[0] = at_most(first.at[0], nest.shape.axes[0].value - 1);
 #pragma unroll
         for (int u = 0; u < BATCH; ++u) {
-            row.at[AXIS] = at_most(team.lane + u * team.lanes, nest.reduced - 1);
+            row.at[AXIS] = at_most(team.first() + team.reach(u), nest.reduced - 1);
             rows.cursors[r][u] = row;
         }
     }
@@ -52,7 +52,7 @@ template <int PASS> __forceinline__ void run_passes(const Arguments& args, const
         for (int u = 0; u < BATCH; ++u) {
 #pragma unroll
             for (int j = 0; j < WIDTH; ++j) {
-                const Index position = (team.lane + u * team.lanes) * WIDTH + j;
+                const Index position = (team.first() + team.reach(u)) * WIDTH + j;
                 const bool counts = (RAGGED ? position : position - j) < nest.len;
                 tally.element(args, rows.values[r], rows.items[r][u], j, counts, position);
             }
@@ -100,7 +100,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments args, 
 #pragma unroll
             for (int u = 0; u < BATCH; ++u) {
                 const At& at = rows.cursors[r][u];
-                if (team.lane + u * team.lanes < nest.reduced) store(args, rows.items[r][u], at, nest.count(at));
+                if (team.first() + team.reach(u) < nest.reduced) store(args, rows.items[r][u], at, nest.count(at));
             }
             RowItem results;
             gather_row(rows.values[r], results, 0);

@@ -21,29 +21,41 @@ inline bool arrives_last(UInt32* counter, UInt32 members) {
 
 inline void tally(const Arguments& args, const Team& team, const At& row, Pass<0> (&tallies)[COLUMNS]) {
     const Nest& nest = args.nest;
-    const Index turn = team.lanes * BATCH;
-#pragma unroll 1
-    for (Index first = blockIdx.y * turn + team.lane; first < nest.reduced; first += gridDim.y * turn) {
-        At cursors[BATCH];
-        Item items[BATCH];
-#pragma unroll
-        for (int u = 0; u < BATCH; ++u) {
-            cursors[u] = nest.shape.locate<KEPT, RANK>(at_most(first + u * team.lanes, nest.reduced - 1), row);
-            Pass<0>::load(args, items[u], cursors[u], nest.count(cursors[u]));
-        }
-#pragma unroll
-        for (int u = 0; u < BATCH; ++u) {
-            const Index index = first + u * team.lanes;
-            const int count = nest.count(cursors[u]);
-#pragma unroll
-            for (int j = 0; j < WIDTH; ++j) {
-                const bool counts = (index < nest.reduced) & (ACROSS | (j < count));
-                tallies[j % COLUMNS].element(args, Row(), items[u], j, counts, ACROSS ? index : index * WIDTH + j);
-            }
-            if (index < nest.reduced) store(args, items[u], cursors[u], count);
-        }
+    const Index share = team.lanes * HELD_ITEMS, turn = gridDim.y * share;
+    const auto fold = [&] {
 #pragma unroll
         for (int j = 0; j < COLUMNS; ++j) tallies[j].fold();
+    };
+    // A batch is several turns, or else a turn is several batches.
+    constexpr int TURNS = BATCH > HELD_ITEMS ? BATCH / HELD_ITEMS : 1;
+#pragma unroll 1
+    for (Index start = blockIdx.y * share + team.first(); start < nest.reduced; start += TURNS * turn) {
+#pragma unroll 1
+        for (UInt32 done = 0; done < HELD_ITEMS; done += BATCH) {
+            const Index first = start + team.reach(done);
+            if (BATCH < HELD_ITEMS && first >= nest.reduced) break;
+            const auto index_of = [&](int u) { return first + u / HELD_ITEMS * turn + team.reach(u % HELD_ITEMS); };
+            At cursors[BATCH];
+            Item items[BATCH];
+#pragma unroll
+            for (int u = 0; u < BATCH; ++u) {
+                cursors[u] = nest.shape.locate<KEPT, RANK>(at_most(index_of(u), nest.reduced - 1), row);
+                Pass<0>::load(args, items[u], cursors[u], nest.count(cursors[u]));
+            }
+#pragma unroll
+            for (int u = 0; u < BATCH; ++u) {
+                const Index index = index_of(u);
+                const int count = nest.count(cursors[u]);
+#pragma unroll
+                for (int j = 0; j < WIDTH; ++j) {
+                    const bool counts = (index < nest.reduced) & (ACROSS | (j < count));
+                    tallies[j % COLUMNS].element(args, Row(), items[u], j, counts, ACROSS ? index : index * WIDTH + j);
+                }
+                if (index < nest.reduced) store(args, items[u], cursors[u], count);
+                if ((u + 1) % HELD_ITEMS == 0 && u + 1 < BATCH) fold();
+            }
+        }
+        fold();
     }
 }
 

@@ -69,6 +69,10 @@ pub trait Backend: Sync {
     fn compiles(&self) -> u64;
 }
 
+/// Host work on at most this many elements needs no plan. A reduction of so few adds up each row as if it were
+/// contiguous, whatever its [`Order`](crate::plan::Order).
+pub const SMALL: usize = 1024;
+
 /// An operand of a [`HostBackend`] shortcut.
 #[derive(Clone, Copy, Debug)]
 pub enum Flat<'a> {

@@ -16,8 +16,8 @@ impl Value {
     }
 }
 
-/// How a row of elements becomes one value. The order of combination depends on the plan and the device's model
-/// alone, never on timing or the number of threads.
+/// How a row of elements becomes one value. The order of combination never depends on timing or the number of threads:
+/// see [`Order`](crate::plan::Order).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
     /// Of `Int64`, `UInt64` (both wrap), floats or complex numbers. The error of a float sum grows no faster than

@@ -32,7 +32,7 @@ pub fn blocks(size: usize, each: usize, shape: &[usize]) -> Result<usize> {
 impl Indexing {
     /// For counts and offsets up to `largest`, with room for the threads that overshoot.
     pub fn holding(largest: usize) -> Indexing {
-        const OVERSHOOT: usize = 1 << 20;
+        const OVERSHOOT: usize = 1 << 26;
         if largest < (1 << 31) - OVERSHOOT { Indexing::Narrow } else { Indexing::Wide }
     }
 

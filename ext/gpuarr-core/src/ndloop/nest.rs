@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::axes::{self, Operands};
 use super::plan_copy;
-use crate::plan::{Loop, MAX_LOOP_RANK, Slot, Strided};
+use crate::plan::{Loop, MAX_LOOP_RANK, Order, Slot, Strided};
 use crate::{Device, Dims, Plan, Program, Scalar, StepKind, Value};
 
 /// A step this long along the inner axis uses one element of every cache line or memory sector that it fetches.
@@ -27,6 +27,8 @@ pub struct Nest {
     pub shape: Dims,
     /// The set of reduced axes, if the program reduces.
     pub reduced: Option<u64>,
+    /// If a reduction rounds, the [`Order::unit`] of the row-major array of this shape whose order it follows.
+    pub ordered_unit: Option<usize>,
     pub inputs: Vec<Strided>,
     pub outputs: Vec<Strided>,
     pub scalars: Vec<Scalar>,
@@ -43,7 +45,7 @@ pub struct Schedule {
 /// Plans a nest whose operands use the slots below `slots`.
 pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     let sizes = drop_unused_inputs(&mut nest);
-    let Nest { program, shape, reduced, mut inputs, mut outputs, scalars } = nest;
+    let Nest { program, shape, reduced, ordered_unit, mut inputs, mut outputs, scalars } = nest;
     if let ([step], [Value(0)]) = (&program.steps[..], &program.stores[..])
         && matches!(step.kind, StepKind::Load(_))
     {
@@ -51,15 +53,19 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
         return Schedule { plans: smallvec![Plan::Copy(copy)], temporaries: Vec::new() };
     }
     let several_passes = reduced.is_some() && program.passes() > 1;
+    let order = ordered_unit.zip(reduced).map(|(unit, axes)| Order { unit, line: line_of(&shape, axes) });
     let mut planner = Planner {
-        plan: Loop { program, shape, reduced: 0, inputs, outputs, scalars },
+        plan: Loop { program, shape, reduced: 0, order, inputs, outputs, scalars },
+        keeps_axes: order.is_some() && device == Device::Cpu,
         sizes,
         slots,
         schedule: Schedule::default(),
         scatters: Vec::new(),
     };
-    if reduced.is_some() || planner.plan.shape.len() != 1 {
-        planner.arrange(reduced, several_passes);
+    if let Some(axes) = reduced.filter(|_| planner.keeps_axes) {
+        planner.arrange_by_shape(axes);
+    } else if reduced.is_some() || planner.plan.shape.len() != 1 {
+        planner.arrange(reduced, several_passes || order.is_some());
     }
     if planner.plan.shape.len() > MAX_LOOP_RANK || (several_passes && planner.plan.reduced > 1) {
         planner.stage_everything();
@@ -76,6 +82,12 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     schedule.plans.push(Plan::Loop(plan));
     schedule.plans.extend(scatters);
     schedule
+}
+
+/// The [`Order::line`] of a row-major array.
+fn line_of(shape: &[usize], reduced: u64) -> usize {
+    let last = (0..shape.len()).rfind(|&axis| reduced >> axis & 1 == 1 && shape[axis] > 1);
+    last.map_or(1, |last| shape[last + 1..].iter().product())
 }
 
 /// The axis along which an operand's memory runs, if a map reaches it best through tiles of that axis and the last.
@@ -120,6 +132,8 @@ fn footprint(shape: &[usize], strides: &[isize]) -> usize {
 
 struct Planner {
     plan: Loop,
+    /// Whether the back end's order of additions follows the axes, so that strides must not decide which merge.
+    keeps_axes: bool,
     sizes: SmallVec<[usize; 8]>,
     slots: Slot,
     schedule: Schedule,
@@ -149,6 +163,38 @@ impl Planner {
         }
     }
 
+    /// Like `arrange`, but it merges axes only where there are too many, and then stages what does not allow that.
+    fn arrange_by_shape(&mut self, reduced: u64) {
+        let is_reduced = |axis: &usize| reduced >> axis & 1 == 1;
+        let long: Dims = (0..self.plan.shape.len()).filter(|&axis| self.plan.shape[axis] != 1).collect();
+        let (inner, outer): (Dims, Dims) = long.iter().copied().partition(is_reduced);
+        let mut groups: SmallVec<[&[usize]; 8]> = outer.chunks(1).chain(inner.chunks(1)).collect();
+        groups.extend(inner.is_empty().then_some(&[][..]));
+        self.merge_groups(&groups);
+        self.plan.reduced = groups.len() - outer.len();
+        if groups.len() <= MAX_LOOP_RANK {
+            return;
+        }
+        // Axes that were neighbours merge in an array that is stored.
+        let runs = |reduced: bool| {
+            let runs = long.chunk_by(|a, b| is_reduced(a) == is_reduced(b));
+            runs.filter(move |run| is_reduced(&run[0]) == reduced).map(<[usize]>::len)
+        };
+        let lengths: Dims = runs(false).chain(runs(true)).chain(inner.is_empty().then_some(1)).collect();
+        if lengths.len() <= MAX_LOOP_RANK {
+            self.stage_groups(&lengths, lengths.len() - runs(false).count());
+        } else {
+            self.stage_everything();
+            self.plan.order.iter_mut().filter(|it| it.line > 1).for_each(|order| order.line = self.plan.shape[0]);
+        }
+    }
+
+    fn merge_groups(&mut self, groups: &[&[usize]]) {
+        let Loop { shape, inputs, outputs, .. } = &mut self.plan;
+        let mut operands: Operands = outputs.iter_mut().chain(inputs).map(|operand| &mut operand.strides).collect();
+        axes::merge(shape, groups, &mut operands);
+    }
+
     fn merge_again(&mut self) {
         let (rank, reduced) = (self.plan.shape.len(), self.plan.reduced);
         self.arrange((reduced > 0).then(|| ((1 << reduced) - 1) << (rank - reduced)), true);
@@ -156,7 +202,10 @@ impl Planner {
 
     /// The axis along which memory runs for the operand with the most elements.
     fn inner_axis(&self) -> usize {
-        let Loop { shape, reduced, inputs, outputs, .. } = &self.plan;
+        let Loop { shape, reduced, order, inputs, outputs, .. } = &self.plan;
+        if let Some(order) = order {
+            return shape.len() - 1 - if order.line > 1 { *reduced } else { 0 };
+        }
         let (last, last_kept) = (shape.len() - 1, shape.len() - 1 - reduced);
         let lead = outputs.iter().chain(inputs).rev().max_by_key(|operand| footprint(shape, &operand.strides));
         let step = |axis: usize| lead.map_or(0, |operand| operand.strides[axis].unsigned_abs());
@@ -218,35 +267,46 @@ impl Planner {
                 self.stage_input(input, &moving, inner);
             }
         }
-        if self.schedule.plans.len() > staged_before {
+        if self.schedule.plans.len() > staged_before && !self.keeps_axes {
             self.merge_again();
         }
     }
 
-    /// Makes every operand contiguous in the loop's order, so that each group of axes merges into one.
+    /// Leaves one kept axis and one reduced axis at most.
     fn stage_everything(&mut self) {
-        let rank = self.plan.shape.len();
-        let kept = rank - self.plan.reduced;
+        let (kept, reduced) = (self.plan.shape.len() - self.plan.reduced, self.plan.reduced);
+        let lengths: Dims = [kept, reduced].into_iter().filter(|&len| len > 0).collect();
+        self.stage_groups(&lengths, reduced.min(1));
+    }
+
+    /// Merges groups of neighbouring axes with these `lengths`, of which the last `reduced` are reduced. An operand
+    /// whose strides forbid that is made contiguous.
+    fn stage_groups(&mut self, lengths: &[usize], reduced: usize) {
+        let all: Dims = (0..self.plan.shape.len()).collect();
+        let mut rest = &all[..];
+        let groups: Dims<&[usize]> = lengths.iter().flat_map(|&len| rest.split_off(..len)).collect();
+        let inner = if self.plan.order.is_some() { self.inner_axis() } else { all.len() - 1 };
         // An operand that stands still through a whole group need not be repeated along it.
         let moving = |operand: &Strided| -> Dims<bool> {
-            let moves = |axes: std::ops::Range<usize>| operand.strides[axes].iter().any(|&stride| stride != 0);
-            (0..rank).map(|axis| moves(if axis < kept { 0..kept } else { kept..rank })).collect()
+            let moves = |group: &[usize]| group.iter().any(|&axis| operand.strides[axis] != 0);
+            groups.iter().flat_map(|group| std::iter::repeat_n(moves(group), group.len())).collect()
         };
         let merges = |plan: &Loop, operand: &Strided| {
             let follows = |axis: usize| operand.strides[axis - 1] == operand.strides[axis] * plan.shape[axis] as isize;
-            (1..rank).all(|axis| axis == kept || follows(axis))
+            groups.iter().all(|group| group[1..].iter().copied().all(follows))
         };
         for input in 0..self.plan.inputs.len() {
             if self.sizes[input] > 0 && !merges(&self.plan, &self.plan.inputs[input]) {
-                self.stage_input(input, &moving(&self.plan.inputs[input]), rank - 1);
+                self.stage_input(input, &moving(&self.plan.inputs[input]), inner);
             }
         }
         for output in 0..self.plan.outputs.len() {
             if !merges(&self.plan, &self.plan.outputs[output]) {
-                self.stage_output(output, &moving(&self.plan.outputs[output]), rank - 1);
+                self.stage_output(output, &moving(&self.plan.outputs[output]), inner);
             }
         }
-        self.merge_again();
+        self.merge_groups(&groups);
+        self.plan.reduced = reduced;
     }
 
     fn stage_input(&mut self, input: usize, moving: &[bool], inner: usize) {

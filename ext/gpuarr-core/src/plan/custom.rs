@@ -6,7 +6,7 @@ use super::{Dense, Loop};
 use crate::Value;
 
 /// A map or a one-pass reduction whose arithmetic is the user's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Custom {
     /// Its program has the real loads and scalars. The steps that it stores or reduces are stand-ins, which give only
     /// the dtypes of the outputs and the kind of loop.
@@ -16,7 +16,7 @@ pub struct Custom {
     pub addresses: Vec<(usize, Dense)>,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Code {
     /// Defines the functions that `kernels/custom.cuh` lists.
     pub text: String,
@@ -27,7 +27,7 @@ pub struct Code {
 }
 
 /// One launch of an `extern "C"` kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Raw {
     pub source: String,
     pub name: CString,

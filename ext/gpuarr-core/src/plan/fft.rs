@@ -14,7 +14,7 @@ pub enum Transform {
 }
 
 /// An unscaled transform over the middle axes of a contiguous array. `from` keeps its values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fft {
     pub transform: Transform,
     /// `SFloat` or `DFloat`.

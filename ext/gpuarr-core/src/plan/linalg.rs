@@ -10,7 +10,7 @@ use crate::DType;
 ///
 /// Every operand is `batch` [`Part`]s in a row, and every matrix is column-major. The outputs fill the buffers that
 /// follow those of the inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Linalg {
     pub routine: Routine,
     /// `DFloat` or `DComplex`; on the GPU also `SFloat` or `SComplex`.
@@ -22,7 +22,7 @@ pub struct Linalg {
 }
 
 /// Results are stored as LAPACK stores them. A *status* is 0 where the routine succeeded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {
     /// Gives both factors in one matrix, the row that each step exchanged (from 1), and as status the first step whose
     /// pivot is zero. The factors are complete even then.
@@ -47,7 +47,7 @@ pub enum Routine {
 }
 
 /// The form in which a solve uses its matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     Plain,
     Transposed,
@@ -55,7 +55,7 @@ pub enum Form {
 }
 
 /// How many columns of an orthogonal factor are wanted: none, as many as the shorter side, or all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Vectors {
     None,
     Thin,
@@ -63,7 +63,7 @@ pub enum Vectors {
 }
 
 /// An operand's share for one matrix of the batch: a number, a vector or a matrix. It is empty if it is not wanted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     pub dtype: DType,
     pub shape: SmallVec<[usize; 2]>,

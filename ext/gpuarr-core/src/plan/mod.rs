@@ -23,7 +23,7 @@ pub type Slot = usize;
 /// The highest rank of a [`Loop`]. Deeper nests are staged down to it.
 pub const MAX_LOOP_RANK: usize = 4;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Plan {
     Loop(Loop),
     Copy(Copy),
@@ -43,7 +43,7 @@ pub enum Plan {
 
 /// The element at `index` is `offset + Σ index[axis] * strides[axis]` bytes into the buffer. Strides may be 0 or
 /// negative. The offset and strides are multiples of the element's size.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Strided {
     pub slot: Slot,
     pub offset: isize,
@@ -51,7 +51,7 @@ pub struct Strided {
 }
 
 /// Contiguous elements, from an offset in bytes that is a multiple of their size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dense {
     pub slot: Slot,
     pub offset: usize,
@@ -62,16 +62,19 @@ pub struct Dense {
 /// The kept axes come first and number the rows; the last `reduced` axes run through each row. A map has none of
 /// those and no `Reduce` step. In each group, axes are ordered from the largest stride to the smallest and merged, so
 /// memory runs along the last reduced axis (a row or whole-array reduction) or the last kept one (a map or a column
-/// reduction). No axis has length 1, except that each group a loop needs has at least one axis.
+/// reduction). No axis has length 1, except that each group a loop needs has at least one axis. A loop that has an
+/// [`Order`] keeps the order of its axes instead.
 ///
 /// A program of several [passes](Program::passes) has one reduced axis, of at most
 /// [`longest_row`](crate::Backend::longest_row) elements, along which memory runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Loop {
     pub program: Program,
     /// At most [`MAX_LOOP_RANK`] axes.
     pub shape: Dims,
     pub reduced: usize,
+    /// `None` for a map, and for reductions whose result is the same in any order.
+    pub order: Option<Order>,
     /// An input of an `Offset` step has no buffer: its slot means nothing, and its strides may be any numbers.
     pub inputs: Vec<Strided>,
     /// One per store. A value of [`Level::Row`](crate::program::Level) is written once per row, and has stride 0 on
@@ -81,8 +84,19 @@ pub struct Loop {
     pub scalars: Vec<Scalar>,
 }
 
+/// With a [`Loop`]'s shape, all that the order of its additions may depend on. Its program and its strides have no say,
+/// so a reduction gives the same bits whatever is fused into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Order {
+    /// The bytes in an element of the array that is reduced.
+    pub unit: usize,
+    /// How many neighbouring elements of that array belong to different rows: the product of the last few kept axes,
+    /// or 1 where its memory runs along the rows.
+    pub line: usize,
+}
+
 /// A term of an address that is read from a table: `scale` bytes times the table's entry, which is in range.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lookup {
     /// Over the axes of the plan. An index array on one axis has stride 0 on the others.
     pub table: Strided,
@@ -92,7 +106,7 @@ pub struct Lookup {
 }
 
 /// Elements of any view: strides plus index arrays.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub strided: Strided,
     pub lookups: Vec<Lookup>,
@@ -102,7 +116,7 @@ pub struct Place {
 ///
 /// Axes are merged and ordered so that `to` runs along the last one; where `from` runs along another, the back end
 /// goes through tiles. The rank is at least 1 and has no other limit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Copy {
     /// 1, 2, 4, 8 or 16 bytes: the widest that alignment allows, whatever the dtype.
     pub unit: usize,
@@ -114,7 +128,7 @@ pub struct Copy {
 }
 
 /// Exchanges two disjoint sets of units, each taken in row-major order of its own shape. Neither repeats an element.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Swap {
     /// As in [`Copy`].
     pub unit: usize,
@@ -125,7 +139,7 @@ pub struct Swap {
 /// Running sums or products along the middle axis of a contiguous array, of any number type; half floats only sum.
 /// Integers wrap. The order of operations is fixed as for a [`Reduction`](crate::Reduction), and a float sum does not
 /// stall when the total dwarfs the elements.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scan {
     pub dtype: DType,
     pub product: bool,
@@ -135,7 +149,7 @@ pub struct Scan {
 }
 
 /// Sorts each row of a contiguous matrix of integers, `SFloat` or `DFloat`, upwards, with every NaN last.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sort {
     pub dtype: DType,
     pub rows: usize,
@@ -150,7 +164,7 @@ pub struct Sort {
 }
 
 /// Writes, in order, the positions of the `count` bytes of a mask that equal `wanted`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Compact {
     pub len: usize,
     pub mask: Dense,
@@ -163,7 +177,7 @@ pub struct Compact {
 
 /// For each row of a contiguous matrix of integers in `0..bins`, counts each value or sums its weights, repeatably.
 /// Every element of the `rows` by `bins` result is written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Bincount {
     /// `Int32` or `Int64`.
     pub dtype: DType,
@@ -180,7 +194,7 @@ pub struct Bincount {
 
 /// `batch` products of an `m` by `k` and a `k` by `n` matrix, of any number type, into a contiguous result.
 /// Integers wrap, half floats accumulate in 32 bits, and `SFloat` keeps its full precision.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Matmul {
     pub dtype: DType,
     pub batch: usize,

@@ -26,7 +26,7 @@ impl Seek {
 
 /// Looks up `len` values in a table that is in the order of a [`Sort`](super::Sort). Any other order gives arbitrary
 /// answers, but no read outside the table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Search {
     /// `Int32`, `Int64`, `UInt64`, `SFloat` or `DFloat`, for the table, its heights and the values.
     pub dtype: DType,
@@ -45,7 +45,7 @@ pub struct Search {
 /// `weights[j] * row[i + j - lead]`, without the terms that fall outside the row. Integers wrap.
 ///
 /// Each piece of `span` taps is summed apart, so the result is `rows` by [`pieces`](Correlate::pieces) by `count`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Correlate {
     /// `Int32`, `Int64`, `SFloat` or `DFloat`.
     pub dtype: DType,

@@ -12,7 +12,7 @@ mod rejoin;
 mod stream;
 mod tiling;
 
-use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Order, Strided};
 use gpuarr_core::{Buffer, Error, Result, Scalar};
 use smallvec::SmallVec;
 
@@ -24,6 +24,7 @@ use machine::Machine;
 use operand::{Operand, Role};
 use prepare::Prepared;
 use tiling::Tiling;
+pub use tiling::WHOLE_ROW;
 
 /// The longest row that takes several passes. Its values then stay in the L2 cache.
 pub const LONGEST_ROW: usize = 1 << 16;
@@ -41,6 +42,7 @@ const LONGEST_TASK_NANOS: usize = 200_000;
 struct Job<'a> {
     prepared: &'a Prepared,
     tiling: Tiling,
+    order: Option<Order>,
     scalars: &'a [Scalar],
     /// One per load.
     inputs: SmallVec<[Operand; 4]>,
@@ -68,6 +70,7 @@ pub fn run(plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
     let mut job = Job {
         prepared: &prepared,
         tiling: Tiling::new(plan, &prepared),
+        order: plan.order,
         scalars: &plan.scalars,
         inputs: SmallVec::new(),
         outputs: SmallVec::new(),
@@ -118,6 +121,8 @@ impl Job<'_> {
         let tiles = self.tiling.blocks();
         let task_nanos = (self.nanos / MOST_TASKS).clamp(TASK_NANOS, LONGEST_TASK_NANOS);
         let per_task = tiles.div_ceil((self.nanos / task_nanos).max(1));
+        let depth = self.tiling.tile(0).depth;
+        let stretch = self.order.filter(|_| depth > WHOLE_ROW).map(|order| tiling::stretch_of_row(depth, order));
         threads::share(tiles.div_ceil(per_task), self.nanos, &|tasks| {
             let mut machine = Machine::new(self, 0);
             for first in tasks.map(|task| task * per_task) {
@@ -126,7 +131,12 @@ impl Job<'_> {
                     let next = self.tiling.after(&tile);
                     // SAFETY: the tile holds whole rows, and their results go to a register.
                     machine.run_body(&tile, &next, |number, to, from| unsafe {
-                        (self.prepared.reducers[number].0.rows)(tile.rows, to, from, tile.depth, ());
+                        let (reducer, len) = (&self.prepared.reducers[number].0, tile.depth);
+                        let Some(stretch) = stretch else { return (reducer.rows)(tile.rows, to, from, len, ()) };
+                        for row in 0..tile.rows {
+                            let (to, from) = (to.add(row * reducer.planes[0]), from.add(row * len * reducer.unit));
+                            stream::reduce_in_stretches(reducer, to, from, len, stretch);
+                        }
                     });
                     if !self.prepared.reducers.is_empty() {
                         machine.run_epilogue(&tile);

@@ -4,7 +4,7 @@
 //! as a binary tree, and the states that belong to one row are then folded together in halves. Rows that are too few
 //! to keep the threads busy are cut into parts, by a rule that looks at the plan alone.
 //!
-//! Where a tile is a stretch of one row, reductions that do not round need only one state.
+//! Where a tile is a stretch of one row, it is reduced in registers, and the row needs only one state.
 
 use std::ops::Range;
 use std::slice;
@@ -23,6 +23,8 @@ use crate::threads;
 
 /// The tiles that are absorbed one after another.
 const RUN: usize = 32;
+/// The same for stretches of a row, whose elements have already been through a few additions each.
+const RUN_OF_STRETCHES: usize = 8;
 /// The tasks to aim for, whatever the number of threads.
 const TASKS: usize = 128;
 
@@ -120,10 +122,11 @@ pub fn run(job: &Job) -> Result<()> {
     let (blocks, steps) = (job.tiling.blocks(), job.tiling.steps());
     let rows = job.tiling.tile(0).rows;
     // Partial results are merged on one thread, so those of many rows must each stand for more work.
-    let part_steps = steps.div_ceil(TASKS.div_ceil(blocks)).max(rows / RUN).next_multiple_of(RUN);
+    // A part is a whole branch of the tree of runs, so cutting rows into parts leaves that tree as it is.
+    let part_steps = steps.div_ceil(TASKS.div_ceil(blocks)).max(rows / RUN).max(RUN).next_power_of_two();
     let parts = steps.div_ceil(part_steps);
-    let bank = Bank::new(job, job.tiling.len());
-    let stack_bytes = bank.bytes * ((part_steps / RUN).ilog2() as usize + 2);
+    let bank = Bank::new(job, if job.tiling.is_along_rows { 1 } else { job.tiling.len() });
+    let stack_bytes = bank.bytes * ((part_steps / RUN_OF_STRETCHES).ilog2() as usize + 2);
     let part_bank = Bank::new(job, rows);
     let partials = (parts > 1).then(|| Scratch::new(blocks * parts * part_bank.bytes));
     let partials_start = partials.as_ref().map_or(0, |partials| partials.start() as usize);
@@ -160,11 +163,9 @@ pub fn run(job: &Job) -> Result<()> {
         let mut machine = Machine::new(job, 0);
         for block in 0..blocks {
             let (tile, first) = (job.tiling.tile(block * steps), block * parts);
-            for gap in (0..parts.next_power_of_two().ilog2()).map(|level| 1 << level) {
-                for part in (0..parts - gap).step_by(2 * gap) {
-                    // SAFETY: every task has ended, and left a lane for each row.
-                    unsafe { partial(first + part).merge(partial(first + part + gap), 0, tile.rows) };
-                }
+            for (into, other) in tree(parts) {
+                // SAFETY: every task has ended, and left a lane for each row.
+                unsafe { partial(first + into).merge(partial(first + other), 0, tile.rows) };
             }
             // SAFETY: as above.
             unsafe { partial(first).finish(&mut machine, &tile) };
@@ -181,14 +182,14 @@ fn reduce<'b>(
     block: &Tile,
     tiles: Range<usize>,
 ) -> Option<States<'b>> {
-    let stretch = |reducer: &Reducer| reducer.absorb_stretch.filter(|_| block.rows == 1);
-    let depth = if bank.members.iter().all(|(reducer, ..)| stretch(reducer).is_some()) { 1 } else { block.depth };
+    let takes_stretches = job.tiling.is_along_rows;
+    let (depth, run_len) = if takes_stretches { (1, RUN_OF_STRETCHES) } else { (block.depth, RUN) };
     let (stack, lanes) = (machine.spare() as usize, depth * block.rows);
     let may_stop = lanes == 1 && job.prepared.stores.iter().all(|store| store.per_row);
     let level = |height: usize| States(bank, stack + height * bank.bytes);
     let mut tile = job.tiling.tile(tiles.start);
     let mut height = 0;
-    let mut runs = tiles.len().div_ceil(RUN);
+    let mut runs = tiles.len().div_ceil(run_len);
     // SAFETY: the stack is this machine's. It holds one level for each set bit in the count of runs so far, and one
     // for the run under way. A block's first tile is its largest.
     unsafe {
@@ -198,11 +199,11 @@ fn reduce<'b>(
             }
             let states = level(height);
             states.clear(lanes);
-            for _ in 0..RUN.min(tiles.len() - (run - 1) * RUN) {
+            for _ in 0..run_len.min(tiles.len() - (run - 1) * run_len) {
                 let (next, position) = (job.tiling.after(&tile), job.tiling.position(&tile));
                 machine.run_body(&tile, &next, |number, _, elements| {
                     let (reducer, offset, pitch) = &bank.members[number];
-                    let absorb = stretch(reducer).unwrap_or(reducer.absorb);
+                    let absorb = if takes_stretches { reducer.absorb_stretch } else { reducer.absorb };
                     absorb(tile.len(), (states.1 + offset) as *mut u8, elements, *pitch, position);
                 });
                 if may_stop && states.is_decided() {
@@ -211,7 +212,9 @@ fn reduce<'b>(
                 }
                 tile = next;
             }
-            states.seal(lanes);
+            if !takes_stretches {
+                states.seal(lanes);
+            }
             for _ in 0..if run == runs { height } else { run.trailing_zeros() as usize } {
                 level(height - 1).merge(level(height), 0, lanes);
                 height -= 1;
@@ -225,4 +228,33 @@ fn reduce<'b>(
         level(0).collapse(depth, block.rows);
     }
     Some(level(0))
+}
+
+/// Reduces a row that lies whole in a register, in the order that a stream of stretches of `stretch` elements takes.
+///
+/// # Safety
+/// `from` has `len` elements, and `to` has room for a result.
+pub unsafe fn reduce_in_stretches(reducer: &Reducer, to: *mut u8, from: *const u8, len: usize, stretch: usize) {
+    const PITCH: usize = size_of::<u128>();
+    let runs = len.div_ceil(stretch * RUN_OF_STRETCHES);
+    let mut states: SmallVec<[[u128; 4]; 16]> = smallvec::smallvec![[0; 4]; runs];
+    let first = states.as_mut_ptr();
+    let state = |run: usize| first.wrapping_add(run).cast::<u8>();
+    // SAFETY: a state has at most four planes, and the caller vouches for the row and the result.
+    unsafe {
+        (0..runs).for_each(|run| (reducer.clear)(1, state(run), state(run), PITCH, ()));
+        for (number, start) in (0..len).step_by(stretch).enumerate() {
+            let (own, elements) = (state(number / RUN_OF_STRETCHES), from.add(start * reducer.unit));
+            (reducer.absorb_stretch)(stretch.min(len - start), own, elements, PITCH, start as i64);
+        }
+        tree(runs).for_each(|(into, other)| (reducer.merge)(1, state(into), state(other), (PITCH, PITCH), 0));
+        reducer.conclude.inspect(|conclude| conclude(1, state(0), state(0), PITCH, ()));
+        to.copy_from_nonoverlapping(state(0), reducer.planes[0]);
+    }
+}
+
+/// The merges that gather `count` states into the first, as a binary tree.
+fn tree(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    let gaps = (0..count.next_power_of_two().ilog2()).map(|level| 1 << level);
+    gaps.flat_map(move |gap| (0..count - gap).step_by(2 * gap).map(move |into| (into, into + gap)))
 }

@@ -4,12 +4,16 @@
 //! rows when they are short, and whether an operand is contiguous over it is the same for every tile. Tiles are
 //! numbered in row-major order, which puts those that feed the same reductions next to each other.
 //!
+//! A stream's tiles decide the order of its additions, so where that matters they follow from its shape and its
+//! [`Order`] alone.
+//!
 //! A map with a transposed input has *turned* tiles instead: a stretch of that input's own axis by one of the last.
 
 use std::ops::RangeInclusive;
 
+use gpuarr_core::backend::SMALL;
 use gpuarr_core::ndloop::tiled_axis;
-use gpuarr_core::plan::{Loop, MAX_LOOP_RANK};
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Order};
 
 use super::prepare::Prepared;
 use crate::moves::cache::STREAMED_BYTES;
@@ -25,7 +29,7 @@ const TILE_BYTES: RangeInclusive<usize> = 2048..=4096;
 /// bytes, whose steps are over so soon.
 const WIDE_TILE_BYTES: usize = 16 << 10;
 /// Rows up to this long are reduced within one tile.
-const WHOLE_ROW: usize = 4096;
+pub const WHOLE_ROW: usize = 4096;
 /// Beside the elements of rows this long, the values that there is one of for each row take no room to speak of.
 const LONG_ROW: usize = 16;
 /// Fewer elements than this do not pay for clearing and collapsing a stream's states.
@@ -53,6 +57,8 @@ pub struct Tiling {
     /// Whether a row is spread over a stream of tiles, whose outer axes are the reduced ones. Otherwise each tile
     /// holds whole rows.
     pub streams: bool,
+    /// Whether each tile of a stream is a stretch of one row.
+    pub is_along_rows: bool,
 }
 
 /// A tile's place in the loop.
@@ -81,15 +87,19 @@ impl Tiling {
             let mut extents = [1; MAX_LOOP_RANK];
             (extents[axis + MAX_LOOP_RANK - plan.shape.len()], extents[MAX_LOOP_RANK - 1]) = (height, width);
             let trips = std::array::from_fn(|axis| shape[axis].div_ceil(extents[axis]));
-            return Tiling { shape, first_reduced, extents, order, trips, streams: false };
+            return Tiling { shape, first_reduced, extents, order, trips, streams: false, is_along_rows: false };
         }
         let mut largest = *TILE_BYTES.end();
         let row: usize = shape[first_reduced..].iter().product();
-        let mut outer = 0;
+        let (mut outer, mut width) = (0, 1);
         let (mut streams, mut is_along_rows) = (false, row >= LONG_ROW);
-        if plan.reduced > 0 && !prepared.several_passes && shape.iter().product::<usize>() >= SHORTEST_STREAM {
-            let inner = Tiling::kept_axes_inside(plan, prepared);
-            let width: usize = shape[first_reduced - inner..first_reduced].iter().product();
+        if plan.reduced > 0 && !prepared.several_passes && shape.iter().product::<usize>() > SMALL {
+            let width_of = |inner: usize| shape[first_reduced - inner..first_reduced].iter().product::<usize>();
+            let inner = match plan.order {
+                Some(order) => (0..first_reduced).take_while(|&inner| width_of(inner) < order.line).count(),
+                None => Tiling::kept_axes_inside(plan, prepared),
+            };
+            width = width_of(inner);
             streams = if width > 1 { width * row >= SHORTEST_STREAM } else { row > WHOLE_ROW };
             if streams {
                 largest = if width * prepared.widest > largest { WIDE_TILE_BYTES } else { largest };
@@ -101,18 +111,22 @@ impl Tiling {
         let share: usize = 1 << (REGISTER_FILE_BYTES / (prepared.registers + planes)).max(1).ilog2();
         let widest = if is_along_rows { prepared.widest_element } else { prepared.widest };
         let tile = share.clamp(*TILE_BYTES.start(), if widest == 1 { WIDE_TILE_BYTES } else { largest }) / widest;
-        let (mut extents, mut trips) = ([1; MAX_LOOP_RANK], shape);
-        let (mut len, room) = (1, if streams { tile } else { tile.max(row) });
-        for &axis in order[outer..].iter().rev() {
+        let fixed = plan.order.filter(|_| streams).map(ordered_room);
+        // Tiles that are one element deep add up each row in the same order, however wide they are.
+        let is_one_deep = fixed.is_some_and(|room| 2 * width > room);
+        let room = fixed.filter(|_| !is_one_deep).unwrap_or(if streams { tile } else { tile.max(row) });
+        let (mut extents, mut trips, mut len) = ([1; MAX_LOOP_RANK], shape, 1);
+        for &axis in order[outer..].iter().rev().take_while(|&&axis| !(is_one_deep && axis >= first_reduced)) {
             if len * shape[axis] > room {
-                extents[axis] = stretch(len, room);
+                extents[axis] = if streams && len == 1 { piece(shape[axis], room) } else { stretch(len, room) };
+                extents[axis] = extents[axis].min(shape[axis]);
                 trips[axis] = shape[axis].div_ceil(extents[axis]);
                 break;
             }
             (extents[axis], trips[axis]) = (shape[axis], 1);
             len *= shape[axis];
         }
-        Tiling { shape, first_reduced, extents, order, trips, streams }
+        Tiling { shape, first_reduced, extents, order, trips, streams, is_along_rows }
     }
 
     /// How many of the last kept axes take shorter steps through memory than the last reduced one.
@@ -228,4 +242,19 @@ fn stretch(len: usize, room: usize) -> usize {
         Some((fitting + multiple / 2) / multiple * multiple).filter(|&count| count > 0 && count * len <= room * 3 / 2)
     };
     whole(64).or_else(|| whole(16)).unwrap_or(fitting)
+}
+
+/// The elements in a tile of a stream whose order matters. Narrow elements are widened before they are added.
+fn ordered_room(order: Order) -> usize {
+    *TILE_BYTES.end() / order.unit.max(4)
+}
+
+/// The length of the stretches in which a row of one axis is added up.
+pub fn stretch_of_row(len: usize, order: Order) -> usize {
+    piece(len, ordered_room(order))
+}
+
+/// Cuts an axis into nearly equal pieces of about `room` elements, in whole vectors.
+fn piece(len: usize, room: usize) -> usize {
+    len.div_ceil((len + room / 2) / room).next_multiple_of(64)
 }

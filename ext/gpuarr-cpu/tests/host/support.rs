@@ -134,7 +134,15 @@ impl Setting<'_> {
             memory.push(vec![1; len]);
         }
         Case {
-            plan: Loop { program, shape: self.shape.into(), reduced: self.reduced, inputs, outputs, scalars },
+            plan: Loop {
+                program,
+                shape: self.shape.into(),
+                reduced: self.reduced,
+                order: None,
+                inputs,
+                outputs,
+                scalars,
+            },
             memory,
         }
     }

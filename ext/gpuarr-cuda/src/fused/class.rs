@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::grouping::Turn;
 use super::nest::{Nest, Operand, Role};
 use super::strategy::{self, Skeleton, Strategy};
 use crate::index::{Indexing, moving_axes, reach};
@@ -18,6 +19,7 @@ pub struct Class {
     pub ragged: bool,
     pub batch: u8,
     pub threads: u16,
+    pub turn: Turn,
     /// The axes along which each operand moves.
     pub moving: SmallVec<[u8; 16]>,
     /// Which operands a tiled map turns. Empty for other skeletons.
@@ -27,7 +29,7 @@ pub struct Class {
 impl Class {
     pub fn of(nest: &Nest) -> Class {
         let axis = nest.memory_axis();
-        let Strategy { skeleton, width, batch, threads } = strategy::choose(nest, axis);
+        let Strategy { skeleton, width, batch, threads, turn } = strategy::choose(nest, axis);
         let in_memory = nest.operands.iter().filter(|operand| operand.role != Role::Offset);
         let reaches = in_memory.map(|operand| reach(nest.shape(), &operand.strides, operand.dtype.size()));
         let moving = |operand: &Operand| if operand.role == Role::Offset { 0 } else { moving_axes(&operand.strides) };
@@ -41,6 +43,7 @@ impl Class {
             ragged: !nest.shape()[axis].is_multiple_of(width),
             batch: batch as u8,
             threads: threads as u16,
+            turn,
             moving: nest.operands.iter().map(|operand| moving(operand) as u8).collect(),
             crosswise: match skeleton {
                 Skeleton::Tiled { cross, .. } => {

@@ -1,30 +1,18 @@
 //! How a loop's items are dealt out to blocks and threads. It depends on the plan and the GPU's model alone.
 
-use gpuarr_core::{Dims, Result};
+use gpuarr_core::{Dims, Error, Result};
 
 use super::class::Class;
+use super::grouping::{self, Grouping, STREAM_OCCUPANCY, STREAM_THREADS};
 use super::nest::{Nest, Operand};
 use super::strategy::Skeleton;
 use crate::index::blocks;
 use crate::runtime::{COUNTERS, Grid};
 
-const WARP: usize = 32;
-/// CUDA's limit on a block's third dimension.
-const DEEPEST_BLOCK: usize = 64;
-/// And on a grid's second.
+/// CUDA's limit on a grid's second dimension.
 const TALLEST_GRID: usize = 65535;
 /// Up to this many rows of a map whose elements alternate in memory advance together, and share what the cache holds.
 const MOST_INTERLEAVED: usize = 32;
-/// Up to this many items across, a block takes whole lines of the array.
-const WHOLE_LINE: usize = 64;
-/// A wider array is cut into strips of at least this many items.
-const STRIP: usize = 32;
-/// With this many blocks for each that fits, the last ones leave the GPU idle only briefly.
-const WAVES: usize = 4;
-/// The turns that a thread takes, given enough work, to spread the cost of joining its lanes.
-const STREAM_TURNS: usize = 4;
-/// Joining splits takes about as long as this many turns.
-const TURNS_PER_JOIN: usize = 4;
 /// The turns over which a team that takes pairs spreads the cost of loading what they share.
 const PAIRING_TURNS: usize = 16;
 /// It takes fewer if a multiprocessor would get fewer threads than this.
@@ -54,36 +42,14 @@ pub fn tiled(nest: &Nest, class: &Class, cross: usize, side: usize) -> Result<(G
 }
 
 pub fn stream(nest: &Nest, class: &Class, multiprocessors: usize, blocks_each: usize) -> Result<Grid> {
-    let (threads, (kept, reduced)) = (usize::from(class.threads), class.items(nest));
-    let batches = reduced.div_ceil(class.batch.into());
-    let line = if class.is_across() { class.shape(nest).nth(class.axis()).unwrap_or(1) } else { 1 };
-    let strip = if line <= WHOLE_LINE { line } else { STRIP };
-
-    let turns = (kept * batches / (multiprocessors * blocks_each * threads * WAVES)).clamp(1, STREAM_TURNS);
-    let coalescing = WARP.div_ceil(strip).min(batches);
-    let lanes = batches.div_ceil(turns).max(coalescing).next_power_of_two().min(1 << (threads / strip).ilog2());
-    let (block, seats) = if !class.is_across() {
-        let seats = (threads / lanes).min(kept.next_power_of_two().max(WARP / lanes));
-        ([lanes, seats, 1], seats)
-    } else if line <= WHOLE_LINE {
-        let lines = (threads / (line * lanes)).min(DEEPEST_BLOCK).min(kept / line);
-        ([line, lanes, lines], line * lines)
-    } else {
-        ([threads / lanes, lanes, 1], threads / lanes)
-    };
-
+    let occupancy = if nest.order.is_some() { STREAM_OCCUPANCY } else { blocks_each * STREAM_THREADS };
+    let Grouping { lanes, splits } = class.turn.grouping(nest.rows(), multiprocessors * occupancy);
+    let (kept, line) = (class.items(nest).0, class.shape(nest).nth(class.axis()).filter(|_| class.is_across()));
+    let (block, seats) = grouping::block(kept, line, lanes);
     let tiles = blocks(kept, seats, nest.shape())?;
-    let room = multiprocessors * (blocks_each * threads / (lanes * seats).next_multiple_of(WARP));
-    let turns = batches.div_ceil(lanes);
-    let splits = if turns <= TURNS_PER_JOIN {
-        1
-    } else if tiles * 2 * WAVES <= room {
-        // One wave, nearly full.
-        (room / tiles).min(turns)
-    } else {
-        (room * WAVES / tiles).min(turns / TURNS_PER_JOIN)
-    };
-    let splits = splits.min(COUNTERS / tiles).max(1);
+    if splits > 1 && tiles * splits > COUNTERS {
+        return Err(Error::Internal(format!("{tiles} tiles of {splits} splits need too many counters")));
+    }
     Ok(Grid { blocks: [tiles as u32, splits as u32, 1], threads: block.map(|len| len as u32), shared: 0 })
 }
 
@@ -97,7 +63,7 @@ pub fn shared_tallies(class: &Class, Grid { blocks: [tiles, splits, _], threads:
 pub fn resident(nest: &Nest, class: &Class, multiprocessors: usize) -> Result<(Grid, Dims, usize)> {
     let Skeleton::Resident { rows, pairs, .. } = class.skeleton else { unreachable!() };
     let row_axis = if pairs { nest.kept - 1 } else { 0 };
-    let lanes = class.items(nest).1.div_ceil(class.batch.into()).next_power_of_two();
+    let lanes = class.turn.lanes_holding(nest.rows().len);
     let seats = (RESIDENT_BLOCK / lanes).max(1);
     let mut starts = Dims::from_slice(nest.shape());
     starts[row_axis] = starts[row_axis].div_ceil(rows.into());

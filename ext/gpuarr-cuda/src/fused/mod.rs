@@ -3,6 +3,7 @@
 mod class;
 mod expression;
 mod geometry;
+mod grouping;
 mod nest;
 mod source;
 mod strategy;
@@ -16,7 +17,7 @@ use class::Class;
 use nest::{Nest, Role};
 use strategy::Skeleton;
 
-pub use strategy::LONGEST_ROW;
+pub use grouping::LONGEST_ROW;
 
 /// The most that a `Partial` in `kernels/reducers.cuh` takes.
 const PARTIAL_BYTES: usize = 32;
@@ -40,15 +41,22 @@ pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
 pub fn packed_transposition(copy: &Copy) -> Option<Loop> {
     let Copy { unit, shape, from, to, repeats } = copy;
     let is_strided = !repeats && from.lookups.is_empty() && to.lookups.is_empty() && shape.len() <= MAX_LOOP_RANK;
-    if *unit > strategy::WIDEST_PACKED_ELEMENT || !is_strided || shape.iter().product::<usize>() < strategy::LARGE_SIZE
+    if *unit > strategy::WIDEST_PACKED_ELEMENT || !is_strided || shape.iter().product::<usize>() < grouping::LARGE_SIZE
     {
         return None;
     }
     let builder = Builder::new();
     let stores = vec![builder.load(0, if *unit == 1 { DType::UInt8 } else { DType::UInt16 }).value()];
     let [inputs, outputs] = [from, to].map(|place| vec![place.strided.clone()]);
-    let plan =
-        Loop { program: builder.finish(stores), shape: shape.clone(), reduced: 0, inputs, outputs, scalars: vec![] };
+    let plan = Loop {
+        program: builder.finish(stores),
+        shape: shape.clone(),
+        reduced: 0,
+        order: None,
+        inputs,
+        outputs,
+        scalars: vec![],
+    };
     matches!(Class::of(&Nest::new(&plan)), Class { skeleton: Skeleton::Tiled { .. }, width: 2.., .. }).then_some(plan)
 }
 

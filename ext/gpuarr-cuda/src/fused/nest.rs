@@ -2,9 +2,11 @@
 
 use gpuarr_core::buffer::ALIGNMENT;
 use gpuarr_core::ndloop::tiled_axis;
-use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Strided};
+use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Order, Strided};
 use gpuarr_core::program::Level;
 use gpuarr_core::{DType, Reduction, Step, StepKind};
+
+use super::grouping::Rows;
 
 /// A reduction of everything gets a kept axis of length 1.
 const MOST_AXES: usize = MAX_LOOP_RANK + 1;
@@ -32,6 +34,7 @@ pub struct Nest {
     lengths: [usize; MOST_AXES],
     pub rank: usize,
     pub kept: usize,
+    pub order: Option<Order>,
     /// Which these are, and their order, follows from the program alone.
     pub operands: Vec<Operand>,
     /// Of one element, in the units of [`Op::cost`](gpuarr_core::Op::cost).
@@ -99,6 +102,7 @@ impl Nest {
             lengths,
             rank,
             kept: rank - plan.reduced,
+            order: plan.order,
             operands,
             cost,
             reductions,
@@ -115,6 +119,13 @@ impl Nest {
         self.shape().iter().product()
     }
 
+    pub fn rows(&self) -> Rows {
+        let (kept, reduced) = self.shape().split_at(self.kept);
+        let own_line = || kept.get(self.memory_axis()).copied().unwrap_or(1);
+        let line = self.order.map_or_else(own_line, |order| order.line);
+        Rows { count: kept.iter().product(), len: reduced.iter().product(), line }
+    }
+
     /// The axis along which a map's crosswise operands run, if they call for tiles.
     pub fn cross_axis(&self) -> Option<usize> {
         let mut streamed = self.operands.iter().filter(|operand| operand.is_streamed());
@@ -124,7 +135,9 @@ impl Nest {
     /// The last kept axis or the last of all: the one along which more of the memory runs.
     pub fn memory_axis(&self) -> usize {
         let (across, along) = (self.kept - 1, self.rank - 1);
-        if across == along || self.has_several_passes || self.lengths[across] == 1 {
+        if let Some(order) = self.order {
+            return if order.line > 1 { across } else { along };
+        } else if across == along || self.has_several_passes || self.lengths[across] == 1 {
             return along;
         }
         let lead: isize = (self.operands.iter().filter(|operand| operand.is_streamed()))

@@ -104,6 +104,9 @@ impl<'a> Writer<'a> {
         emit!(text, "constexpr int RANK = {rank}, KEPT = {kept}, AXIS = {};", self.class.axis());
         emit!(text, "constexpr int WIDTH = {width}, BATCH = {batch}, THREADS = {threads};");
         emit!(text, "constexpr bool RAGGED = {ragged};");
+        if self.class.skeleton.reduces() {
+            emit!(text, "constexpr int RUN = {}, HELD = {};", self.class.turn.run, self.class.turn.held);
+        }
         match self.class.skeleton {
             Skeleton::Map => "map.cuh",
             Skeleton::Tiled { cross, side } => {
@@ -179,7 +182,7 @@ impl<'a> Writer<'a> {
             } else if level == Level::Row && passes_before == pass + 1 {
                 concluded.push(index);
                 let StepKind::Reduce(reduction, value) = step.kind else { continue };
-                let long = matches!(self.class.skeleton, Skeleton::Stream { .. });
+                let long = !self.class.turn.is_whole_row;
                 let reducer = expression::reducer(reduction, self.program.dtype(value), long);
                 emit!(tallies, "    typedef {reducer} R{index};\n    R{index} r{index};");
                 emit!(fields, "        R{index}::Partial r{index};");

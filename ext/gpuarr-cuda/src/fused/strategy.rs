@@ -1,28 +1,22 @@
 //! Picks a loop's skeleton, and how much each thread takes on. The numbers were tuned on an H100.
 
 use gpuarr_core::buffer::ALIGNMENT;
+use gpuarr_core::plan::Order;
 
+use super::grouping::{
+    HELD_ELEMENTS, LARGE_SIZE, MOST_COLUMNS, MOST_THREADS, STREAM_BYTES, STREAM_OCCUPANCY, STREAM_THREADS, Turn,
+};
 use super::nest::{Nest, Operand, Role};
 
-/// The elements of a row that a thread holds in registers.
-const HELD_ELEMENTS: usize = 16;
-const MOST_THREADS: usize = 1024;
-pub const LONGEST_ROW: usize = HELD_ELEMENTS * MOST_THREADS;
-
 const MAP_THREADS: usize = 128;
-const STREAM_THREADS: usize = 256;
-const RESIDENT_THREADS: usize = 256;
 
 /// The cost of all the copies of a program in one kernel, which NVRTC gets through in about a tenth of a second.
 const COMPILE_BUDGET: usize = 400;
 /// Past this cost a row is held in local memory, and its program appears once.
 const COSTLIEST_UNROLLED: usize = 64;
-/// A smaller loop takes no longer than its launch, so one kernel serves all its sizes and offsets.
-pub const LARGE_SIZE: usize = 1 << 15;
 
-/// What a thread should have on its way from memory, to keep the bus busy. A reduction runs half as many threads.
+/// What a thread of a map should have on its way from memory, to keep the bus busy.
 const MAP_BYTES: usize = 32;
-const STREAM_BYTES: usize = 64;
 /// Each item of a batch needs registers for its addresses.
 const MAP_BATCH: usize = 4;
 const STREAM_BATCH: usize = 16;
@@ -41,13 +35,9 @@ pub const WIDEST_PACKED_ELEMENT: usize = 2;
 const TILED_WIDTH: usize = 4;
 const PACKED_SQUARE: usize = 16;
 
-/// The threads that a reduction keeps on a multiprocessor, which leaves each 64 registers.
-const STREAM_OCCUPANCY: usize = 1024;
-/// How many of those its tallies may take, and how many are worth spending on wider loads across rows.
+/// How many of a thread's 64 registers its tallies may take, and how many are worth spending on wider loads across rows.
 const TALLY_REGISTERS: usize = 24;
 const COLUMN_REGISTERS: usize = 12;
-/// Tallies with more registers than this take long to join, so fewer lanes should share a row.
-const LIGHT_TALLIES: usize = 8;
 
 /// A row of up to this many elements is reduced from registers even in one pass.
 const SHORT_ROW: usize = 256;
@@ -79,7 +69,11 @@ pub struct Strategy {
     pub width: usize,
     pub batch: usize,
     pub threads: usize,
+    /// It means nothing to a map.
+    pub turn: Turn,
 }
+
+const NO_TURN: Turn = Turn { run: 1, held: 1, columns: 1, is_whole_row: false };
 
 fn floor_power_of_two(value: usize) -> usize {
     1 << value.max(1).ilog2()
@@ -91,11 +85,19 @@ pub fn choose(nest: &Nest, axis: usize) -> Strategy {
         Chooser { nest, axis, len: nest.shape()[axis], copies: floor_power_of_two(COMPILE_BUDGET / nest.cost) };
     if nest.reductions == 0 {
         let cross = (nest.size() >= LARGE_SIZE).then(|| nest.cross_axis()).flatten();
-        cross.map_or_else(|| chooser.map(), |cross| chooser.tiled(cross))
-    } else if nest.has_several_passes || chooser.has_many_short_rows() && chooser.copies >= HELD_ELEMENTS / 2 {
-        chooser.resident()
+        return cross.map_or_else(|| chooser.map(), |cross| chooser.tiled(cross));
+    }
+    // A reduction that is exact may take any order, and takes the same as others where that is in registers.
+    let widest = chooser.loads().map(|load| load.dtype.size()).max().unwrap_or(size_of::<usize>());
+    let turn = Turn::ordered(nest.rows(), nest.order.unwrap_or(Order { unit: widest, line: nest.rows().line }));
+    let suits_registers = turn.is_whole_row
+        && nest.kept + 1 == nest.rank
+        && nest.size() >= LARGE_SIZE
+        && chooser.copies >= HELD_ELEMENTS / 2;
+    if nest.has_several_passes || suits_registers && (nest.order.is_some() || chooser.len <= SHORT_ROW) {
+        chooser.resident(turn)
     } else {
-        chooser.stream()
+        chooser.stream(nest.order.map(|_| turn))
     }
 }
 
@@ -112,13 +114,13 @@ impl Chooser<'_> {
         let width = self.packed_width(self.copies);
         let is_unpacked = width == 1 && self.nest.size() >= LARGE_SIZE && self.loads().any(|it| it.dtype.size() < 4);
         let batch = self.batch(MAP_BYTES, width, if is_unpacked { UNPACKED_BATCH } else { MAP_BATCH });
-        Strategy { skeleton: Skeleton::Map, width, batch, threads: MAP_THREADS }
+        Strategy { skeleton: Skeleton::Map, width, batch, threads: MAP_THREADS, turn: NO_TURN }
     }
 
     fn tiled(&self, cross: usize) -> Strategy {
         if self.turns_packs(cross) {
             let skeleton = Skeleton::Tiled { cross: cross as u8, side: PACKED_SQUARE as u8 };
-            return Strategy { skeleton, width: TILED_WIDTH, batch: 1, threads: PACKED_SQUARE.pow(2) };
+            return Strategy { skeleton, width: TILED_WIDTH, batch: 1, threads: PACKED_SQUARE.pow(2), turn: NO_TURN };
         }
         let (nest, batch) = (self.nest, self.batch(TILED_BYTES, 1, TILED_BATCH));
         let is_roomy = self.len.min(nest.shape()[cross]) >= 4 * WIDEST_SQUARE
@@ -126,7 +128,7 @@ impl Chooser<'_> {
         let widest = if is_roomy { WIDEST_SQUARE } else { WIDEST_SQUARE / 2 };
         let side = widest.min(floor_power_of_two((batch * TILED_THREADS).isqrt()));
         let skeleton = Skeleton::Tiled { cross: cross as u8, side: side as u8 };
-        Strategy { skeleton, width: 1, batch, threads: side * side / batch }
+        Strategy { skeleton, width: 1, batch, threads: side * side / batch, turn: NO_TURN }
     }
 
     fn turns_packs(&self, cross: usize) -> bool {
@@ -140,57 +142,69 @@ impl Chooser<'_> {
             })
     }
 
-    fn stream(&self) -> Strategy {
+    fn stream(&self, turn: Option<Turn>) -> Strategy {
         let (nest, across) = (self.nest, self.axis < self.nest.kept);
         // Across rows, each element of an item has tallies of its own.
-        let columns = floor_power_of_two(COLUMN_REGISTERS / nest.tally_registers).min(4);
-        let width = self.packed_width(if across { self.copies.min(columns) } else { self.copies });
+        let columns = floor_power_of_two(COLUMN_REGISTERS / nest.tally_registers).min(MOST_COLUMNS);
+        let widest = if across { columns } else { turn.map_or(usize::MAX, |turn| turn.run.into()) };
+        let width = self.packed_width(self.copies.min(widest));
         let tallies = nest.tally_registers * if across { width } else { 1 };
         let is_heavy = tallies > TALLY_REGISTERS || nest.operands.len() > 8 || self.copies < 4;
-        let blocks = (STREAM_OCCUPANCY / STREAM_THREADS / if is_heavy { 2 } else { 1 }) as u8;
-        let batch = self.batch(STREAM_BYTES, width, STREAM_BATCH);
-        Strategy { skeleton: Skeleton::Stream { blocks }, width, batch, threads: STREAM_THREADS }
+        let most = turn.filter(|turn| turn.is_whole_row).map_or(STREAM_BATCH, |turn| usize::from(turn.held) / width);
+        let batch = self.batch(STREAM_BYTES, width, most);
+        let (run, columns) = if across { (1, width) } else { (width, 1) };
+        let turn = turn.unwrap_or(Turn::streaming(run, run * batch, columns));
+        let threads = self.threads(turn);
+        let blocks = (STREAM_OCCUPANCY / threads / if is_heavy { 2 } else { 1 }).max(1) as u8;
+        Strategy { skeleton: Skeleton::Stream { blocks }, width, batch, threads, turn }
     }
 
-    fn resident(&self) -> Strategy {
-        let (nest, len, is_short) = (self.nest, self.len, self.has_many_short_rows());
+    fn resident(&self, turn: Turn) -> Strategy {
+        let (nest, len) = (self.nest, self.len);
+        let is_short = len <= SHORT_ROW && nest.size() >= LARGE_SIZE;
         let unrolled = nest.cost <= COSTLIEST_UNROLLED;
-        let width = if unrolled { self.packed_width(len.next_power_of_two().min(8)) } else { 1 };
+        let width = if unrolled { self.packed_width(turn.run.into()) } else { 1 };
         let (last_kept, is_shared) = (nest.kept - 1, |load: &&Operand| load.strides[0] == 0);
         let shared_bytes: usize = self.loads().filter(is_shared).map(|load| load.dtype.size()).sum();
         let pairs = !nest.has_several_passes
+            && is_short
             && last_kept > 0
             && shared_bytes > 0
             && self.loads().all(|load| is_shared(&load) || load.strides[last_kept] == 0);
-        let is_light = nest.tally_registers <= LIGHT_TALLIES && len <= HELD_ELEMENTS / 2 * RESIDENT_THREADS;
-        // A thread that takes many elements one by one leaves its neighbours' far apart in memory.
-        let (held, rows) = match (nest.has_several_passes, width > 1) {
+        let held = usize::from(turn.held);
+        let (held, rows) = match () {
             _ if is_short && len <= LONGEST_VECTOR => (len, MANY_ROWS),
-            (true, false) if is_short => (HELD_ELEMENTS / 4, FEW_ROWS),
-            (true, _) => (if is_light { HELD_ELEMENTS / 2 } else { HELD_ELEMENTS }, 1),
-            (false, packed) => (HELD_ELEMENTS / if packed { 1 } else { 2 }, if pairs { MANY_ROWS } else { 1 }),
+            _ if pairs => (held, MANY_ROWS),
+            _ if nest.has_several_passes || self.loaded_bytes() * held >= STREAM_BYTES => (held, 1),
+            _ => (held, FEW_ROWS),
         };
         // A pair's program is little more than arithmetic on registers, which compiles quickly.
         let room = if pairs { (2 * self.copies).min(SHARED_BYTES / shared_bytes) } else { self.copies };
-        let rows = rows.min(floor_power_of_two(room / held)) as u8;
+        let threads = self.threads(turn);
+        let rows = if threads > STREAM_THREADS { 1 } else { rows.min(floor_power_of_two(room / held)) as u8 };
         let skeleton = Skeleton::Resident { rows, pairs, unrolled };
-        let threads = if len > held * RESIDENT_THREADS { MOST_THREADS } else { RESIDENT_THREADS };
-        Strategy { skeleton, width, batch: held.div_ceil(width), threads }
+        Strategy { skeleton, width, batch: held.div_ceil(width), threads, turn }
+    }
+
+    fn threads(&self, turn: Turn) -> usize {
+        let is_wide = turn.is_whole_row && turn.lanes_holding(self.nest.rows().len) > STREAM_THREADS;
+        if is_wide { MOST_THREADS } else { STREAM_THREADS }
     }
 
     fn loads(&self) -> impl Iterator<Item = &Operand> {
         self.nest.operands.iter().filter(|operand| operand.role == Role::Load)
     }
 
-    fn has_many_short_rows(&self) -> bool {
-        self.axis == self.nest.kept && self.len <= SHORT_ROW && self.nest.size() >= LARGE_SIZE
-    }
-
-    /// The items, up to `most`, whose loads add up to `bytes`. What is broadcast is cached, and does not count.
-    fn batch(&self, bytes: usize, width: usize, most: usize) -> usize {
+    /// For each element. What is broadcast is cached, and does not count.
+    fn loaded_bytes(&self) -> usize {
         let is_whole =
             |load: &&Operand| self.nest.shape().iter().zip(load.strides).all(|(&len, by)| len == 1 || by != 0);
-        let loaded: usize = self.loads().filter(is_whole).map(|operand| operand.dtype.size() * width).sum();
+        self.loads().filter(is_whole).map(|operand| operand.dtype.size()).sum()
+    }
+
+    /// The items, up to `most`, whose loads add up to `bytes`.
+    fn batch(&self, bytes: usize, width: usize, most: usize) -> usize {
+        let loaded = self.loaded_bytes() * width;
         bytes.div_ceil(loaded.max(1)).next_power_of_two().min(most).min(self.copies / width).max(1)
     }
 

@@ -24,7 +24,7 @@ pub use driver::{Driver, after_fork};
 pub use modules::{Kernel, Module};
 
 /// How many [`Gpu::counters`] there are.
-pub const COUNTERS: usize = 8192;
+pub const COUNTERS: usize = 1 << 17;
 
 /// No invariant here spans a panic, and a poisoned lock must not stop Ruby's garbage collector.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

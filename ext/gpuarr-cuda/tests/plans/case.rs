@@ -122,7 +122,15 @@ impl Setting<'_> {
         });
         let outputs = outputs.collect();
         (
-            Plan::Loop(Loop { program, shape: self.shape.into(), reduced: self.reduced, inputs, outputs, scalars }),
+            Plan::Loop(Loop {
+                program,
+                shape: self.shape.into(),
+                reduced: self.reduced,
+                order: None,
+                inputs,
+                outputs,
+                scalars,
+            }),
             buffers,
         )
     }

@@ -189,8 +189,15 @@ impl Engine {
         }
         let reduced = call.reduced.map(|reduced| reduced.axes);
         let [inputs, outputs] = [Vec::new(), Vec::new()];
-        let nest =
-            Nest { program: Program::default(), shape: shape.into(), reduced, inputs, outputs, scalars: Vec::new() };
+        let nest = Nest {
+            program: Program::default(),
+            shape: shape.into(),
+            reduced,
+            ordered_unit: None,
+            inputs,
+            outputs,
+            scalars: Vec::new(),
+        };
         let code = Code { text: call.text.into(), arguments: Vec::new(), row_arguments: Vec::new() };
         let mut lowered = Lowered { nest, code, nodes: Vec::new(), addresses: Vec::new() };
         // As the first input, it keeps the loop in row-major order even if there is no output.

@@ -178,6 +178,7 @@ impl<'b> Lowering<'b> {
             program: Default::default(),
             shape: dims(&self.frame.shape),
             reduced: self.frame.reduced,
+            ordered_unit: None,
             inputs: std::mem::take(&mut self.inputs),
             outputs: Vec::new(),
             scalars: std::mem::take(&mut self.scalars),

@@ -20,8 +20,6 @@ pub trait Fold {
     const SEALS: bool = false;
     const CONCLUDES: bool = false;
     const LOCATES: bool = false;
-    /// Whether it has `absorb_stretch`, which takes a fold that loses nothing by running in one lane.
-    const TAKES_STRETCHES: bool = false;
 
     fn row(row: &[Self::Element]) -> Self::Result;
     fn absorb(state: Self::State, element: Self::Element, position: i64) -> Self::State;
@@ -33,10 +31,8 @@ pub trait Fold {
     fn conclude(state: Self::State) -> Self::State {
         state
     }
-    /// Absorbs elements that follow each other in a row, and come after all that the state has seen.
-    fn absorb_stretch(_state: Self::State, _elements: &[Self::Element], _position: i64) -> Self::State {
-        unreachable!("this fold takes no stretches")
-    }
+    /// Absorbs into a sealed state elements that follow each other in a row, and come after all that it has seen.
+    fn absorb_stretch(state: Self::State, elements: &[Self::Element], position: i64) -> Self::State;
 }
 
 pub trait Number: Copy {
@@ -119,7 +115,6 @@ macro_rules! monoid {
             type State = (T,);
             const EMPTY: (T,) = ($empty,);
             const COMMON: bool = $common;
-            const TAKES_STRETCHES: bool = $exact;
 
             #[inline(always)]
             fn row(row: &[T]) -> T {
@@ -156,7 +151,6 @@ impl Fold for ByteSum {
     type State = (u64,);
     const EMPTY: (u64,) = (0,);
     const COMMON: bool = true;
-    const TAKES_STRETCHES: bool = true;
 
     /// Rows in a tile are far shorter than 2^24.
     #[inline(always)]
@@ -191,7 +185,6 @@ impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Extreme<T,
     type State = (T,);
     const EMPTY: (T,) = (Self::WORST,);
     const COMMON: bool = T::NAN.is_some();
-    const TAKES_STRETCHES: bool = true;
 
     /// Starting from a number, `better_number` skips NaNs unaided.
     #[inline(always)]
@@ -255,7 +248,6 @@ impl<T: Ordered, const HIGHEST: bool, const PROPAGATE: bool> Fold for Position<T
     /// Beyond any position, with room to add one.
     const EMPTY: (i64, T) = (1 << 62, Extreme::<T, HIGHEST, PROPAGATE>::WORST);
     const LOCATES: bool = true;
-    const TAKES_STRETCHES: bool = true;
 
     #[inline(always)]
     fn row(row: &[T]) -> i64 {
@@ -310,6 +302,19 @@ fn find<T: Ordered>(row: &[T], value: T) -> i64 {
 /// the mean and the sum has become the mean. Runs between seals are short, which bounds what that step can cancel.
 pub struct Deviations<T, const SKIP_NAN: bool>(PhantomData<T>);
 
+impl<T: Float, const SKIP_NAN: bool> Deviations<T, SKIP_NAN> {
+    /// The sealed state of elements that are in cache, and so can be gone through twice.
+    #[inline(always)]
+    fn summary(row: &[T]) -> (T, T, T, T) {
+        let counted = |element: T, value: T| if SKIP_NAN { select(element.is_nan(), T::ZERO, value) } else { value };
+        let Some(&pivot) = row.iter().find(|element| !(SKIP_NAN && element.is_nan())) else { return Self::EMPTY };
+        let count = T::from(row.iter().filter(|element| !(SKIP_NAN && element.is_nan())).count() as f32);
+        let mean = fold(row, false, T::ZERO, |element| counted(element, element - pivot), T::plus).over(count);
+        let square = |element: T| counted(element, (element - pivot - mean).times(element - pivot - mean));
+        (fold(row, false, T::ZERO, square, T::plus), mean, count, pivot)
+    }
+}
+
 impl<T: Float, const SKIP_NAN: bool> Fold for Deviations<T, SKIP_NAN> {
     type Element = T;
     type Result = T;
@@ -319,12 +324,12 @@ impl<T: Float, const SKIP_NAN: bool> Fold for Deviations<T, SKIP_NAN> {
 
     #[inline(always)]
     fn row(row: &[T]) -> T {
-        let counted = |element: T, value: T| if SKIP_NAN { select(element.is_nan(), T::ZERO, value) } else { value };
-        let Some(&pivot) = row.iter().find(|element| !(SKIP_NAN && element.is_nan())) else { return T::ZERO };
-        let count = T::from(row.iter().filter(|element| !(SKIP_NAN && element.is_nan())).count() as f32);
-        let mean = fold(row, false, T::ZERO, |element| counted(element, element - pivot), T::plus).over(count);
-        let square = |element: T| counted(element, (element - pivot - mean).times(element - pivot - mean));
-        fold(row, false, T::ZERO, square, T::plus)
+        Self::summary(row).0
+    }
+
+    #[inline(always)]
+    fn absorb_stretch(state: Self::State, elements: &[T], _: i64) -> Self::State {
+        Self::merge(state, Self::summary(elements))
     }
 
     #[inline(always)]

@@ -26,13 +26,15 @@ pub struct Reducer {
     /// `(lanes, states, elements, pitch, position)` adds an element to each lane.
     pub absorb: Routine<usize, i64>,
     /// `(elements' count, states, elements, pitch, position)` adds a stretch of one row to the first lane.
-    pub absorb_stretch: Option<Routine<usize, i64>>,
-    /// `(lanes, states, unused, pitch, ())` must come between the last `absorb` and any other use.
+    pub absorb_stretch: Routine<usize, i64>,
+    /// `(lanes, states, unused, pitch, ())` must come between the last `absorb` and any other use. Stretches need none.
     pub seal: Option<Routine<usize, ()>>,
     /// `(lanes, states, others, both pitches, the others' first lane)`
     pub merge: Routine<(usize, usize), usize>,
     /// `(lanes, states, unused, pitch, ())` must come between the last `merge` and reading the results.
     pub conclude: Option<Routine<usize, ()>>,
+    /// The bytes in an element.
+    pub unit: usize,
     /// The bytes per lane in each plane. The first plane is the widest, and holds the results.
     pub planes: &'static [usize],
     /// Whether the results are positions, as given to `absorb`.
@@ -107,18 +109,14 @@ impl Reducer {
                     update(lanes, states, pitch, |state, lane| F::absorb(state, from.add(lane).read(), position));
                 },
             ),
-            absorb_stretch: if const { F::TAKES_STRETCHES } {
-                Some(routine(
-                    #[inline(always)]
-                    // SAFETY: the caller vouches for a state and the elements.
-                    |len, states, from, pitch, position| unsafe {
-                        let elements = slice::from_raw_parts(from.cast(), len);
-                        F::absorb_stretch(State::load(states, pitch, 0), elements, position).store(states, pitch, 0);
-                    },
-                ))
-            } else {
-                None
-            },
+            absorb_stretch: routine(
+                #[inline(always)]
+                // SAFETY: the caller vouches for a state and the elements.
+                |len, states, from, pitch, position| unsafe {
+                    let elements = slice::from_raw_parts(from.cast(), len);
+                    F::absorb_stretch(State::load(states, pitch, 0), elements, position).store(states, pitch, 0);
+                },
+            ),
             seal: if const { F::SEALS } { Some(changing(F::seal)) } else { None },
             conclude: if const { F::CONCLUDES } { Some(changing(F::conclude)) } else { None },
             merge: routine(
@@ -130,6 +128,7 @@ impl Reducer {
                     });
                 },
             ),
+            unit: size_of::<F::Element>(),
             planes: F::State::PLANES,
             locates: F::LOCATES,
             verdict: None,

@@ -165,7 +165,6 @@ impl<T: Factor> Fold for ScaledProduct<T> {
     type State = State<T>;
     const EMPTY: State<T> = (T::ONE, T::Real::ONE, T::Real::ZERO, T::Real::ZERO);
     const CONCLUDES: bool = true;
-    const TAKES_STRETCHES: bool = true;
 
     #[inline(always)]
     fn row(row: &[T]) -> T {
