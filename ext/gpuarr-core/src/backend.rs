@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::plan::Problem;
-use crate::{Buffer, DType, Op, Plan, Reduction, Result, Scalar};
+use crate::{Buffer, DType, Op, Plan, Program, Reduction, Result, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Device {
@@ -20,7 +20,20 @@ impl fmt::Display for Device {
     }
 }
 
-/// A device. It lives as long as the process and is called by one thread at a time, not always the same one.
+/// A plan that has been prepared.
+pub trait Launch {
+    /// The buffers belong to the device and pass [`Plan::check`]. The scalars stand in for [`Plan::scalars`].
+    fn launch(&self, buffers: &[&Buffer], scalars: &[Scalar]) -> Result<()>;
+}
+
+impl<F: Fn(&[&Buffer], &[Scalar]) -> Result<()>> Launch for F {
+    fn launch(&self, buffers: &[&Buffer], scalars: &[Scalar]) -> Result<()> {
+        self(buffers, scalars)
+    }
+}
+
+/// A device, which lives as long as the process. Any number of threads may give the host work at once. A GPU takes
+/// work from one at a time, not always the same one.
 ///
 /// Work happens in the order it is asked for, possibly after the call returns. Anything that takes long goes through
 /// [`blocking::run`](crate::blocking::run).
@@ -44,8 +57,13 @@ pub trait Backend: Sync {
     /// Waits for earlier work, then copies bytes out of a buffer.
     fn download(&'static self, from: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
 
-    /// Runs a plan that has passed [`Plan::check`] with these buffers, which all belong to this device.
-    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()>;
+    /// Does all the work on a plan that depends on no buffer and no scalar's value. On a GPU that may be a compile.
+    fn prepare(&'static self, plan: &Plan) -> Result<Box<dyn Launch>>;
+
+    /// Prepares a plan, and launches it once with its own scalars.
+    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+        self.prepare(plan)?.launch(buffers, plan.scalars())
+    }
 
     /// Waits until all work is done.
     fn synchronize(&'static self) -> Result<()>;
@@ -81,10 +99,18 @@ pub enum Flat<'a> {
     Scalar(Scalar),
 }
 
+/// A program for small loops, from [`HostBackend::prepare_flat`].
+pub trait FlatProgram {
+    /// Goes through `rows` rows of `len` elements, and writes the result of each element, or of each row, to `to`.
+    /// Input and scalar number `k` are both `operands[k]`, and an `Offset` counts the elements. It declines a loop that
+    /// a plan would not run as one tile.
+    fn run(&self, rows: usize, len: usize, operands: &[Flat], to: &mut [u8]) -> bool;
+}
+
 /// The host, with shortcuts for arrays so small that making a plan would cost more than the work.
 ///
 /// Each checks its own bounds, runs on the calling thread, and declines a dtype for which it has no loop.
-/// Elementwise results equal a plan's, bit for bit.
+/// Results equal a plan's, bit for bit.
 pub trait HostBackend: Backend {
     /// Applies a primitive op to `len` elements of `dtype`, writing from the start of `to`, which no operand reads.
     fn apply_flat(&self, op: Op, dtype: DType, len: usize, operands: &[Flat], to: &Buffer) -> bool;
@@ -94,6 +120,9 @@ pub trait HostBackend: Backend {
 
     /// Reduces `len` elements, at least one. Sums and products of integers are widened to 64 bits.
     fn reduce_flat(&self, reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> Option<Scalar>;
+
+    /// Prepares a program that has one store, for loops over contiguous operands.
+    fn prepare_flat(&self, program: &Program) -> Result<Box<dyn FlatProgram>>;
 
     /// The sum of `len` products, in `dtype`.
     fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar>;

@@ -17,8 +17,15 @@ pub trait Allocator: Sync {
     unsafe fn release(&self, address: usize, len: usize);
 }
 
-/// Plans write through shared references. That is sound because the engine runs one plan at a time, and no Rust
-/// reference into a buffer outlives the call that made it.
+/// The allocator of memory that belongs to another buffer.
+struct Borrowed;
+
+impl Allocator for Borrowed {
+    unsafe fn release(&self, _address: usize, _len: usize) {}
+}
+
+/// Plans write through shared references. That is sound because the engine gives a plan's outputs to nothing else while
+/// it runs, and no Rust reference into a buffer outlives the call that made it.
 pub struct Buffer {
     address: usize,
     len: usize,
@@ -33,6 +40,16 @@ impl Buffer {
     #[inline]
     pub unsafe fn new(address: usize, len: usize, device: Device, allocator: &'static dyn Allocator) -> Buffer {
         Buffer { address, len, device, allocator }
+    }
+
+    /// The same memory from `start` on, which is a multiple of [`ALIGNMENT`].
+    ///
+    /// # Safety
+    /// The result is not used once `self` has been dropped.
+    #[inline]
+    pub unsafe fn window(&self, start: usize) -> Buffer {
+        assert!(start <= self.len && start.is_multiple_of(ALIGNMENT), "a window starts inside its buffer");
+        Buffer { address: self.address + start, len: self.len - start, device: self.device, allocator: &Borrowed }
     }
 
     #[inline]

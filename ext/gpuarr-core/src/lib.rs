@@ -17,7 +17,7 @@ pub mod plan;
 pub mod program;
 pub mod scalar;
 
-pub use backend::{Backend, Device, HostBackend};
+pub use backend::{Backend, Device, HostBackend, Launch};
 pub use buffer::Buffer;
 pub use builder::{Builder, Term};
 pub use dtype::{DType, Family};

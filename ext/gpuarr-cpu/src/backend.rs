@@ -1,13 +1,34 @@
 //! The host as a device.
 
-use gpuarr_core::backend::Flat;
+use gpuarr_core::backend::{Flat, FlatProgram};
 use gpuarr_core::plan::Problem;
-use gpuarr_core::{Backend, Buffer, DType, Device, Error, HostBackend, Op, Plan, Reduction, Result, Scalar};
+use gpuarr_core::{
+    Backend, Buffer, DType, Device, Error, HostBackend, Launch, Op, Plan, Program, Reduction, Result, Scalar,
+};
 
 use crate::simd::Isa;
 use crate::{blas, fft, flat, linalg, loops, memory, moves, scan, sort, threads};
 
 pub struct Host;
+
+/// Runs a plan that has nothing to prepare.
+fn run(plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+    let outcome = match plan {
+        Plan::Copy(plan) => Some(moves::copy(plan, buffers)),
+        Plan::Swap(plan) => Some(moves::swap(plan, buffers)),
+        Plan::Scan(plan) => scan::run(plan, buffers),
+        Plan::Compact(plan) => scan::compact::run(plan, buffers),
+        Plan::Bincount(plan) => scan::bincount::run(plan, buffers),
+        Plan::Sort(plan) => sort::run(plan, buffers),
+        Plan::Search(plan) => sort::search::run(plan, buffers),
+        Plan::Matmul(plan) => blas::run(plan, buffers),
+        Plan::Correlate(plan) => blas::correlate::run(plan, buffers),
+        Plan::Fft(plan) => Some(fft::run(plan, buffers)),
+        Plan::Linalg(plan) => linalg::run(plan, buffers),
+        Plan::Loop(_) | Plan::Custom(_) | Plan::Raw(_) => None,
+    };
+    outcome.unwrap_or_else(|| Err(Error::Internal(format!("the CPU does not run {plan:?}"))))
+}
 
 impl Backend for Host {
     fn device(&self) -> Device {
@@ -30,23 +51,11 @@ impl Backend for Host {
         from.with_bytes(offset, bytes.len(), |from| moves::copy_slice(from, bytes))
     }
 
-    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
-        let outcome = match plan {
-            Plan::Loop(plan) => Some(loops::run(plan, buffers)),
-            Plan::Copy(plan) => Some(moves::copy(plan, buffers)),
-            Plan::Swap(plan) => Some(moves::swap(plan, buffers)),
-            Plan::Scan(plan) => scan::run(plan, buffers),
-            Plan::Compact(plan) => scan::compact::run(plan, buffers),
-            Plan::Bincount(plan) => scan::bincount::run(plan, buffers),
-            Plan::Sort(plan) => sort::run(plan, buffers),
-            Plan::Search(plan) => sort::search::run(plan, buffers),
-            Plan::Matmul(plan) => blas::run(plan, buffers),
-            Plan::Correlate(plan) => blas::correlate::run(plan, buffers),
-            Plan::Fft(plan) => Some(fft::run(plan, buffers)),
-            Plan::Linalg(plan) => linalg::run(plan, buffers),
-            Plan::Custom(_) | Plan::Raw(_) => None,
-        };
-        outcome.unwrap_or_else(|| Err(Error::Internal(format!("the CPU does not run {plan:?}"))))
+    fn prepare(&'static self, plan: &Plan) -> Result<Box<dyn Launch>> {
+        match plan.clone() {
+            Plan::Loop(plan) => Ok(Box::new(loops::PreparedLoop::new(plan)?)),
+            plan => Ok(Box::new(move |buffers: &[&Buffer], _: &[Scalar]| run(&plan, buffers))),
+        }
     }
 
     fn synchronize(&'static self) -> Result<()> {
@@ -90,6 +99,10 @@ impl HostBackend for Host {
 
     fn reduce_flat(&self, reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> Option<Scalar> {
         flat::reduce(reduction, dtype, len, operand)
+    }
+
+    fn prepare_flat(&self, program: &Program) -> Result<Box<dyn FlatProgram>> {
+        Ok(Box::new(loops::OneTile::new(program)?))
     }
 
     fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> {

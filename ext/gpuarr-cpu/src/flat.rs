@@ -9,7 +9,7 @@ use gpuarr_core::{Buffer, DType, Device, Op, Reduction, Scalar, with_dtype};
 
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Choice, NONE, convert, ops, with_unit};
-use crate::loops::LONGEST_ROW;
+use crate::loops::WHOLE_ROW;
 use crate::simd::vectorized;
 
 /// The elements that are handled at a time where some must be put on the stack.
@@ -102,7 +102,7 @@ pub fn reduce(reduction: Reduction, dtype: DType, len: usize, operand: Flat) -> 
         return Some(Scalar::of(if dtype.is_signed() { DType::Int64 } else { DType::UInt64 }, total));
     }
     let Flat::Elements(buffer, offset) = operand else { return None };
-    let reducer = Reducer::new(reduction, dtype).filter(|_| (1..=LONGEST_ROW).contains(&len))?;
+    let reducer = Reducer::new(reduction, dtype).filter(|_| (1..=WHOLE_ROW).contains(&len))?;
     let mut result = [0u64; 2];
     // SAFETY: the row is checked, and the result has room for any dtype.
     unsafe { (reducer.rows)(1, result.as_mut_ptr().cast(), address(buffer, offset, len, dtype), len, ()) };
@@ -118,17 +118,16 @@ pub fn dot(dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> 
     }, else with_dtype!(Floats, dtype, T => {
         let (left, right) = (elements::<T>(left, dtype, len)?, elements::<T>(right, dtype, len)?);
         let (multiply, sum) = (ops::apply(Op::Multiply, dtype, NONE)?.0, Reducer::new(Reduction::Sum, dtype)?.rows);
-        let (mut products, mut total) = (Room::uninit(), 0.0);
-        let (room, chunk) = (products.as_mut_ptr().cast::<u8>(), size_of::<Room>() / size_of::<T>());
-        for (left, right) in left.chunks(chunk).zip(right.chunks(chunk)) {
-            let mut part: T = 0.0;
-            // SAFETY: the two chunks are equally long, and their products fit in the room.
-            unsafe {
-                multiply(left.len(), room, left.as_ptr().cast(), right.as_ptr().cast(), right.as_ptr().cast());
-                sum(1, (&raw mut part).cast(), room, left.len(), ());
-            }
-            total += part as f64;
+        let (mut products, mut total) = (Room::uninit(), 0.0 as T);
+        let (room, [left, right]) = (products.as_mut_ptr().cast::<u8>(), [left, right].map(|side| side.as_ptr().cast()));
+        if len > size_of::<Room>() / size_of::<T>() {
+            return None;
         }
-        Some(Scalar::float(dtype, total))
+        // SAFETY: both sides have `len` elements, whose products fit in the room.
+        unsafe {
+            multiply(len, room, left, right, right);
+            sum(1, (&raw mut total).cast(), room, len, ());
+        }
+        Some(Scalar::of(dtype, total))
     }, else None))
 }

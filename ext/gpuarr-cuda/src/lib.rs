@@ -13,7 +13,7 @@ mod scan;
 mod sort;
 mod staging;
 
-use gpuarr_core::{Backend, Buffer, Plan, Result};
+use gpuarr_core::{Backend, Buffer, Launch, Plan, Result, Scalar};
 
 pub use custom::check;
 use fixed::Variant;
@@ -51,10 +51,21 @@ pub fn source(plan: &Plan) -> String {
     })
 }
 
+fn prepare(gpu: &'static Gpu, plan: &Plan) -> Result<Box<dyn Launch>> {
+    Ok(match plan {
+        Plan::Loop(plan) => Box::new(fused::prepare(gpu, plan)?),
+        Plan::Custom(plan) => Box::new(fused::prepare_custom(gpu, plan)?),
+        _ => {
+            let plan = plan.clone();
+            Box::new(move |buffers: &[&Buffer], _: &[Scalar]| run(gpu, &plan, buffers))
+        }
+    })
+}
+
+/// Runs a plan whose kernels are fixed, and so quick to find.
 fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
     match plan {
-        Plan::Loop(plan) => fused::run(gpu, plan, buffers),
-        Plan::Custom(plan) => fused::run_custom(gpu, plan, buffers),
+        Plan::Loop(_) | Plan::Custom(_) => unreachable!("a loop is prepared"),
         Plan::Raw(plan) => custom::launch(gpu, plan, buffers),
         Plan::Copy(plan) => staging::copy(gpu, plan, buffers),
         Plan::Swap(plan) => staging::swap(gpu, plan, buffers),

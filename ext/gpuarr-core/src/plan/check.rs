@@ -1,21 +1,41 @@
 //! The last line of defence: a plan that would reach outside its buffers is an error, not a crash.
 
+use std::cell::RefCell;
+
+use smallvec::SmallVec;
+
 use super::{Dense, Loop, Place, Plan, Strided};
 use crate::layout::extent;
 use crate::{Buffer, Error, Result, StepKind};
 
-struct Bounds<'a>(&'a [&'a Buffer]);
+/// How many bytes a plan needs in each of its buffers.
+#[derive(Debug, Default)]
+pub struct Extents(SmallVec<[usize; 8]>);
 
-impl Bounds<'_> {
+impl Extents {
+    /// Fails unless the buffers are long enough.
+    #[inline]
+    pub fn check(&self, buffers: &[&Buffer]) -> Result<()> {
+        match self.0.len() <= buffers.len() && self.0.iter().zip(buffers).all(|(&len, buffer)| len <= buffer.len()) {
+            true => Ok(()),
+            false => Err(Error::Internal(format!("a plan's {self:?} do not fit {buffers:?}"))),
+        }
+    }
+}
+
+/// Notes how far each operand reaches, and tells whether it is well formed.
+#[derive(Default)]
+struct Bounds(RefCell<Extents>);
+
+impl Bounds {
     fn strided(&self, operand: &Strided, shape: &[usize], unit: usize) -> bool {
         let (low, high) = extent(shape, &operand.strides, operand.offset);
         let aligned =
             operand.strides.iter().fold(operand.offset, |bits, stride| bits | stride) as usize & (unit - 1) == 0;
-        aligned
-            && operand.strides.len() == shape.len()
-            && !shape.contains(&0)
-            && low >= 0
-            && self.0.get(operand.slot).is_some_and(|buffer| high as usize + unit <= buffer.len())
+        let Extents(lens) = &mut *self.0.borrow_mut();
+        lens.resize(lens.len().max(operand.slot + 1), 0);
+        lens[operand.slot] = lens[operand.slot].max((high as usize).saturating_add(unit));
+        aligned && operand.strides.len() == shape.len() && !shape.contains(&0) && low >= 0
     }
 
     /// The entries of a table were checked when the view was made.
@@ -46,7 +66,12 @@ impl Bounds<'_> {
 impl Plan {
     /// Fails unless every operand is aligned and lies inside its buffer.
     pub fn check(&self, buffers: &[&Buffer]) -> Result<()> {
-        let bounds = Bounds(buffers);
+        self.extents()?.check(buffers)
+    }
+
+    /// Fails unless every operand is aligned, and starts inside its buffer.
+    pub fn extents(&self) -> Result<Extents> {
+        let bounds = Bounds::default();
         let sound = match self {
             Plan::Loop(plan) => bounds.nest(plan),
             Plan::Custom(plan) => bounds.nest(&plan.nest) && bounds.addresses(&plan.addresses),
@@ -100,6 +125,6 @@ impl Plan {
                     && bounds.dense(plan.to, plan.batch * plan.m * plan.n, plan.dtype.size())
             }
         };
-        if sound { Ok(()) } else { Err(Error::Internal(format!("{self:?} does not fit {buffers:?}"))) }
+        if sound { Ok(bounds.0.into_inner()) } else { Err(Error::Internal(format!("{self:?} is malformed"))) }
     }
 }

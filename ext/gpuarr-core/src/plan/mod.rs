@@ -10,6 +10,7 @@ pub mod linalg;
 mod problem;
 mod tables;
 
+pub use check::Extents;
 pub use custom::{Code, Custom, Raw};
 pub use fft::{Fft, Transform};
 pub use problem::{Problem, Question};
@@ -211,6 +212,17 @@ pub struct Matmul {
 impl From<Strided> for Place {
     fn from(strided: Strided) -> Place {
         Place { strided, lookups: Vec::new() }
+    }
+}
+
+impl Plan {
+    /// The scalar arguments of its loop, if it is one.
+    pub fn scalars(&self) -> &[Scalar] {
+        match self {
+            Plan::Loop(plan) => &plan.scalars,
+            Plan::Custom(plan) => &plan.nest.scalars,
+            _ => &[],
+        }
     }
 }
 

@@ -1,21 +1,25 @@
 //! The prepared programs that were used lately.
 
-use std::mem;
+use std::num::NonZero;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use gpuarr_core::{Program, Result};
-use rustc_hash::FxHashMap;
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
 
 use super::prepare::Prepared;
 
-/// Programs per generation. One that goes unused for a whole generation is forgotten.
-const GENERATION: usize = 512;
+const MOST_PROGRAMS: NonZero<usize> = NonZero::new(1024).unwrap();
 
-#[derive(Default)]
 pub struct Cache {
-    young: FxHashMap<Program, Arc<Prepared>>,
-    old: FxHashMap<Program, Arc<Prepared>>,
+    programs: LruCache<Program, Arc<Prepared>, FxBuildHasher>,
     pub misses: u64,
+}
+
+impl Default for Cache {
+    fn default() -> Cache {
+        Cache { programs: LruCache::with_hasher(MOST_PROGRAMS, FxBuildHasher), misses: 0 }
+    }
 }
 
 impl Cache {
@@ -25,21 +29,11 @@ impl Cache {
     }
 
     pub fn get(&mut self, program: &Program) -> Result<Arc<Prepared>> {
-        if let Some(prepared) = self.young.get(program) {
-            return Ok(Arc::clone(prepared));
-        }
-        let prepared = match self.old.remove(program) {
-            Some(prepared) => prepared,
-            None => {
-                self.misses += 1;
-                Arc::new(Prepared::new(program)?)
-            }
+        let prepare = || {
+            self.misses += 1;
+            Prepared::new(program).map(Arc::new)
         };
-        if self.young.len() == GENERATION {
-            self.old = mem::take(&mut self.young);
-        }
-        self.young.insert(program.clone(), Arc::clone(&prepared));
-        Ok(prepared)
+        self.programs.try_get_or_insert_ref(program, prepare).cloned()
     }
 }
 
@@ -57,11 +51,11 @@ mod tests {
             builder.finish(vec![sum])
         };
         let mut cache = Cache::default();
-        for constant in 1..=5 * GENERATION {
+        for constant in 1..=3 * MOST_PROGRAMS.get() {
             cache.get(&program(0)).unwrap();
             cache.get(&program(constant)).unwrap();
         }
-        assert_eq!(cache.misses, 5 * GENERATION as u64 + 1);
-        assert!(cache.young.len() + cache.old.len() <= 2 * GENERATION);
+        assert_eq!(cache.misses, 3 * MOST_PROGRAMS.get() as u64 + 1);
+        assert_eq!(cache.programs.len(), MOST_PROGRAMS.get());
     }
 }

@@ -2,11 +2,12 @@
 
 use std::{ptr, slice};
 
+use gpuarr_core::Scalar;
 use smallvec::{SmallVec, smallvec};
 
 use super::Job;
 use super::operand::Walk;
-use super::prepare::{Action, Home, Instruction, Setup, Slot};
+use super::prepare::{Action, Home, Instruction, Prepared, Setup, Slot};
 use super::tiling::Tile;
 use crate::memory::Scratch;
 use crate::moves::cache::{LINE, Streaming, prefetch};
@@ -23,10 +24,12 @@ const LONGEST_LOOKAHEAD: usize = 16 << 10;
 /// For each operand that is fetched ahead, the next address and the bytes to ask for with each instruction.
 type Lookahead = SmallVec<[(usize, usize); 8]>;
 
+pub type Slots = SmallVec<[*mut u8; 32]>;
+
 pub struct Machine<'a> {
     job: &'a Job<'a>,
     /// Where each slot's values are now: in its home, or in an operand's own memory.
-    slots: SmallVec<[*mut u8; 32]>,
+    slots: Slots,
     /// For each input, the start and length of what its register holds. A broadcast operand is gathered only once.
     gathered: SmallVec<[(isize, usize); 8]>,
     streaming: Option<Streaming>,
@@ -37,37 +40,9 @@ impl<'a> Machine<'a> {
     /// Computes the uniform values. `spare` bytes, a multiple of a cache line, are set aside for the caller.
     #[inline]
     pub fn new(job: &'a Job, spare: usize) -> Machine<'a> {
-        let (prepared, len) = (job.prepared, job.tiling.len());
-        let pitch = (len * prepared.widest).next_multiple_of(LINE);
-        let cells = spare + prepared.registers * pitch;
-        let scratch = Scratch::new(cells + prepared.cells * CELL);
-        let mut machine = Machine {
-            job,
-            slots: smallvec![ptr::null_mut(); prepared.homes.len()],
-            gathered: smallvec![(0, 0); job.inputs.len()],
-            streaming: Streaming::when(job.bypasses),
-            scratch,
-        };
-        let slots = &mut machine.slots[..];
-        for (slot, home) in slots.iter_mut().zip(&prepared.homes) {
-            *slot = machine.scratch.start().wrapping_add(match *home {
-                Home::Register(number) => spare + number as usize * pitch,
-                Home::Cell(number) => cells + number as usize * CELL,
-            });
-        }
-        let at = |slot: Slot| slots[slot as usize];
-        for setup in &prepared.setup {
-            // SAFETY: a uniform value has a cell of its own, and a filled slot a register.
-            unsafe {
-                match *setup {
-                    Setup::Scalar(number, to) => at(to).cast::<[u8; CELL]>().write(job.scalars[number].get()),
-                    Setup::Constant(constant, to) => at(to).cast::<[u8; CELL]>().write(constant.get()),
-                    Setup::Compute(kernel, to, [a, b, c]) => kernel(1, at(to), at(a), at(b), at(c)),
-                    Setup::Fill(grid, from, to) => grid.copy(1, len, at(from), at(to)),
-                }
-            }
-        }
-        machine
+        let (scratch, slots) = set_up(job.prepared, job.tiling.len(), spare, |number| job.scalars[number]);
+        let (gathered, streaming) = (smallvec![(0, 0); job.inputs.len()], Streaming::when(job.bypasses));
+        Machine { job, slots, gathered, streaming, scratch }
     }
 
     pub fn spare(&self) -> *mut u8 {
@@ -152,6 +127,34 @@ impl<'a> Machine<'a> {
     }
 }
 
+/// Gives each slot its home, for tiles of `len` elements, after `spare` bytes. The uniform values are computed.
+#[inline(always)]
+pub fn set_up(prepared: &Prepared, len: usize, spare: usize, scalar: impl Fn(usize) -> Scalar) -> (Scratch, Slots) {
+    let pitch = (len * prepared.widest).next_multiple_of(LINE);
+    let cells = spare + prepared.registers * pitch;
+    let scratch = Scratch::new(cells + prepared.cells * CELL);
+    let mut slots: Slots = smallvec![ptr::null_mut(); prepared.homes.len()];
+    for (slot, home) in slots.iter_mut().zip(&prepared.homes) {
+        *slot = scratch.start().wrapping_add(match *home {
+            Home::Register(number) => spare + number as usize * pitch,
+            Home::Cell(number) => cells + number as usize * CELL,
+        });
+    }
+    let at = |slot: Slot| slots[slot as usize];
+    for setup in &prepared.setup {
+        // SAFETY: a uniform value has a cell of its own, and a filled slot a register.
+        unsafe {
+            match *setup {
+                Setup::Scalar(number, to) => at(to).cast::<[u8; CELL]>().write(scalar(number).get()),
+                Setup::Constant(constant, to) => at(to).cast::<[u8; CELL]>().write(constant.get()),
+                Setup::Compute(kernel, to, [a, b, c]) => kernel(1, at(to), at(a), at(b), at(c)),
+                Setup::Fill(grid, from, to) => grid.copy(1, len, at(from), at(to)),
+            }
+        }
+    }
+    (scratch, slots)
+}
+
 /// The processor follows a plain sweep by itself, but not while it is busy with registers, nor across a jump.
 #[inline]
 fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead) {
@@ -170,7 +173,7 @@ fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead
 }
 
 #[inline(always)]
-fn execute(instruction: &Instruction, slots: &[*mut u8], tile: &Tile, reduce: &impl Fn(usize, *mut u8, *const u8)) {
+pub fn execute(instruction: &Instruction, slots: &[*mut u8], tile: &Tile, reduce: &impl Fn(usize, *mut u8, *const u8)) {
     let (to, [a, b, c]) = (slots[instruction.to as usize], instruction.from.map(|slot| slots[slot as usize]));
     // SAFETY: `prepare` matched each kernel with slots of its types and level, and gave the result a place that no
     // argument has.

@@ -6,14 +6,17 @@
 
 mod cache;
 mod machine;
+mod one_tile;
 mod operand;
 mod prepare;
 mod rejoin;
 mod stream;
 mod tiling;
 
+use std::sync::Arc;
+
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Order, Strided};
-use gpuarr_core::{Buffer, Error, Result, Scalar};
+use gpuarr_core::{Buffer, Error, Launch, Result, Scalar};
 use smallvec::SmallVec;
 
 use crate::moves::PICOS_PER_ELEMENT;
@@ -21,6 +24,7 @@ use crate::moves::cache::STREAMED_BYTES;
 use crate::threads;
 use cache::Cache;
 use machine::Machine;
+pub use one_tile::OneTile;
 use operand::{Operand, Role};
 use prepare::Prepared;
 use tiling::Tiling;
@@ -41,7 +45,7 @@ const LONGEST_TASK_NANOS: usize = 200_000;
 /// A plan bound to its buffers: all that the threads share.
 struct Job<'a> {
     prepared: &'a Prepared,
-    tiling: Tiling,
+    tiling: &'a Tiling,
     order: Option<Order>,
     scalars: &'a [Scalar],
     /// One per load.
@@ -59,27 +63,50 @@ pub fn compiles() -> u64 {
     Cache::shared().misses
 }
 
-pub fn run(plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
-    let prepared = Cache::shared().get(&plan.program)?;
-    if plan.shape.len() > MAX_LOOP_RANK || (plan.reduced == 0) != prepared.reducers.is_empty() {
-        return Err(Error::Internal(format!("{plan:?} is no loop")));
+pub struct PreparedLoop {
+    prepared: Arc<Prepared>,
+    /// The loop, or the two into which its ragged edge splits it.
+    parts: SmallVec<[(Loop, Tiling); 1]>,
+}
+
+impl PreparedLoop {
+    pub fn new(plan: Loop) -> Result<PreparedLoop> {
+        let prepared = Cache::shared().get(&plan.program)?;
+        if plan.shape.len() > MAX_LOOP_RANK || (plan.reduced == 0) != prepared.reducers.is_empty() {
+            return Err(Error::Internal(format!("{plan:?} is no loop")));
+        }
+        let (mut open, mut parts) = (vec![plan], SmallVec::new());
+        while let Some(plan) = open.pop() {
+            match tiling::split_ragged(&plan, &prepared) {
+                Some([left, right]) => open.extend([right, left]),
+                None => {
+                    let tiling = Tiling::new(&plan, &prepared);
+                    parts.push((plan, tiling));
+                }
+            }
+        }
+        Ok(PreparedLoop { prepared, parts })
     }
-    if let Some(parts) = tiling::split_ragged(plan, &prepared) {
-        return parts.iter().try_for_each(|part| run(part, buffers));
+}
+
+impl Launch for PreparedLoop {
+    fn launch(&self, buffers: &[&Buffer], scalars: &[Scalar]) -> Result<()> {
+        self.parts.iter().try_for_each(|(plan, tiling)| {
+            let mut job = Job {
+                prepared: &self.prepared,
+                tiling,
+                order: plan.order,
+                scalars,
+                inputs: SmallVec::new(),
+                outputs: SmallVec::new(),
+                uncached: false,
+                bypasses: false,
+                nanos: 0,
+            };
+            job.bind(plan, buffers);
+            if tiling.streams { stream::run(&job) } else { job.run_whole_rows() }
+        })
     }
-    let mut job = Job {
-        prepared: &prepared,
-        tiling: Tiling::new(plan, &prepared),
-        order: plan.order,
-        scalars: &plan.scalars,
-        inputs: SmallVec::new(),
-        outputs: SmallVec::new(),
-        uncached: false,
-        bypasses: false,
-        nanos: 0,
-    };
-    job.bind(plan, buffers);
-    if job.tiling.streams { stream::run(&job) } else { job.run_whole_rows() }
 }
 
 impl Job<'_> {
@@ -88,7 +115,9 @@ impl Job<'_> {
         let base = |operand: &Strided| buffers[operand.slot].address();
         let read = prepared.loads.iter().filter(|load| !load.counts).map(|load| (&plan.inputs[load.input], load.unit));
         let written = plan.outputs.iter().zip(&prepared.stores);
-        let is_read = |output| read.clone().any(|(input, _)| base(input) == base(output));
+        // Windows on one buffer start anywhere, but all end where it does.
+        let end = |operand: &Strided| base(operand) + buffers[operand.slot].len();
+        let is_read = |output| read.clone().any(|(input, _)| end(input) == end(output));
         let size: usize = plan.shape.iter().product();
         if size > tiling.len() {
             let bytes = |(operand, unit): (&Strided, usize)| {

@@ -5,16 +5,18 @@ mod expression;
 mod geometry;
 mod grouping;
 mod nest;
+mod prepared;
 mod source;
 mod strategy;
 
 use gpuarr_core::plan::{Copy, Custom, Loop, MAX_LOOP_RANK};
-use gpuarr_core::{Buffer, Builder, DType, Result, Scalar, StepKind};
+use gpuarr_core::{Builder, DType, Result};
 
 use crate::custom::with_own_lines;
-use crate::runtime::{Arguments, Gpu, Module};
+use crate::runtime::Gpu;
 use class::Class;
-use nest::{Nest, Role};
+use nest::Nest;
+use prepared::PreparedLoop;
 use strategy::Skeleton;
 
 pub use grouping::LONGEST_ROW;
@@ -29,12 +31,12 @@ pub fn source(plan: &Loop) -> String {
     source::generate(&plan.program, &nest.operands, &Class::of(&nest))
 }
 
-pub fn run(gpu: &'static Gpu, plan: &Loop, buffers: &[&Buffer]) -> Result<()> {
+pub fn prepare(gpu: &'static Gpu, plan: &Loop) -> Result<PreparedLoop> {
     let nest = Nest::new(plan);
     let class = Class::of(&nest);
     let module =
         gpu.module((&plan.program, &class), &[c"run"], || source::generate(&plan.program, &nest.operands, &class))?;
-    launch(gpu, &module, plan, &nest, &class, buffers)
+    PreparedLoop::new(gpu, module, plan, &nest, &class, &[])
 }
 
 /// A copy as a map, if that transposes narrow units in packs. The staging kernel takes them one by one.
@@ -72,74 +74,9 @@ pub fn custom_source(plan: &Custom) -> String {
     source::custom::generate(&plan.nest.program, &plan.code, &nest.operands, &class)
 }
 
-pub fn run_custom(gpu: &'static Gpu, plan: &Custom, buffers: &[&Buffer]) -> Result<()> {
+pub fn prepare_custom(gpu: &'static Gpu, plan: &Custom) -> Result<PreparedLoop> {
     let (nest, class) = classify_custom(plan);
     let module = gpu.module((&plan.nest.program, &class, &plan.code), &[c"run"], || custom_source(plan));
     let module = module.map_err(|error| with_own_lines(error, &plan.code.text))?;
-    let mut addressed = plan.nest.clone();
-    for &(scalar, array) in &plan.addresses {
-        addressed.scalars[scalar] = Scalar::of(DType::Int64, buffers[array.slot].address() + array.offset);
-    }
-    launch(gpu, &module, &addressed, &nest, &class, buffers)
-}
-
-fn launch(
-    gpu: &'static Gpu,
-    module: &Module,
-    plan: &Loop,
-    nest: &Nest,
-    class: &Class,
-    buffers: &[&Buffer],
-) -> Result<()> {
-    let mut arguments = Arguments::new();
-    push_arguments(&mut arguments, plan, nest, class, buffers);
-    let multiprocessors = gpu.driver.multiprocessors;
-    match class.skeleton {
-        Skeleton::Map => module.kernel(0).launch(geometry::map(nest, class)?, &arguments),
-        Skeleton::Tiled { cross, side } => {
-            let (grid, squares) = geometry::tiled(nest, class, cross.into(), side.into())?;
-            class.indexing.push_shape(&mut arguments, squares);
-            module.kernel(0).launch(grid, &arguments)
-        }
-        Skeleton::Stream { blocks } => {
-            let grid = geometry::stream(nest, class, multiprocessors, blocks.into())?;
-            let tallies = geometry::shared_tallies(class, grid) * nest.reductions;
-            let scratch = (tallies > 0).then(|| gpu.scratch(tallies * PARTIAL_BYTES)).transpose()?;
-            module
-                .kernel(0)
-                .launch(grid, arguments.push(scratch.as_ref().map_or(0, Buffer::address)).push(gpu.counters()))
-        }
-        Skeleton::Resident { .. } => {
-            let (grid, starts, turns) = geometry::resident(nest, class, multiprocessors)?;
-            class.indexing.push_shape(&mut arguments, starts);
-            class.indexing.push(&mut arguments, turns);
-            module.kernel(0).launch(grid, &arguments)
-        }
-    }
-}
-
-/// The generated `Arguments` struct.
-fn push_arguments(arguments: &mut Arguments, plan: &Loop, nest: &Nest, class: &Class, buffers: &[&Buffer]) {
-    let (indexing, (kept, reduced)) = (class.indexing, class.items(nest));
-    indexing.push_shape(arguments, class.shape(nest));
-    [kept, reduced, nest.shape()[class.axis()]].into_iter().for_each(|value| indexing.push(arguments, value));
-    for (position, operand) in nest.operands.iter().enumerate() {
-        let mut strides = operand.strides;
-        let strides = &mut strides[..nest.rank];
-        if operand.role == Role::Offset {
-            arguments.push(operand.offset);
-            strides.iter().for_each(|&stride| _ = arguments.push(stride));
-        } else {
-            let width = class.width_of(position);
-            strides[class.axis_of(position)] *= width as isize;
-            let address = buffers[operand.slot].address().wrapping_add_signed(operand.offset);
-            indexing.push_operand(arguments, address, strides, operand.dtype.size() * width);
-        }
-    }
-    for step in &plan.program.steps {
-        if let StepKind::Scalar(number) = step.kind {
-            arguments.push_bytes(plan.scalars[number as usize].cast(step.dtype).bytes(), step.dtype.size());
-        }
-    }
-    arguments.align(source::ARGUMENTS_ALIGNMENT);
+    PreparedLoop::new(gpu, module, &plan.nest, &nest, &class, &plan.addresses)
 }

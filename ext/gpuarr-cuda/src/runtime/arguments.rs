@@ -20,6 +20,7 @@ impl Grid {
 }
 
 /// A kernel's parameters, laid out as a C struct of them would be. An address is a `usize`.
+#[derive(Clone)]
 pub struct Arguments {
     /// Zeros from `len` on, so padding is only skipped.
     room: Vec<u8>,
@@ -66,6 +67,18 @@ impl Arguments {
     #[inline]
     pub fn align(&mut self, alignment: usize) -> &mut Arguments {
         self.push_bytes(&[], alignment)
+    }
+
+    /// Where the next value goes, if it has this alignment.
+    #[inline]
+    pub fn next_place(&self, alignment: usize) -> usize {
+        self.len.next_multiple_of(alignment)
+    }
+
+    /// Replaces a value that has been added.
+    #[inline]
+    pub fn set(&mut self, place: usize, bytes: &[u8]) {
+        self.room[place..][..bytes.len()].copy_from_slice(bytes);
     }
 
     pub fn bytes(&self) -> &[u8] {

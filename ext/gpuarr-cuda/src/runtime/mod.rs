@@ -15,7 +15,7 @@ use std::ffi::CStr;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gpuarr_core::{Backend, Buffer, Device, Error, Plan, Result, blocking};
+use gpuarr_core::{Backend, Buffer, Device, Error, Launch, Plan, Result, Scalar, blocking};
 
 pub use arguments::{Arguments, Grid};
 pub use compiler::Compiler;
@@ -125,13 +125,18 @@ impl Backend for Gpu {
         }
     }
 
-    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
-        buffers.iter().for_each(|buffer| self.results.note_use(buffer, matches!(plan, Plan::Loop(_))));
-        match plan {
-            Plan::Loop(_) | Plan::Copy(_) => self.driver.launcher.lengthen_streak(),
-            _ => self.driver.launcher.end_streak(),
-        }
-        crate::run(self, plan, buffers)
+    fn prepare(&'static self, plan: &Plan) -> Result<Box<dyn Launch>> {
+        let (prepared, is_loop) = (crate::prepare(self, plan)?, matches!(plan, Plan::Loop(_)));
+        let only_launches = is_loop || matches!(plan, Plan::Copy(_));
+        Ok(Box::new(move |buffers: &[&Buffer], scalars: &[Scalar]| {
+            buffers.iter().for_each(|buffer| self.results.note_use(buffer, is_loop));
+            if only_launches {
+                self.driver.launcher.lengthen_streak()
+            } else {
+                self.driver.launcher.end_streak()
+            }
+            prepared.launch(buffers, scalars)
+        }))
     }
 
     fn synchronize(&'static self) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use gpuarr_core::plan::{Copy, Place, Strided, Swap};
-use gpuarr_core::{Buffer, DType, Result};
+use gpuarr_core::{Buffer, DType, Launch, Result};
 use smallvec::SmallVec;
 
 use crate::fused;
@@ -148,7 +148,7 @@ pub fn copy_source(plan: &Copy) -> String {
 
 pub fn copy(gpu: &'static Gpu, plan: &Copy, buffers: &[&Buffer]) -> Result<()> {
     if let Some(map) = fused::packed_transposition(plan) {
-        return fused::run(gpu, &map, buffers);
+        return fused::prepare(gpu, &map)?.launch(buffers, &[]);
     }
     let (class, sides, tiling) = classify(plan);
     let (module, mut arguments) = class.prepare(gpu, sides, buffers)?;
