@@ -9,7 +9,8 @@ module Gpuarr
     # @return [String] the hardware behind {device}
     def device_name = Native.device_name
 
-    # Places the work that this thread records in the block.
+    # Places the work that this thread records in the block, and in the Fibers that the block waits for. A Fiber that
+    # is suspended inside the block takes the choice with it.
     # @param device [:cpu, :cuda, :auto]
     # @return [Object] what the block returns
     # @example

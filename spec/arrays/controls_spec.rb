@@ -60,6 +60,55 @@ RSpec.describe Gpuarr, "controls" do
     end
   end
 
+  describe "with_device among Fibers" do
+    # With no GPU in sight, asking for the device raises wherever a block has chosen :cuda.
+    def chosen_in(script)
+      output_of(<<~RUBY, "GPUARR_DEVICE" => "cpu", "CUDA_VISIBLE_DEVICES" => "").lines(chomp: true)
+        def chosen = (Gpuarr.device rescue :cuda)
+        def on(device, &) = Gpuarr.with_device(device, &)
+        #{script}
+      RUBY
+    end
+
+    it "stays with a Fiber that is suspended inside the block" do
+      expect(chosen_in(<<~RUBY)).to eq ["[:cuda, :cpu, :cpu, :cuda, :cpu]"] * 3
+        def turns
+          inside = Enumerator.new { |out| on(:cuda) { loop { out << chosen } } }
+          [inside.next, chosen, Fiber.new { chosen }.resume, on(:cpu) { inside.next }, chosen]
+        end
+        p turns, Fiber.new { turns }.resume, Thread.new { turns }.value
+      RUBY
+    end
+
+    it "covers the Fibers that the block waits for, whenever they began" do
+      expect(chosen_in(<<~RUBY)).to eq ["[:cpu, :cuda, :cpu]", "[:cpu, :cuda, :cpu]", ":cpu", ":cuda"]
+        def turns
+          outside = Enumerator.new { |out| loop { out << chosen } }
+          [outside.next, on(:cuda) { outside.next }, outside.next]
+        end
+        p turns, Fiber.new { turns }.resume
+        p on(:cuda) { Fiber.new { on(:cpu) { Fiber.new { chosen }.resume } }.resume }
+        p on(:cuda) { Fiber.new { on(:cpu) { Fiber.yield } }.resume || Fiber.new { chosen }.resume }
+      RUBY
+    end
+
+    it "covers the tasks of a scheduler that runs in the block, which keep their own choices apart" do
+      expect(chosen_in(<<~RUBY)).to eq %w[:cuda :cuda :cpu]
+        scheduler = Fiber.current
+        first = Fiber.new { on(:cpu) { scheduler.transfer; p chosen } }
+        on(:cuda) { [first, Fiber.new { p chosen }].each(&:transfer); p chosen; first.transfer }
+      RUBY
+    end
+
+    it "lets abandoned Fibers be collected, and passes their choice to no other" do
+      expect(chosen_in(<<~RUBY)).to eq ["true", "[:cpu]"]
+        200.times { Fiber.new { on(:cuda) { Fiber.yield } }.resume }
+        GC.start
+        p ObjectSpace.each_object(Fiber).count < 20, Array.new(200) { Fiber.new { chosen }.resume }.uniq
+      RUBY
+    end
+  end
+
   describe "the environment" do
     it "sets fusion" do
       expect(output_of("p Gpuarr.fusion", "GPUARR_FUSION" => "off")).to eq ":off\n"

@@ -11,6 +11,7 @@ use crate::methods::instance;
 use crate::ruby::entry::method;
 use crate::ruby::value::{class_of, describe, nil, ruby, yield_value};
 use crate::runtime::classes::Registry;
+use crate::runtime::device_scopes;
 use crate::runtime::error::{Result, refuse};
 use crate::runtime::guard::{self, with_engine};
 
@@ -70,7 +71,12 @@ fn define_settings(registry: &Registry) -> Result<()> {
     });
     let with_device = method(|_, arguments| {
         let [mode] = exactly(arguments)?;
-        guard::with_mode(from_symbol("the device", &MODES, mode)?, || yield_value(nil()))
+        device_scopes::with_mode(from_symbol("the device", &MODES, mode)?, || yield_value(nil()))
+    });
+    let forget_fiber = method(|_, arguments| {
+        let [id] = exactly(arguments)?;
+        device_scopes::forget_fiber(arguments::size(id)? as u64);
+        Ok(nil())
     });
     let set_fusion = method(|_, arguments| {
         let [fusion] = exactly(arguments)?;
@@ -94,6 +100,7 @@ fn define_settings(registry: &Registry) -> Result<()> {
     registry.primitives([
         ("place", place),
         ("with_device", with_device),
+        ("forget_fiber", forget_fiber),
         ("fusion=", set_fusion),
         ("limit_memory", limit_memory),
         ("seed", seed),

@@ -4,6 +4,7 @@
 
 pub mod descriptor;
 pub mod entry;
+pub mod fiber;
 pub mod gvl;
 pub mod memory_view;
 pub mod object;

@@ -13,6 +13,7 @@ use crate::ruby::value::{describe, ruby, same};
 use crate::runtime::error::{NUMO_ERRORS, OWN_ERRORS, Result, refuse};
 
 pub struct Known {
+    native: Opaque<RModule>,
     narray: Opaque<RClass>,
     robject: Opaque<RClass>,
     arithmetic_sequence: Opaque<RClass>,
@@ -29,6 +30,10 @@ pub fn known() -> &'static Known {
 }
 
 impl Known {
+    pub fn native(&self) -> RModule {
+        ruby().get_inner(self.native)
+    }
+
     pub fn narray(&self) -> RClass {
         ruby().get_inner(self.narray)
     }
@@ -126,6 +131,7 @@ pub fn define(ruby: &Ruby) -> Result<Registry> {
 
     let robject = pinned(ruby, root.define_class("RObject", narray)?);
     let arithmetic_sequence = pinned(ruby, ruby.class_enumerator().const_get::<_, RClass>("ArithmeticSequence")?);
-    KNOWN.get_or_init(|| Known { narray: pinned(ruby, narray), robject, arithmetic_sequence, numeric, errors });
-    Ok(Registry { narray, native: root.define_module("Native")? })
+    let native = pinned(ruby, root.define_module("Native")?);
+    KNOWN.get_or_init(|| Known { native, narray: pinned(ruby, narray), robject, arithmetic_sequence, numeric, errors });
+    Ok(Registry { narray, native: known().native() })
 }

@@ -1,11 +1,10 @@
 //! The one way into the engine: it takes the turn, retries after an interrupt or a failed allocation, and collects
 //! garbage when the engine's byte budget is passed. Ruby code runs only between turns.
 
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use gpuarr_core::{Device, Error, blocking};
+use gpuarr_core::{Error, blocking};
 use gpuarr_graph::{Collection, Engine, Fusion, Mode};
 use magnus::prelude::*;
 use magnus::{Value, kwargs};
@@ -13,6 +12,7 @@ use magnus::{Value, kwargs};
 use crate::ruby::gvl;
 use crate::ruby::object::{any_collected, drop_collected};
 use crate::ruby::value::{fixnum, ruby};
+use crate::runtime::device_scopes;
 use crate::runtime::engine_lock::{self, Turn};
 use crate::runtime::error::{OrRaise, Result, from_engine};
 use crate::runtime::resumable_call::{self, Work};
@@ -22,19 +22,7 @@ use crate::runtime::resumable_call::{self, Work};
 const INTERRUPTIONS: u32 = 4;
 const RECOVERIES: u32 = 2;
 
-const MODES: [Mode; 3] = [Mode::Auto, Mode::Only(Device::Cpu), Mode::Only(Device::Cuda)];
-/// A position in `MODES`.
-static DEFAULT_MODE: AtomicU8 = AtomicU8::new(0);
 static GPU_ORDINAL: AtomicUsize = AtomicUsize::new(0);
-/// The open `with_device` blocks, oldest first.
-static SCOPES: Mutex<Vec<Scope>> = Mutex::new(Vec::new());
-static SCOPE_COUNT: AtomicUsize = AtomicUsize::new(0);
-
-#[derive(Clone, Copy, PartialEq)]
-struct Scope {
-    thread: u64,
-    mode: Mode,
-}
 
 pub fn start() -> Result<()> {
     blocking::install(resumable_call::run_long, gvl::is_interrupted);
@@ -44,47 +32,18 @@ pub fn start() -> Result<()> {
 }
 
 pub fn set_default(mode: Mode, gpu_ordinal: usize) {
-    DEFAULT_MODE.store(MODES.iter().position(|&known| known == mode).unwrap_or(0) as u8, Relaxed);
+    device_scopes::set_default(mode);
     GPU_ORDINAL.store(gpu_ordinal, Relaxed);
-}
-
-fn scopes() -> MutexGuard<'static, Vec<Scope>> {
-    SCOPES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn change_scopes(change: impl FnOnce(&mut Vec<Scope>)) {
-    let mut scopes = scopes();
-    change(&mut scopes);
-    SCOPE_COUNT.store(scopes.len(), Relaxed);
-}
-
-/// Places this thread's work by `mode` while `block` runs.
-pub fn with_mode<T>(mode: Mode, block: impl FnOnce() -> T) -> T {
-    let scope = Scope { thread: gvl::current_thread(), mode };
-    change_scopes(|scopes| scopes.push(scope));
-    let result = block();
-    change_scopes(|scopes| {
-        if let Some(last) = scopes.iter().rposition(|open| *open == scope) {
-            scopes.remove(last);
-        }
-    });
-    result
-}
-
-#[cold]
-fn scoped_mode() -> Option<Mode> {
-    let thread = gvl::current_thread();
-    scopes().iter().rfind(|scope| scope.thread == thread).map(|scope| scope.mode)
 }
 
 #[inline]
 fn enter() -> Result<Turn> {
+    let mode = device_scopes::mode()?;
     let mut turn = engine_lock::take()?;
     if any_collected() {
         drop_collected();
     }
-    let scoped = if SCOPE_COUNT.load(Relaxed) > 0 { scoped_mode() } else { None };
-    turn.engine().set_mode(scoped.unwrap_or(MODES[DEFAULT_MODE.load(Relaxed) as usize]));
+    turn.engine().set_mode(mode);
     blocking::request_interrupt(false);
     Ok(turn)
 }
@@ -194,7 +153,7 @@ pub fn around_fork(fork: impl FnOnce() -> Result<Value>) -> Result<Value> {
     let process = turn.reserve(|| with_engine(Engine::before_fork).and_then(|()| fork()))?;
     if fixnum(process) == Some(0) {
         turn.forget_waiters();
-        change_scopes(|scopes| scopes.retain(|scope| scope.thread == gvl::current_thread()));
+        device_scopes::forget_other_threads();
         gpuarr_cuda::after_fork();
         turn.engine().after_fork();
     }
