@@ -2,6 +2,7 @@
 
 require_relative "io/files"
 require_relative "io/html_table"
+require_relative "io/json"
 
 module Gpuarr
   class << self
