@@ -22,7 +22,7 @@ impl Kind {
 
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
-        &[c"scan/compact"]
+        &[c"compact"]
     }
 
     fn source(&self) -> String {

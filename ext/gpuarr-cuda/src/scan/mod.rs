@@ -59,7 +59,7 @@ impl Kind {
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
         if self.tiled {
-            &[c"scan/tiles"]
+            &[c"scan_tiles"]
         } else {
             &[c"total_elements", c"scan_elements", c"total_totals", c"scan_totals"]
         }

@@ -77,8 +77,8 @@ impl Kind {
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
         match self.method {
-            Method::Network => &[c"sort/network"],
-            Method::Merge => &[c"sort/merge"],
+            Method::Network => &[c"sort_network"],
+            Method::Merge => &[c"sort_merge"],
             Method::Radix { .. } => &[c"count_digits", c"sort_pass"],
         }
     }

@@ -28,7 +28,7 @@ impl Kind {
 
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
-        &[c"sort/search"]
+        &[c"search"]
     }
 
     fn source(&self) -> String {
