@@ -56,11 +56,6 @@ RSpec.describe "Gpuarr::Linalg's answers on the CPU" do
     expect([on_cpu(&dets), in_steps(&dets)]).to all(eq([-Float::INFINITY, Float::INFINITY]))
   end
 
-  it "turn to complex arithmetic where real vectors overflow, as the steps do" do
-    a = on_cpu { (Gpuarr::DFloat.new(20, 1).seq + Gpuarr::DFloat.new(20).seq) % 2 }
-    expect_agreement(Gpuarr::DFloat) { la.eig(a) }
-  end
-
   Matrices::TYPES.each do |type|
     it "give a determinant of #{type} whose partial products are out of range, as the steps do" do
       huge = type::EPSILON == Float::EPSILON ? 1e200 : 1e30

@@ -6,24 +6,16 @@ require_relative "../support/matrices"
 RSpec.describe "Gpuarr::Linalg beside NumPy and SciPy" do
   include Matrices
 
-  def value_of(recorded, real = Gpuarr::DFloat, complex = Gpuarr::DComplex)
-    case recorded
-    when Hash then on_cpu { complex.cast(real.cast(recorded["re"]) + complex.cast(recorded["im"]).im) }
-    when Array then on_cpu { real.cast(recorded) }
-    else recorded
-    end
-  end
-
   File.readlines("#{__dir__}/../fixtures/linalg/numpy.jsonl").map { JSON.parse(_1) }.each_with_index do |row, number|
     it "agrees in #{row["method"]} #{row["options"]} (case #{number})" do
       [[Gpuarr::DFloat, Gpuarr::DComplex], [Gpuarr::SFloat, Gpuarr::SComplex]].each do |types|
-        arguments = row["arguments"].map { value_of(_1, *types) }
+        arguments = row["arguments"].map { recorded(_1, *types) }
         results = la.public_send(row["method"], *arguments, **row["options"].transform_keys(&:to_sym))
         results = [results] unless results.is_a?(Array)
 
         expect(results.size).to eq(row["results"].size)
         expect(results.grep(Gpuarr::NArray).map(&:class) - [Gpuarr::Int32] - types).to be_empty
-        results.zip(row["results"]) { |ours, theirs| expect_close(ours, value_of(theirs), types.first) }
+        results.zip(row["results"]) { |ours, theirs| expect_close(ours, recorded(theirs), types.first) }
       end
     end
   end

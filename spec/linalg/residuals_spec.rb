@@ -191,12 +191,6 @@ RSpec.describe "Gpuarr::Linalg's factors" do
     expect_close(la.eigvals(graded).abs.sort, la.eigvals(a).abs.sort, Gpuarr::DFloat)
   end
 
-  it "are refused where the eigenvectors overflow, but not the eigenvalues" do
-    jordan = on_cpu { Gpuarr::DFloat.eye(40) + Gpuarr::DFloat.ones(39).diag(1) }
-    expect { on_cpu { la.eig(jordan) } }.to raise_error(la::LapackError, /nearly defective/)
-    expect(la.eigvals(jordan).to_a).to all(eq(1))
-  end
-
   it "are finite for repeated eigenvalues and defective matrices" do
     type = Gpuarr::DFloat
     jordan = on_cpu { type.eye(12) + type.ones(11).diag(1) }

@@ -16,6 +16,15 @@ module Matrices
     on_cpu { type.cast((parts == 2 ? Gpuarr::DComplex : Gpuarr::DFloat).from_binary(values, shape)) }
   end
 
+  # A value from a fixture.
+  def recorded(value, real = Gpuarr::DFloat, complex = Gpuarr::DComplex)
+    case value
+    when Hash then on_cpu { complex.cast(real.cast(value["re"]) + complex.cast(value["im"]).im) }
+    when Array then on_cpu { real.cast(value) }
+    else value
+    end
+  end
+
   def adjoint(a) = on_cpu { Gpuarr::DComplex.cast(a).swapaxes(-1, -2).conj }
 
   def product(*factors) = on_cpu { factors.map { Gpuarr::DComplex.cast(_1) }.reduce(:dot) }

@@ -1,19 +1,24 @@
 //! The eigenvalues of general matrices.
 
+use std::ops::Range;
+use std::slice;
+
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, evd_cplx, evd_real, evd_scratch};
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::math_utils::{abs1, mul_real};
-use faer::{Accum, ColMut, MatMut, MatRef, Par};
+use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
 use num_complex::Complex64;
 
+use crate::blocks::Blocks;
 use crate::matrices::{column, normalized, wanted, workspace, zeros};
 use crate::packed::are_accurate;
 use crate::qr::set_identity;
 use crate::schur::triangularize;
 use crate::task::{Field, Result, Status};
+use crate::triangle::eigenvectors;
 
 /// Balancing ends after this many sweeps at the latest. It usually takes a few.
 const SWEEPS: usize = 64;
@@ -55,15 +60,15 @@ pub fn complex(
     par: Par,
 ) -> Result<bool> {
     let (n, has_vectors) = (values.len(), vectors.iter().any(|side| side.ncols() > 0));
-    let mut by_faer = |a: MatRef<Complex64>, vectors: &mut Vectors<Complex64>, is_checked: bool| {
+    let mut by_faer = |vectors: &mut Vectors<Complex64>| {
         let mut memory = memory_for(n, vectors, par)?;
         let ([left, right], stack) = (vectors.each_mut().map(|side| wanted(side.rb_mut())), MemStack::new(&mut memory));
         let converged = evd_cplx(a, diagonal(values), left, right, par, stack, Default::default()).is_ok();
-        Ok(converged && (!is_checked || are_accurate(a, values, vectors.each_ref().map(|side| side.rb()), par)?))
+        Ok(converged && are_accurate(a, values, vectors.each_ref().map(|side| side.rb()), par)?)
     };
     let is_solved = match has_vectors {
-        true => by_faer(a, vectors, true)?,
-        false => n >= BLOCKED && by_faer(a, &mut [zeros(n, 0)?.as_mut(), zeros(n, n)?.as_mut()], true)?,
+        true => by_faer(vectors)?,
+        false => n >= BLOCKED && by_faer(&mut [zeros(n, 0)?.as_mut(), zeros(n, n)?.as_mut()])?,
     };
     if is_solved {
         return Ok(true);
@@ -72,13 +77,12 @@ pub fn complex(
     triangle.copy_from(a);
     set_identity(basis.as_mut());
     let converged = triangularize(triangle.as_mut(), basis.as_mut());
+    values.iter_mut().enumerate().for_each(|(at, value)| *value = triangle[(at, at)]);
     if !has_vectors {
-        values.iter_mut().enumerate().for_each(|(at, value)| *value = triangle[(at, at)]);
         return Ok(converged);
     }
-    // A triangle takes no iteration.
     let mut inner = [zeros(n, vectors[0].ncols())?, zeros(n, vectors[1].ncols())?];
-    let converged = converged && by_faer(triangle.as_ref(), &mut inner.each_mut().map(|side| side.as_mut()), false)?;
+    eigenvectors(triangle.as_ref(), inner.each_mut().map(|side| side.as_mut()));
     for (side, inner) in vectors.iter_mut().zip(&inner) {
         matmul(side.rb_mut(), Accum::Replace, &basis, inner, Complex64::ONE, par);
     }
@@ -86,10 +90,49 @@ pub fn complex(
 }
 
 pub fn eig<T: Field>(matrix: MatRef<T>, values: &mut [Complex64], mut vectors: Vectors<T>, par: Par) -> Result<Status> {
+    let (n, Blocks { order, ranges }) = (values.len(), Blocks::of(matrix));
+    if ranges.len() == 1 {
+        return in_blocks(matrix, &ranges, values, vectors, par);
+    }
+    let mut sorted = zeros(n, n)?;
+    for (number, &source) in order.iter().enumerate() {
+        sorted.col_as_slice_mut(number).iter_mut().zip(&order).for_each(|(to, &row)| *to = matrix[(row, source)]);
+    }
+    if vectors.iter().all(|side| side.ncols() == 0) {
+        return ranges.into_iter().try_fold(0, |status, range| {
+            let (block, len) = (sorted.get(range.clone(), range.clone()), range.len());
+            let none = vectors.each_mut().map(|side| side.rb_mut().subrows_mut(0, len));
+            Ok(status | in_blocks(block, slice::from_ref(&(0..len)), &mut values[range], none, par)?)
+        });
+    }
+    let status = in_blocks(sorted.as_ref(), &ranges, values, vectors.each_mut().map(|side| side.rb_mut()), par)?;
+    let found = sorted.col_as_slice_mut(0);
+    for side in &mut vectors {
+        for number in 0..side.ncols() {
+            let vector = column(side.rb_mut(), number);
+            found.copy_from_slice(vector);
+            order.iter().zip(&*found).for_each(|(&row, &element)| vector[row] = element);
+        }
+    }
+    Ok(status)
+}
+
+/// For a matrix that is zero below the diagonal blocks in these `ranges`. The iterations keep those zeros exact.
+fn in_blocks<T: Field>(
+    matrix: MatRef<T>,
+    ranges: &[Range<usize>],
+    values: &mut [Complex64],
+    mut vectors: Vectors<T>,
+    par: Par,
+) -> Result<Status> {
     let (plain, scale) = normalized(matrix, false)?;
     let (mut balanced, _) = normalized(matrix, false)?;
-    let weights = balance(balanced.as_mut());
-    let is_graded = balanced.norm_l2() * LEAST_GAIN < plain.norm_l2();
+    let (mut weights, mut is_graded) = (vec![1.0; values.len()], false);
+    for range in ranges {
+        let size = |matrix: &Mat<T>| matrix.get(range.clone(), range.clone()).norm_l2();
+        balance(balanced.as_mut(), range.clone(), &mut weights);
+        is_graded |= size(&balanced) * LEAST_GAIN < size(&plain);
+    }
     let mut is_solved = is_graded && T::EIG(balanced.as_ref(), values, &mut vectors, par)?;
     if is_solved {
         for (side, power) in vectors.iter_mut().zip([-1, 1]) {
@@ -106,16 +149,15 @@ pub fn eig<T: Field>(matrix: MatRef<T>, values: &mut [Complex64], mut vectors: V
     Ok((!is_solved || values.iter().any(|value| value.is_nan())).into())
 }
 
-/// Makes each row about as large as its column, by a similarity with the powers of two that it returns. Without it, a
-/// graded matrix, such as a polynomial's companion, loses its small eigenvalues.
-fn balance<T: Field>(mut matrix: MatMut<T>) -> Vec<f64> {
+/// Makes each row of a diagonal block about as large as its column, by a similarity with the powers of two that it puts
+/// in `weights`. Without it, a graded matrix, such as a polynomial's companion, loses its small eigenvalues.
+fn balance<T: Field>(mut matrix: MatMut<T>, block: Range<usize>, weights: &mut [f64]) {
     let n = matrix.nrows();
-    let mut weights = vec![1.0; n];
     for _ in 0..SWEEPS {
         let mut settled = true;
-        for (step, weight) in weights.iter_mut().enumerate() {
-            let down: f64 = (0..n).map(|row| abs1(&matrix[(row, step)])).sum();
-            let across: f64 = (0..n).map(|number| abs1(&matrix[(step, number)])).sum();
+        for (step, weight) in block.clone().zip(&mut weights[block.clone()]) {
+            let down: f64 = block.clone().map(|row| abs1(&matrix[(row, step)])).sum();
+            let across: f64 = block.clone().map(|number| abs1(&matrix[(step, number)])).sum();
             let factor = ((across / down).log2() / 2.0).round().exp2();
             let is_in_range = (MOST_SCALE.recip()..MOST_SCALE).contains(&(*weight * factor));
             if is_in_range && down * factor + across / factor < 0.95 * (down + across) {
@@ -130,5 +172,4 @@ fn balance<T: Field>(mut matrix: MatMut<T>) -> Vec<f64> {
             break;
         }
     }
-    weights
 }

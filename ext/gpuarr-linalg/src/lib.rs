@@ -1,6 +1,7 @@
 //! Dense linear algebra on the CPU. faer's generic code is instantiated here, so that it compiles once.
 
 mod answers;
+mod blocks;
 mod eig;
 mod elimination;
 mod matrices;
@@ -9,6 +10,7 @@ mod qr;
 mod schur;
 mod spectral;
 mod task;
+mod triangle;
 mod unit_vectors;
 mod values;
 

@@ -34,7 +34,8 @@ module Gpuarr
         eigh(a, b, vals_only: true, vals_range:, uplo:, turbo:).first
       end
 
-      # The eigenvalues of any square matrix, in no particular order, and eigenvectors of length 1 in columns.
+      # The eigenvalues of any square matrix, in no particular order, and eigenvectors of length 1 in columns. Those of
+      # a defective matrix, such as a Jordan block, are not independent.
       # @param a [NArray, Array]
       # @param left [Boolean] whether to give the left eigenvectors, which are always computed on the CPU
       # @param right [Boolean] whether to give the right ones
@@ -74,17 +75,33 @@ module Gpuarr
         [values.dup, vectors && Native.linalg(:lower_adjoint, a.class, factor, vectors).first.dup]
       end
 
+      # The CPU sorts a reducible matrix into blocks and scales vectors that would overflow. cuSOLVER promises neither.
       def eig_in_steps(routine, a)
-        values, lefts, rights, status = Native.linalg(routine, a.class, finite(:eig, a))
-        check_convergence(:eig, status)
-        overflowed = !complex?(a) && [lefts, rights].any? { !all_finite?(_1) }
-        return eig_in_steps(routine, values.class.cast(a)) if overflowed
+        found = checked_eig(routine, a) if irreducible?(finite(:eig, a))
+        found ||= Gpuarr.with_device(:cpu) { Native.answer(routine, nil, a.class, a) }
+        found || raise(LapackError, "eig: the iteration did not converge")
+      end
+
+      # Whether the elements that are not zero lead from every row to every other. Each product doubles the paths.
+      def irreducible?(a)
+        return true if a.empty?
+
+        reached = a.ne(0) | identity_for(a).ne(0)
+        a.shape.last.bit_length.times do
+          return true if reached.all?
+
+          reached = SFloat.cast(reached).then { _1.dot(_1) }.ne(0)
+        end
+        reached.all?
+      end
+
+      def checked_eig(routine, a)
+        values, lefts, rights, status = Native.linalg(routine, a.class, a)
+        return unless (status.empty? || status.eq(0).all?) && [lefts, rights].all? { all_finite?(_1) }
 
         lefts = routine == :eig_both ? unit_vectors(values, lefts) : nil
         rights = routine == :eigvals ? nil : unit_vectors(values, rights)
-        return [values, lefts, rights] if complex?(a) || accurate?(a, values, lefts, rights)
-
-        eig_in_steps(routine, values.class.cast(a))
+        [values, lefts, rights] if accurate?(a, values, lefts, rights)
       end
 
       def chosen_values(range, count)
@@ -123,7 +140,6 @@ module Gpuarr
 
       def unit_vectors(values, vectors)
         return values.class.zeros(*vectors.shape) if vectors.empty?
-        raise LapackError, "eig: the vectors overflow, as the matrix is nearly defective" unless all_finite?(vectors)
 
         vectors = paired(values, vectors) unless complex?(vectors)
         vectors / norm(vectors, axis: -2).expand_dims(-2)

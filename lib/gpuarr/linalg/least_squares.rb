@@ -9,15 +9,16 @@ module Gpuarr
       # The Moore-Penrose pseudo-inverse.
       # @param a [NArray, Array]
       # @param driver [String] any of {svd} or {lstsq}, which are the same here
-      # @param rcond [Numeric, nil] singular values up to this share of the largest count as zero; by default
-      #   +EPSILON+ times 1e6, or 1e3 in single precision
+      # @param rcond [Numeric, nil] singular values up to this share of the largest count as zero; if negative or
+      #   +nil+, +EPSILON+ times the longer side
       # @return [NArray]
       # @example
       #   Linalg.pinv([[2, 0], [0, 0]]).to_a # => [[0.5, 0.0], [0.0, 0.0]]
       def pinv(a, driver: "svd", rcond: nil)
         check_driver(:pinv, driver, LSTSQ_DRIVERS) unless SVD_DRIVERS.match?(SmallArguments.word(driver))
-        s, u, vt = decomposed(:pinv, :svd_thin, matrix(:pinv, a))
-        kept = significant(s, share(rcond) { (s.is_a?(SFloat) ? 1e3 : 1e6) * s.class::EPSILON })
+        a = matrix(:pinv, a)
+        s, u, vt = decomposed(:pinv, :svd_thin, a)
+        kept = significant(s, share(rcond) { rounding(a) })
         (adjoint(vt) * Gpuarr.where(kept, 1 / s, 0).expand_dims(-2)).dot(adjoint(u))
       end
 
@@ -25,7 +26,7 @@ module Gpuarr
       # @param a [NArray, Array] m by n
       # @param b [NArray, Array] as for {solve}
       # @param driver [String] "lsd", "lss" or "lsy", which are the same here
-      # @param rcond [Numeric, nil] as for {pinv}; if negative or +nil+, +EPSILON+ times the longer side
+      # @param rcond [Numeric, nil] as for {pinv}
       # @return [Array] +[x, residuals, rank, s]+. The residuals are the sums of squares for each right-hand side, or
       #   +nil+ unless m > n and the rank is n; a batch has them whatever its ranks. +s+ is the singular values.
       # @example

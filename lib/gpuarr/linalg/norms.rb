@@ -30,22 +30,37 @@ module Gpuarr
         real_type(a).cast(norms).reshape(*a.shape.map.with_index { |length, at| axes.include?(at) ? 1 : length })
       end
 
-      # The condition number: the norm of a matrix times that of its inverse.
+      # The condition number: the norm of a matrix times that of its inverse, or infinity if it has none.
       # @param a [NArray, Array]
-      # @param ord [Numeric, String, nil] as for {norm}; by default 2, for which the matrix need not be square
+      # @param ord [Numeric, String, nil] as for {norm}; by default 2. For 2 and -2 the matrix need not be square
       # @return [Float, NArray]
       # @example
       #   Linalg.cond([[1, 0], [0, 4]]) # => 4.0
+      #   Linalg.cond([[1, 2], [2, 4]], "fro") # => Float::INFINITY
       def cond(a, ord = nil)
-        return norm(a, ord) * norm(inv(a), ord) unless ord.nil? || ord == 2
+        order = order_of(ord || 2, 2)
+        return cond_by_inverse(square(:cond, a), ord) unless [2, -2].include?(order)
 
         s, = decomposed(:cond, :svdvals, matrix(:cond, a))
         raise NArray::ShapeError, "cond: an empty matrix has no condition number" if s.shape.last.zero?
+        return filled(s, 0) if s.empty?
 
-        s.empty? ? filled(s, 0) : plain(Gpuarr.where(s.eq(0), Float::INFINITY, s[false, 0..0] / s)[false, -1])
+        above, below = (order.positive? ? [0..0, -1..-1] : [-1..-1, 0..0]).map { s[false, _1] }
+        plain(Gpuarr.where(below.eq(0), Float::INFINITY, above / below)[false, 0])
       end
 
       private
+
+      # A zero pivot leaves its matrix an inverse that is not finite.
+      def cond_by_inverse(a, ord)
+        inverse = a.empty? ? a : Native.answer(:inv, nil, a.class, a)
+        return norm(a, ord) * norm(inverse, ord) if inverse && all_finite?(inverse)
+
+        inverse ||= inverse_from(a, *Native.linalg(:lu, a.class, flip(finite(:cond, a))))
+        regular = inverse.abs.max(axis: [-2, -1], keepdims: true, nan: true).isfinite
+        products = norm(a, ord, keepdims: true) * norm(Gpuarr.where(regular, inverse, 0), ord, keepdims: true)
+        plain(Gpuarr.where(regular, products, Float::INFINITY)[false, 0, 0])
+      end
 
       def real_type(a) = a.is_a?(SFloat) || a.is_a?(SComplex) ? SFloat : DFloat
 

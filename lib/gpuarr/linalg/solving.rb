@@ -30,7 +30,7 @@ module Gpuarr
         a = square(:inv, a)
         return solve_by(:inv, a, identity_for(a), driver, uplo) unless GENERAL_DRIVERS.include?(driver)
 
-        Native.answer(:inv, nil, a.class, a) || inverse_in_steps(a)
+        Native.answer(:inv, nil, a.class, a) || inverse_from(a, *factors_of_transpose(:inv, a.class, a))
       end
 
       # Solves a system whose matrix is triangular. The other triangle is not read.
@@ -71,8 +71,7 @@ module Gpuarr
         end
       end
 
-      def inverse_in_steps(a)
-        factors, pivots = factors_of_transpose(:inv, a.class, a)
+      def inverse_from(a, factors, pivots, _status)
         flip(Native.linalg(:lu_solve, a.class, factors, flip(identity_for(a)), pivots).first).dup
       end
 
