@@ -16,11 +16,14 @@ task spec: :built do
 end
 
 namespace :test do
+  fetched = File.expand_path("../tmp/nvrtc/nvidia/cu13", __dir__) # by `bin/setup --tests`
+  nvrtc = -> { File.directory?(fetched) ? { "CUDA_PATH" => fetched } : {} }
+
   desc "Run the Rust tests, which compile kernels with NVRTC"
-  task :rust do
-    fetched = File.expand_path("../tmp/nvrtc/nvidia/cu13", __dir__) # by `bin/setup --tests`
-    sh File.directory?(fetched) ? { "CUDA_PATH" => fetched } : {}, "cargo test --release --workspace"
-  end
+  task(:rust) { sh nvrtc.call, "cargo test --release --workspace" }
+
+  desc "Run the Rust tests that need a GPU"
+  task(:rust_gpu) { sh nvrtc.call, "cargo test --release -p gpuarr-cuda -- --ignored" }
 
   desc "Run a sample of every part of the API under GC.stress"
   task(:gc_stress) { sh({ "SPEC" => "--tag gc_stress spec/gc_stress_spec.rb" }, "rake spec") }

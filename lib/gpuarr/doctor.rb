@@ -30,7 +30,7 @@ module Gpuarr
       has_gpu = chosen_device != "cpu" && examine_gpu
       self_check(:cuda) if has_gpu
       row "Driver", loaded("cuda") || "not found"
-      LIBRARIES.each { row _1, library(_1.downcase) }
+      LIBRARIES.each { row _1, library(_1) }
       row "Kernel cache", cache
       @output.puts "", *(@problems.empty? ? verdict(has_gpu) : @problems.uniq.map { "Problem: #{_1}" })
       @problems.empty?
@@ -80,9 +80,12 @@ module Gpuarr
     end
 
     # After the self-check, the libraries in this process are the ones that the engine chose.
-    def library(stem) = loaded(stem) || (loaded(stem) if Native.load_library(stem)) || "not found"
+    def library(name)
+      failure = Native.load_library(name) unless loaded(name)
+      loaded(name) || (failure ? "does not load: #{failure}" : "not found")
+    end
 
-    def loaded(stem) = File.binread("/proc/self/maps")[%r{ (/.*/lib#{stem}\.so[.\d]*)$}, 1]
+    def loaded(name) = File.binread("/proc/self/maps")[%r{ (/.*/lib#{name.downcase}\.so[.\d]*)$}, 1]
 
     def cache
       folder = Native.cache_folder

@@ -32,6 +32,13 @@ module Scripts
   # The real GPU where the suite runs on one, or else the stand-in.
   def some_gpu(**env) = cuda? ? env.transform_keys(&:to_s) : fake_cuda(**env)
 
+  # Builds a shared library that holds nothing, and that needs the others.
+  def empty_library(path, *needed)
+    system("cc", "-shared", "-o", path, "-Wl,-soname,#{File.basename(path)},--no-as-needed", *needed, "-xc", File::NULL,
+           exception: true)
+    path
+  end
+
   def installed?(library)
     Dir.glob("/{usr/local,opt}/cuda/lib{64,}/#{library}*").any? || `/sbin/ldconfig -p`.include?(library)
   end
@@ -40,7 +47,7 @@ module Scripts
 
   def self.fake_library
     @fake_library ||= File.join(scratch, "fake.so").tap do |library|
-      system("cc", "-shared", "-fPIC", "-o", library, "#{__dir__}/fake_cuda.c", exception: true)
+      system("cc", "-shared", "-fPIC", "-Wl,-z,nodelete", "-o", library, "#{__dir__}/fake_cuda.c", exception: true)
     end
   end
 end

@@ -44,6 +44,14 @@ pub trait Backend: Sync {
     /// Waits for earlier work, then copies bytes out of a buffer.
     fn download(&'static self, from: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
 
+    /// Whether a plan can run here. `Unavailable` says why not: a library or a routine is absent, or the plan is too
+    /// large for it. The plan's operands are not looked at.
+    ///
+    /// The first question that concerns a library loads it. Later ones are cheap, and never wait for the device.
+    fn supports(&'static self, _plan: &Plan) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs a plan that has passed [`Plan::check`] with these buffers, which all belong to this device.
     fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()>;
 
@@ -52,6 +60,12 @@ pub trait Backend: Sync {
 
     /// The longest row over which a [`Loop`](crate::plan::Loop) may make several passes.
     fn longest_row(&self) -> usize;
+
+    /// How many times faster arithmetic is in single precision than in double: 2 on a CPU or a data centre's GPU, and
+    /// 32 or 64 on a consumer's. Moving doubles is no slower for it.
+    fn single_to_double_ratio(&self) -> u32 {
+        2
+    }
 
     /// The bytes of all live buffers. Cheap.
     fn bytes_in_use(&self) -> usize;

@@ -3,7 +3,7 @@
 use gpuarr_core::plan::Raw;
 use gpuarr_core::{Buffer, Error, Plan, Result, blocking};
 
-use crate::runtime::{Arguments, Compiler, Gpu, Grid};
+use crate::runtime::{Arguments, Compiler, Gpu, Grid, Platform};
 
 /// Each piece of the user's text follows a `#line` directive that names it. This name ends one.
 const GENERATED: &str = "generated";
@@ -29,7 +29,8 @@ pub fn launch(gpu: &'static Gpu, plan: &Raw, buffers: &[&Buffer]) -> Result<()> 
 /// Compiles a plan's source for an H100, and returns it. That takes NVRTC, but no GPU.
 pub fn check(plan: &Plan) -> Result<String> {
     let source = crate::source(plan);
-    blocking::run(|| Compiler::find(90, 13)?.compile(&source)).map_err(|error| with_own_lines(error, &source))?;
+    blocking::run(|| Compiler::find(Platform::H100)?.compile(&source))
+        .map_err(|error| with_own_lines(error, &source))?;
     Ok(source)
 }
 

@@ -12,8 +12,9 @@ pub mod runtime;
 mod scan;
 mod sort;
 mod staging;
+pub mod watchdog;
 
-use gpuarr_core::{Backend, Buffer, Plan, Result};
+use gpuarr_core::{Backend, Buffer, Plan, Result, blocking};
 
 pub use custom::check;
 use fixed::Variant;
@@ -51,7 +52,24 @@ pub fn source(plan: &Plan) -> String {
     })
 }
 
+fn supports(gpu: &'static Gpu, plan: &Plan) -> Result<()> {
+    match plan {
+        Plan::Linalg(plan) if !linalg::small_lu::suits(plan) => linalg::supports(gpu, plan),
+        Plan::Matmul(plan) if !blas::suits(plan) => blas::cublas::supports(gpu),
+        Plan::Fft(plan) if !fft::short::suits(plan) => fft::cufft::supports(gpu),
+        _ => Ok(()),
+    }
+}
+
 fn run(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+    match gpu.watchdog.as_ref().and_then(|watchdog| watchdog.split(plan)) {
+        None => run_whole(gpu, plan, buffers),
+        // Some of the pieces alone would leave an array torn.
+        Some(pieces) => blocking::shielded(|| pieces.iter().try_for_each(|piece| run_whole(gpu, piece, buffers))),
+    }
+}
+
+fn run_whole(gpu: &'static Gpu, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
     match plan {
         Plan::Loop(plan) => fused::run(gpu, plan, buffers),
         Plan::Custom(plan) => fused::run_custom(gpu, plan, buffers),

@@ -3,29 +3,23 @@
 #[path = "../../gpuarr-cpu/tests/algorithms/suite/mod.rs"]
 mod suite;
 
-use std::io::{Write, stderr};
-
 use gpuarr_core::DType::*;
 use gpuarr_core::plan::{Bincount, Compact, Correlate, Dense, Matmul, Scan, Search, Seek, Sort, Strided};
 use gpuarr_core::{Backend, Dims, Plan};
-use gpuarr_cuda::runtime::Compiler;
+use gpuarr_cuda::runtime::{Compiler, Platform};
 
 const ANYWHERE: Dense = Dense { slot: 0, offset: 0 };
 
-fn device() -> Option<&'static dyn Backend> {
-    let gpu = gpuarr_cuda::open(0).unwrap();
-    if gpu.is_none() {
-        // The harness would swallow `eprintln!`.
-        let notice = format!("skipped, for want of a GPU: {}\n", std::thread::current().name().unwrap_or(""));
-        stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    gpu
+fn device() -> &'static dyn Backend {
+    gpuarr_cuda::open(0).unwrap().expect("there is no GPU")
 }
+
+suite::tests!(ignore = "needs a GPU");
 
 fn compile(plan: Plan) {
     let source = gpuarr_cuda::source(&plan);
     assert!(source.contains("__global__"), "no kernel for {plan:?}");
-    let code = Compiler::find(90, 13).and_then(|compiler| compiler.compile(&source));
+    let code = Compiler::find(Platform::H100).and_then(|compiler| compiler.compile(&source));
     assert!(code.unwrap_or_else(|error| panic!("{error}")).starts_with(b"\x7fELF"));
 }
 

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use gpuarr_core::{Backend, DType, Device, Error, Result};
+use gpuarr_core::{Backend, DType, Device, Error, Plan, Result};
 
 use crate::engine::Engine;
 use crate::ir::array::Array;
@@ -222,6 +222,20 @@ impl Engine {
         let outcome = work(self);
         self.set_mode(Mode::Auto);
         outcome
+    }
+
+    /// Moves a plan that the GPU does not support to the CPU, and warns the first time of `doing` so. Only `Auto` may.
+    pub(crate) fn where_supported(&mut self, placed: Placed, plan: &Plan, doing: &'static str) -> Result<Placed> {
+        match self.backend(placed.device)?.supports(plan) {
+            Err(Error::Unavailable(why)) if self.mode() == Mode::Auto => {
+                if !self.placement.lacking.contains(&doing) {
+                    self.placement.lacking.push(doing);
+                    self.placement.warning = Some(format!("{doing} on the CPU: {why}"));
+                }
+                Ok(Placed::on(Device::Cpu))
+            }
+            outcome => outcome.map(|()| placed),
+        }
     }
 
     /// Chooses the device for work on `operands`.

@@ -3,6 +3,8 @@
 mod suite;
 mod threads;
 
-fn device() -> Option<&'static dyn gpuarr_core::Backend> {
-    Some(gpuarr_cpu::backend())
+fn device() -> &'static dyn gpuarr_core::Backend {
+    gpuarr_cpu::backend()
 }
+
+suite::tests!();

@@ -52,7 +52,7 @@ fn work(bench: &mut Bench) -> (Vec<Plan>, [Buffer; 4]) {
 #[test]
 #[ignore = "run by the test below, once for each number of threads"]
 fn print_digests() {
-    let (plans, buffers) = work(&mut Bench::open().unwrap());
+    let (plans, buffers) = work(&mut Bench::open());
     for plan in plans {
         gpuarr_cpu::backend().run(&plan, &buffers.each_ref()).unwrap();
         let mut hasher = DefaultHasher::new();
@@ -76,7 +76,7 @@ fn bits_do_not_depend_on_their_number() {
 
 #[test]
 fn long_work_stops_when_interrupted() {
-    let mut bench = Bench::open().unwrap();
+    let mut bench = Bench::open();
     let (plans, buffers) = work(&mut bench);
     for plan in plans {
         blocking::request_interrupt(true);

@@ -11,6 +11,7 @@ use crate::runtime::{Arguments, Gpu, Grid};
 const THREADS: usize = 128;
 /// The results that a thread computes in a tile.
 const EACH: usize = 15;
+pub const TILE: usize = THREADS * EACH;
 /// Fewer results than this in a row would leave most of a tile idle.
 const SHORTEST_ROW: usize = 256;
 
@@ -29,7 +30,7 @@ impl Kind {
 
 impl Variant for Kind {
     fn names(&self) -> &'static [&'static CStr] {
-        &[c"blas/correlate"]
+        &[c"correlate"]
     }
 
     fn source(&self) -> String {
@@ -52,6 +53,6 @@ pub fn run(gpu: &'static Gpu, plan: &Correlate, buffers: &[&Buffer]) -> Result<(
     if !kind.tiled {
         return module.kernel(0).launch(Grid::linear((lines * count).div_ceil(THREADS), THREADS), &arguments);
     }
-    let tiles = count.div_ceil(THREADS * EACH);
+    let tiles = count.div_ceil(TILE);
     module.kernel(0).launch(Grid::linear(lines * tiles, THREADS), arguments.push(tiles as u32))
 }

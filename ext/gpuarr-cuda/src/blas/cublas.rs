@@ -1,20 +1,21 @@
 //! Products of float and complex matrices, through cuBLAS, which is loaded when the first is asked for.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use cudarc::cublas::sys::{cublasComputeType_t, cublasGemmAlgo_t, cublasMath_t, cublasOperation_t, cudaDataType};
 use gpuarr_core::plan::{Matmul, Strided};
-use gpuarr_core::{Buffer, DType, Error, Result, Scalar, blocking};
+use gpuarr_core::{Backend, Buffer, DType, Device, Error, Result, Scalar, blocking};
 use libloading::Library;
 
 use crate::fixed::address;
-use crate::runtime::{Gpu, library};
+use crate::runtime::Gpu;
+use crate::runtime::library::{CUBLAS, PerGpu, function};
+
+const ALLOC_FAILED: Status = 3;
 
 type Status = c_int;
-type Pointer = *mut c_void;
 type Describe = unsafe extern "C" fn(Status) -> *const c_char;
 
 /// `cublasGemmStridedBatchedEx_64`. Each matrix is an address, a type, a leading dimension and a batch stride.
@@ -36,47 +37,40 @@ impl Factor {
     }
 }
 
-/// The library and the handle are never released: at exit and in a forked child, the context may already be gone.
 struct Blas {
-    ordinal: usize,
     handle: usize,
     gemm: Gemm,
     describe: Describe,
-    /// The dtypes that have been multiplied. The first product of each loads kernels, which takes long.
-    warm: Vec<DType>,
+    /// A bit for each dtype that has been multiplied. The first product of each loads kernels, which takes long.
+    warm: AtomicU32,
 }
 
 impl Blas {
-    fn load(gpu: &Gpu) -> Result<Blas> {
-        let majors: &[u32] = if gpu.driver.major >= 13 { &[13, 12] } else { &[12] };
-        let Some(library) = library::candidates("cublas", majors).next() else {
-            return Err(Error::Unavailable(format!(
-                "multiplying float matrices on the GPU needs cuBLAS, and libcublas.so.{} is not {}; install it from \
-                 the CUDA toolkit, or set GPUARR_DEVICE=cpu",
-                majors[0],
-                library::SEARCHED
-            )));
-        };
-        let (stream, mut handle) = (gpu.driver.stream()?, null_mut());
-        // SAFETY: the types are those of cublas_api.h, the library stays loaded, and `stream` made the context current.
+    fn of(gpu: &Gpu) -> Result<&'static Blas> {
+        static LOADED: PerGpu<Blas> = PerGpu::new(CUBLAS);
+        LOADED.get(gpu.driver, |library| Blas::start(gpu, library))
+    }
+
+    fn start(gpu: &Gpu, library: &'static Library) -> Result<Blas> {
+        let mut handle = 0;
+        // SAFETY: the types are those of cublas_api.h, and the context is current.
         unsafe {
-            let create: unsafe extern "C" fn(*mut Pointer) -> Status = function(library, "cublasCreate_v2")?;
-            let set_stream: unsafe extern "C" fn(Pointer, Pointer) -> Status = function(library, "cublasSetStream_v2")?;
-            let set_math: unsafe extern "C" fn(Pointer, cublasMath_t) -> Status =
-                function(library, "cublasSetMathMode")?;
+            let create: unsafe extern "C" fn(*mut usize) -> Status = function(library, "cublasCreate_v2")?;
+            let set_stream: unsafe extern "C" fn(usize, usize) -> Status = function(library, "cublasSetStream_v2")?;
+            let set_math: unsafe extern "C" fn(usize, cublasMath_t) -> Status = function(library, "cublasSetMathMode")?;
             let gemm = function(library, "cublasGemmStridedBatchedEx_64")?;
             let describe = function(library, "cublasGetStatusString")?;
-            check(describe, "starting cuBLAS", create(&mut handle))?;
-            check(describe, "starting cuBLAS", set_stream(handle, stream.cast()))?;
+            let check = |status| check(gpu, describe, "starting cuBLAS", status);
+            check(create(&mut handle))?;
+            check(set_stream(handle, gpu.driver.stream_handle()))?;
             // Otherwise partial sums of half floats may be rounded to 16 bits. This mode also leaves TF32 off.
-            let mode = cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-            check(describe, "starting cuBLAS", set_math(handle, mode))?;
-            Ok(Blas { ordinal: gpu.driver.ordinal, handle: handle as usize, gemm, describe, warm: Vec::new() })
+            check(set_math(handle, cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))?;
+            Ok(Blas { handle, gemm, describe, warm: 0.into() })
         }
     }
 
     /// cuBLAS is column-major, so it is asked for the transposed product: that of the transposes, in reverse.
-    fn multiply(&self, plan: &Matmul, buffers: &[&Buffer]) -> Result<()> {
+    fn multiply(&self, gpu: &Gpu, plan: &Matmul, buffers: &[&Buffer]) -> Result<()> {
         use cublasComputeType_t::*;
         use cudaDataType::*;
         let &Matmul { dtype, batch, m, k, n, .. } = plan;
@@ -91,7 +85,8 @@ impl Blas {
         };
         let [one, zero] = [1, 0].map(|value| Factor::new(dtype.computed(), value));
         let (a, b) = (Matrix::of(&plan.right, buffers, dtype, k, n), Matrix::of(&plan.left, buffers, dtype, m, k));
-        // SAFETY: `Plan::check` found all three matrices inside their buffers, and the caller made the context current.
+        gpu.driver.stream()?;
+        // SAFETY: `Plan::check` found all three matrices inside their buffers, and `stream` made the context current.
         #[rustfmt::skip]
         let status = unsafe {
             (self.gemm)(
@@ -101,7 +96,7 @@ impl Blas {
                 batch, computed, cublasGemmAlgo_t::CUBLAS_GEMM_DFALT,
             )
         };
-        check(self.describe, "multiplying matrices", status)
+        check(gpu, self.describe, "multiplying matrices", status)
     }
 }
 
@@ -126,37 +121,24 @@ impl Matrix {
     }
 }
 
-/// # Safety
-/// `F` is the type of the function with this name.
-unsafe fn function<F: Copy>(library: &'static Library, name: &str) -> Result<F> {
-    // SAFETY: the caller vouches for the type.
-    let found = unsafe { library.get::<F>(name) };
-    found
-        .map(|symbol| *symbol)
-        .map_err(|_| Error::Unavailable(format!("cuBLAS lacks {name}; install version 12 or later")))
+fn check(gpu: &Gpu, describe: Describe, action: &'static str, status: Status) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        ALLOC_FAILED => Err(Error::OutOfMemory { device: Device::Cuda, requested: 0, in_use: gpu.bytes_in_use() }),
+        // SAFETY: cuBLAS gives a static C string for any status.
+        _ => Err(Error::Fault { action, reason: unsafe { CStr::from_ptr(describe(status)) }.to_string_lossy().into() }),
+    }
 }
 
-fn check(describe: Describe, action: &'static str, status: Status) -> Result<()> {
-    if status == 0 {
-        return Ok(());
-    }
-    // SAFETY: cuBLAS gives a static C string for any status.
-    let reason = unsafe { CStr::from_ptr(describe(status)) };
-    Err(Error::Fault { action, reason: reason.to_string_lossy().into_owned() })
+pub fn supports(gpu: &Gpu) -> Result<()> {
+    Blas::of(gpu).map(drop)
 }
 
 pub fn run(gpu: &'static Gpu, plan: &Matmul, buffers: &[&Buffer]) -> Result<()> {
-    static LOADED: Mutex<Vec<Blas>> = Mutex::new(Vec::new());
-    gpu.driver.stream()?;
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    let found = loaded.iter().position(|blas| blas.ordinal == gpu.driver.ordinal).unwrap_or(loaded.len());
-    if found == loaded.len() {
-        loaded.push(blocking::run(|| Blas::load(gpu))?);
+    let (blas, bit) = (Blas::of(gpu)?, 1 << plan.dtype as u32);
+    if blas.warm.fetch_or(bit, Relaxed) & bit != 0 {
+        blas.multiply(gpu, plan, buffers)
+    } else {
+        blocking::run(|| blas.multiply(gpu, plan, buffers))
     }
-    let blas = &mut loaded[found];
-    if blas.warm.contains(&plan.dtype) {
-        return blas.multiply(plan, buffers);
-    }
-    blas.warm.push(plan.dtype);
-    blocking::run(|| blas.multiply(plan, buffers))
 }

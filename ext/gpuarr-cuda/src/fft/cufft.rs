@@ -10,7 +10,8 @@ use gpuarr_core::plan::{Fft, Transform};
 use gpuarr_core::{Backend, Buffer, DType, Device, Dims, Error, Result, blocking};
 use libloading::Library;
 
-use crate::runtime::{Gpu, library};
+use crate::runtime::Gpu;
+use crate::runtime::library::{CUFFT, PerGpu, function};
 
 /// A plan holds tables on the GPU, but no work area: that comes from the pool for each transform.
 const MOST_PLANS: usize = 32;
@@ -38,7 +39,6 @@ type MakePlan = unsafe extern "C" fn(
 /// What a cuFFT plan depends on. One of the batch axes has length 1.
 #[derive(PartialEq)]
 struct Key {
-    ordinal: usize,
     kind: c_int,
     batch: [usize; 2],
     lengths: Dims,
@@ -50,7 +50,6 @@ struct Made {
     work_bytes: usize,
 }
 
-/// The library and the last plans are never released: at exit and in a forked child, the context may already be gone.
 struct Cufft {
     create: unsafe extern "C" fn(*mut Handle) -> Status,
     destroy: unsafe extern "C" fn(Handle) -> Status,
@@ -67,35 +66,27 @@ struct Cufft {
 }
 
 impl Cufft {
-    fn load(gpu: &Gpu) -> Result<Cufft> {
-        // cuFFT's major version is one behind that of its toolkit.
-        let majors: &[u32] = if gpu.driver.major >= 13 && gpu.driver.architecture >= 75 { &[12, 11] } else { &[11] };
-        // SAFETY: `candidates` loaded cuFFT 11 or 12.
-        library::candidates("cufft", majors).find_map(|library| unsafe { Cufft::bind(library) }).ok_or_else(|| {
-            Error::Unavailable(format!(
-                "Fourier transforms on the GPU need cuFFT, and libcufft.so.{} is not {}; install it from the CUDA \
-                 toolkit, or set GPUARR_DEVICE=cpu",
-                majors[0],
-                library::SEARCHED
-            ))
-        })
+    fn of(gpu: &Gpu) -> Result<&'static Mutex<Cufft>> {
+        static LOADED: PerGpu<Mutex<Cufft>> = PerGpu::new(CUFFT);
+        // SAFETY: the library is cuFFT 11 or 12.
+        LOADED.get(gpu.driver, |library| unsafe { Cufft::bind(library) }.map(Mutex::new))
     }
 
     /// # Safety
     /// `library` is cuFFT, whose header declares the signatures used here.
-    unsafe fn bind(library: &'static Library) -> Option<Cufft> {
+    unsafe fn bind(library: &'static Library) -> Result<Cufft> {
         // SAFETY: the caller vouches for the signatures, and the library stays loaded.
         unsafe {
-            Some(Cufft {
-                create: *library.get("cufftCreate").ok()?,
-                destroy: *library.get("cufftDestroy").ok()?,
-                set_auto_allocation: *library.get("cufftSetAutoAllocation").ok()?,
-                set_stream: *library.get("cufftSetStream").ok()?,
-                set_work_area: *library.get("cufftSetWorkArea").ok()?,
-                make_plan: *library.get("cufftMakePlanMany64").ok()?,
-                complex: [*library.get("cufftExecC2C").ok()?, *library.get("cufftExecZ2Z").ok()?],
-                from_real: [*library.get("cufftExecR2C").ok()?, *library.get("cufftExecD2Z").ok()?],
-                to_real: [*library.get("cufftExecC2R").ok()?, *library.get("cufftExecZ2D").ok()?],
+            Ok(Cufft {
+                create: function(library, "cufftCreate")?,
+                destroy: function(library, "cufftDestroy")?,
+                set_auto_allocation: function(library, "cufftSetAutoAllocation")?,
+                set_stream: function(library, "cufftSetStream")?,
+                set_work_area: function(library, "cufftSetWorkArea")?,
+                make_plan: function(library, "cufftMakePlanMany64")?,
+                complex: [function(library, "cufftExecC2C")?, function(library, "cufftExecZ2Z")?],
+                from_real: [function(library, "cufftExecR2C")?, function(library, "cufftExecD2Z")?],
+                to_real: [function(library, "cufftExecC2R")?, function(library, "cufftExecZ2D")?],
                 plans: VecDeque::new(),
             })
         }
@@ -107,8 +98,7 @@ impl Cufft {
             Transform::ToReal => TO_REAL,
             _ => COMPLEX,
         } + if plan.precision == DType::DFloat { DOUBLE } else { 0 };
-        let key =
-            Key { ordinal: gpu.driver.ordinal, kind, batch: [plan.outer, plan.inner], lengths: plan.lengths.clone() };
+        let key = Key { kind, batch: [plan.outer, plan.inner], lengths: plan.lengths.clone() };
         let made = match self.plans.iter().position(|(known, _)| *known == key).and_then(|at| self.plans.remove(at)) {
             Some((_, made)) => made,
             None => {
@@ -128,6 +118,7 @@ impl Cufft {
 
     fn keep(&mut self, gpu: &'static Gpu, count: usize) -> Result<()> {
         gpu.driver.synchronize()?;
+        gpu.driver.select()?;
         // SAFETY: no queued work uses the plans, and they are on no list afterwards.
         self.plans.drain(count..).for_each(|(_, made)| _ = unsafe { (self.destroy)(made.handle) });
         Ok(())
@@ -162,15 +153,13 @@ impl Cufft {
     }
 }
 
+pub fn supports(gpu: &Gpu) -> Result<()> {
+    Cufft::of(gpu).map(drop)
+}
+
 /// Transforms from one address to another. The plan's `outer` or `inner` is 1, and `ToReal` overwrites its input.
 pub fn run(gpu: &'static Gpu, plan: &Fft, from: usize, to: usize) -> Result<()> {
-    static LOADED: Mutex<Option<Cufft>> = Mutex::new(None);
-    gpu.driver.stream()?;
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    let cufft = match &mut *loaded {
-        Some(cufft) => cufft,
-        none => none.insert(blocking::run(|| Cufft::load(gpu))?),
-    };
+    let cufft = &mut *Cufft::of(gpu)?.lock().unwrap_or_else(PoisonError::into_inner);
     let Made { handle, work_bytes } = cufft.plan(gpu, plan)?;
     let work = (work_bytes > 0).then(|| gpu.scratch(work_bytes)).transpose()?;
     let check = |status| check(gpu, plan, "a Fourier transform", status);

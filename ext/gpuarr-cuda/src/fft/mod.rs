@@ -1,6 +1,6 @@
 //! Fourier transforms: the copies that give cuFFT its operands in a form that it takes well.
 
-mod cufft;
+pub mod cufft;
 pub mod short;
 
 use gpuarr_core::layout::row_major_strides;

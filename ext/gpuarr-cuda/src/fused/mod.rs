@@ -4,6 +4,7 @@ mod class;
 mod expression;
 mod geometry;
 mod nest;
+mod order;
 mod source;
 mod strategy;
 
@@ -16,6 +17,7 @@ use class::Class;
 use nest::{Nest, Role};
 use strategy::Skeleton;
 
+pub use order::reduction_order;
 pub use strategy::LONGEST_ROW;
 
 /// The most that a `Partial` in `kernels/reducers.cuh` takes.

@@ -35,9 +35,7 @@ impl Job<'_> {
                 return call!(solver, self.name("cublas", "getrfBatched"),
                     solver.blas, n, matrices.address(), m, pivots.address, status.address, batch);
             }
-            let ((sizing, name), mut len): (_, c_int) = (self.names("getrf", "getrf"), 0);
-            call!(solver, sizing, solver.handle, m, n, a.address, m, &mut len)?;
-            let work = self.workspace(len)?;
+            let (name, (work, _)) = (self.name("cusolverDn", "getrf"), self.work(0)?);
             self.each(|i| call!(solver, name,
                 solver.handle, m, n, a.at(i), m, work.address(), pivots.at(i), status.at(i)))
         }
@@ -71,9 +69,7 @@ impl Job<'_> {
                 return call!(solver, self.name("cusolverDn", "potrfBatched"),
                     solver.handle, LOWER, n, matrices.address(), n, status.address, batch);
             }
-            let ((sizing, name), mut len): (_, c_int) = (self.names("potrf", "potrf"), 0);
-            call!(solver, sizing, solver.handle, LOWER, n, a.address, n, &mut len)?;
-            let work = self.workspace(len)?;
+            let (name, (work, len)) = (self.name("cusolverDn", "potrf"), self.work(0)?);
             self.each(|i| call!(solver, name, solver.handle, LOWER, n, a.at(i), n, work.address(), len, status.at(i)))
         }
     }

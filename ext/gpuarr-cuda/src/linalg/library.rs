@@ -2,91 +2,101 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::sync::{Mutex, PoisonError};
 
-use gpuarr_core::{Device, Error, Result, blocking};
+use cudarc::cublas::sys::cudaDataType;
+use gpuarr_core::{DType, Device, Error, Result};
 use libloading::Library;
 
-use crate::runtime::{Gpu, library};
+use crate::runtime::library::{CUSOLVER, PerGpu, function};
+use crate::runtime::{Driver, Gpu};
 
-/// Calls the function with this name, with the runtime's lock released, since many of them wait for the GPU.
+/// Calls the function with this name, in the order of the stream and with the runtime's lock released, since many of
+/// them wait for the GPU. After `@here`, the function queues no work, and is simply called.
 ///
 /// The function's type is taken from the arguments, so the `unsafe` around each call vouches for theirs: a handle or
 /// an address on the GPU is a `usize`, an `int` or an enum is a `c_int`, and an address on the host is a reference.
 macro_rules! call {
-    ($solver:expr, $name:expr, $($argument:expr),+ $(,)?) => {{
-        let name: &str = &$name;
-        let function: unsafe extern "C" fn($($crate::linalg::library::call!(@type $argument)),+) -> c_int =
-            $solver.function(name)?;
-        $crate::linalg::library::check(name, gpuarr_core::blocking::run(|| function($($argument),+)))
-    }};
     (@type $argument:expr) => { _ };
+    (@with $select:ident, $run:expr, $solver:expr, $name:expr, $($argument:expr),+) => {{
+        let name: &str = &$name;
+        let function: unsafe extern "C" fn($(call!(@type $argument)),+) -> c_int =
+            $crate::runtime::library::function($solver.library, name)?;
+        $solver.driver.$select()?;
+        $crate::linalg::library::check(name, $run(|| function($($argument),+)))
+    }};
+    (@here $($rest:tt)+) => { call!(@with select, $crate::linalg::library::here, $($rest)+) };
+    ($($rest:tt)+) => { call!(@with stream, gpuarr_core::blocking::run, $($rest)+) };
 }
 pub(super) use call;
 
-/// Nothing here is ever released: at exit and in a forked child, the context may already be gone.
-#[derive(Clone, Copy)]
+pub fn here(call: impl FnOnce() -> c_int) -> c_int {
+    call()
+}
+
 pub struct Solver {
-    library: &'static Library,
-    ordinal: usize,
+    pub library: &'static Library,
+    pub driver: &'static Driver,
     pub handle: usize,
     pub blas: usize,
     /// The default settings of the generic functions, and of Jacobi's method for singular values and for eigenvalues.
     pub generic: usize,
     pub gesvdj: usize,
     pub syevj: usize,
+    /// The routine for the eigenvalues of general matrices came with CUDA 12.6.2.
+    pub has_geev: bool,
 }
 
 impl Solver {
-    /// Also makes the GPU's context current.
-    pub fn of(gpu: &Gpu) -> Result<Solver> {
-        static LOADED: Mutex<Vec<Solver>> = Mutex::new(Vec::new());
-        let stream = gpu.driver.stream()? as usize;
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&solver) = loaded.iter().find(|solver| solver.ordinal == gpu.driver.ordinal) {
-            return Ok(solver);
-        }
-        let solver = Solver::load(gpu, stream)?;
-        loaded.push(solver);
-        Ok(solver)
+    pub fn of(gpu: &Gpu) -> Result<&'static Solver> {
+        static LOADED: PerGpu<Solver> = PerGpu::new(CUSOLVER);
+        LOADED.get(gpu.driver, |library| Solver::start(gpu.driver, library))
     }
 
-    fn load(gpu: &Gpu, stream: usize) -> Result<Solver> {
-        // The library's major version is one behind the toolkit's.
-        let majors: &[u32] = if gpu.driver.major >= 13 { &[12, 11] } else { &[11] };
-        let Some(library) = blocking::run(|| library::candidates("cusolver", majors).next()) else {
-            return Err(Error::Unavailable(format!(
-                "linear algebra on the GPU needs cuSOLVER, and libcusolver.so.{} is not {}; install it from the CUDA \
-                 toolkit, or set GPUARR_DEVICE=cpu",
-                majors[0],
-                library::SEARCHED
-            )));
-        };
-        let ordinal = gpu.driver.ordinal;
-        let mut solver = Solver { library, ordinal, handle: 0, blas: 0, generic: 0, gesvdj: 0, syevj: 0 };
-        // SAFETY: the arguments are those of cusolverDn.h and cublas_api.h, and the caller made the context current.
+    fn start(driver: &'static Driver, library: &'static Library) -> Result<Solver> {
+        // SAFETY: the function is not called.
+        let has_geev = unsafe { function::<unsafe extern "C" fn()>(library, "cusolverDnXgeev") }.is_ok();
+        let mut solver = Solver { library, driver, handle: 0, blas: 0, generic: 0, gesvdj: 0, syevj: 0, has_geev };
+        // SAFETY: the arguments are those of cusolverDn.h and cublas_api.h.
         unsafe {
-            call!(solver, "cusolverDnCreate", &mut solver.handle)?;
-            call!(solver, "cusolverDnSetStream", solver.handle, stream)?;
-            call!(solver, "cublasCreate_v2", &mut solver.blas)?;
-            call!(solver, "cublasSetStream_v2", solver.blas, stream)?;
-            call!(solver, "cusolverDnCreateParams", &mut solver.generic)?;
-            call!(solver, "cusolverDnCreateGesvdjInfo", &mut solver.gesvdj)?;
-            call!(solver, "cusolverDnCreateSyevjInfo", &mut solver.syevj)?;
+            call!(@here solver, "cusolverDnCreate", &mut solver.handle)?;
+            call!(@here solver, "cusolverDnSetStream", solver.handle, driver.stream_handle())?;
+            call!(@here solver, "cublasCreate_v2", &mut solver.blas)?;
+            call!(@here solver, "cublasSetStream_v2", solver.blas, driver.stream_handle())?;
+            call!(@here solver, "cusolverDnCreateParams", &mut solver.generic)?;
+            call!(@here solver, "cusolverDnCreateGesvdjInfo", &mut solver.gesvdj)?;
+            call!(@here solver, "cusolverDnCreateSyevjInfo", &mut solver.syevj)?;
         }
         Ok(solver)
     }
+}
 
-    /// A function of cuSOLVER or of a library that it needs.
-    ///
-    /// # Safety
-    /// `F` is the type of the function with this name.
-    pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F> {
-        // SAFETY: the caller vouches for the type, and the library stays loaded.
-        let found = unsafe { self.library.get::<F>(name) };
-        let missing = |_| Error::Unavailable(format!("cuSOLVER lacks {name}; install that of CUDA 12.8 or later"));
-        found.map(|symbol| *symbol).map_err(missing)
+/// The letter that stands for a dtype in a routine's name.
+pub fn letter(dtype: DType) -> char {
+    match dtype {
+        DType::SFloat => 'S',
+        DType::DFloat => 'D',
+        DType::SComplex => 'C',
+        _ => 'Z',
     }
+}
+
+/// The name of a routine of cuSOLVER that is called otherwise for complex numbers.
+pub fn either(dtype: DType, real: &str, complex: &str) -> String {
+    format!("cusolverDn{}{}", letter(dtype), if dtype.is_complex() { complex } else { real })
+}
+
+/// As a `cusolverEigMode_t`.
+pub fn mode(vectors: bool) -> c_int {
+    vectors.into()
+}
+
+pub fn data_type(dtype: DType) -> c_int {
+    (match dtype {
+        DType::SFloat => cudaDataType::CUDA_R_32F,
+        DType::DFloat => cudaDataType::CUDA_R_64F,
+        DType::SComplex => cudaDataType::CUDA_C_32F,
+        _ => cudaDataType::CUDA_C_64F,
+    }) as c_int
 }
 
 pub fn check(name: &str, status: c_int) -> Result<()> {

@@ -2,18 +2,20 @@
 
 mod elimination;
 mod library;
+mod limits;
 mod orthogonal;
 pub mod small_lu;
 
 use std::ffi::c_int;
 
-use gpuarr_core::plan::linalg::{Linalg, Routine};
-use gpuarr_core::{Backend, Buffer, DType, Error, Result, blocking};
+use gpuarr_core::plan::linalg::{Linalg, Part, Routine};
+use gpuarr_core::{Backend, Buffer, Error, Result, blocking};
 use smallvec::SmallVec;
 
 use crate::fixed::address;
 use crate::runtime::Gpu;
-use library::Solver;
+use library::{Solver, letter};
+pub use limits::supports;
 pub(super) use orthogonal::SingularVectors;
 
 /// The values of `cublasFillMode_t`.
@@ -33,60 +35,63 @@ impl Stack {
     }
 }
 
-/// A plan with its operands found, and its sizes as the libraries take them.
+/// One call's share of a plan, with its operands found, and its sizes as the libraries take them.
 struct Job<'a> {
     gpu: &'static Gpu,
-    solver: Solver,
+    solver: &'static Solver,
     plan: &'a Linalg,
     batch: c_int,
     m: c_int,
     n: c_int,
+    /// What [`limits::workspaces`] gives.
+    room: [usize; 2],
     inputs: SmallVec<[Stack; 3]>,
     outputs: SmallVec<[Stack; 4]>,
 }
 
-pub fn run(gpu: &'static Gpu, plan: &Linalg, buffers: &[&Buffer]) -> Result<()> {
-    let (taken, given) = (plan.input_parts(), plan.output_parts());
-    let largest = taken.iter().chain(&given).map(|part| part.size()).max().unwrap_or(0);
-    if c_int::try_from(if plan.is_batched() { largest * plan.batch } else { largest.max(plan.batch) }).is_err() {
-        return Err(Error::TooLarge { shape: vec![plan.batch, plan.m, plan.n] });
-    }
-    let inputs = plan.inputs.iter().map(|&input| address(buffers, input)).zip(&taken);
-    let outputs = buffers[taken.len()..].iter().map(|buffer| buffer.address()).zip(&given);
-    let [batch, m, n] = [plan.batch, plan.m, plan.n].map(|len| len as c_int);
-    let inputs = inputs.map(|(address, part)| Stack { address, pitch: part.bytes() }).collect();
-    let outputs = outputs.map(|(address, part)| Stack { address, pitch: part.bytes() }).collect();
-    let job = Job { gpu, solver: Solver::of(gpu)?, plan, batch, m, n, inputs, outputs };
-    match plan.routine {
-        Routine::Lu => job.lu(),
-        Routine::LuSolve(form) => job.lu_solve(form),
-        Routine::Cholesky => job.cholesky(),
-        Routine::Triangular { lower, form } => job.substitute(if lower { LOWER } else { UPPER }, form),
-        Routine::Qr(vectors) => job.qr(vectors),
-        Routine::Svd(vectors) if plan.is_batched() => job.small_svds(vectors),
-        Routine::Svd(vectors) => job.svd(vectors),
-        Routine::Eigh { vectors } => job.eigh(vectors),
-        Routine::Eig { left: false, right } => job.eig(right),
-        Routine::Eig { .. } => Err(Error::Internal("cuSOLVER computes no left eigenvectors".into())),
-    }
+pub fn run(gpu: &'static Gpu, whole: &Linalg, buffers: &[&Buffer]) -> Result<()> {
+    supports(gpu, whole)?;
+    let (solver, taken, given) = (Solver::of(gpu)?, whole.input_parts(), whole.output_parts());
+    limits::shares(whole).try_for_each(|share| {
+        if share.start > 0 && blocking::interrupted() {
+            return Err(Error::Interrupted);
+        }
+        let plan = &Linalg { batch: share.len(), ..whole.clone() };
+        let stack = |(address, part): (usize, &Part)| Stack {
+            address: address + share.start * part.bytes(),
+            pitch: part.bytes(),
+        };
+        let inputs = plan.inputs.iter().map(|&input| address(buffers, input)).zip(&taken).map(stack).collect();
+        let outputs = buffers[taken.len()..].iter().map(|buffer| buffer.address()).zip(&given).map(stack).collect();
+        let [batch, m, n] = [plan.batch, plan.m, plan.n].map(|len| len as c_int);
+        Job { gpu, solver, plan, batch, m, n, room: limits::workspaces(gpu, solver, plan)?, inputs, outputs }.run()
+    })
 }
 
 impl Job<'_> {
-    /// The name of a routine for the plan's dtype, such as `cusolverDnDgetrf`.
-    fn name(&self, prefix: &str, routine: &str) -> String {
-        let letter = match self.plan.dtype {
-            DType::SFloat => 'S',
-            DType::DFloat => 'D',
-            DType::SComplex => 'C',
-            _ => 'Z',
-        };
-        format!("{prefix}{letter}{routine}")
+    fn run(&self) -> Result<()> {
+        match self.plan.routine {
+            Routine::Lu => self.lu(),
+            Routine::LuSolve(form) => self.lu_solve(form),
+            Routine::Cholesky => self.cholesky(),
+            Routine::Triangular { lower, form } => self.substitute(if lower { LOWER } else { UPPER }, form),
+            Routine::Qr(vectors) => self.qr(vectors),
+            Routine::Svd(vectors) if self.plan.is_batched() => self.small_svds(vectors),
+            Routine::Svd(vectors) => self.svd(vectors),
+            Routine::Eigh { vectors } => self.eigh(vectors),
+            Routine::Eig { right, .. } => self.eig(right),
+        }
     }
 
-    /// The names of a routine of cuSOLVER, and of the one that sizes its workspace.
-    fn names(&self, real: &str, complex: &str) -> (String, String) {
-        let name = self.name("cusolverDn", if self.plan.dtype.is_complex() { complex } else { real });
-        (format!("{name}_bufferSize"), name)
+    /// The name of a routine for the plan's dtype, such as `cusolverDnDgetrf`.
+    fn name(&self, prefix: &str, routine: &str) -> String {
+        format!("{prefix}{}{routine}", letter(self.plan.dtype))
+    }
+
+    /// The workspace of the routine's first or second step, and its length.
+    fn work(&self, step: usize) -> Result<(Buffer, c_int)> {
+        let len = self.room[step] as c_int;
+        Ok((self.workspace(len)?, len))
     }
 
     fn workspace(&self, elements: c_int) -> Result<Buffer> {

@@ -3,30 +3,15 @@
 
 use std::ffi::{CStr, c_int, c_schar};
 
-use cudarc::cublas::sys::cudaDataType;
 use gpuarr_core::plan::linalg::Vectors;
 use gpuarr_core::{DType, Result};
 
-use super::library::call;
+use super::library::{call, data_type, either, mode};
 use super::{Job, LOWER};
 use crate::fixed::{THREADS, Variant, specialize};
 use crate::runtime::{Arguments, Grid};
 
 const NULL: usize = 0;
-
-/// As a `cusolverEigMode_t`.
-fn mode(vectors: bool) -> c_int {
-    vectors.into()
-}
-
-fn data_type(dtype: DType) -> c_int {
-    (match dtype {
-        DType::SFloat => cudaDataType::CUDA_R_32F,
-        DType::DFloat => cudaDataType::CUDA_R_64F,
-        DType::SComplex => cudaDataType::CUDA_C_32F,
-        _ => cudaDataType::CUDA_C_64F,
-    }) as c_int
-}
 
 #[derive(Hash)]
 pub struct SingularVectors(pub DType);
@@ -48,20 +33,16 @@ impl Job<'_> {
         self.clear(&self.outputs[1..])?;
         let (a, tau, q) = (self.in_place(self.inputs[0], self.outputs[0])?, self.outputs[1], self.outputs[2]);
         let (count, columns) = (m.min(n), vectors.columns(self.plan.m, self.plan.n) as c_int);
-        let (status, mut len): (_, c_int) = (self.workspace(1)?, 0);
+        let status = self.workspace(1)?;
         // SAFETY: the arguments are those of cusolverDn.h, and every operand has the size of its part of the plan.
         unsafe {
-            let (sizing, name) = self.names("geqrf", "geqrf");
-            call!(solver, sizing, solver.handle, m, n, a.address, m, &mut len)?;
-            let work = self.workspace(len)?;
+            let (name, (work, len)) = (self.name("cusolverDn", "geqrf"), self.work(0)?);
             self.each(|i| call!(solver, name,
                 solver.handle, m, n, a.at(i), m, tau.at(i), work.address(), len, status.address()))?;
             if columns == 0 {
                 return Ok(());
             }
-            let (sizing, name) = self.names("orgqr", "ungqr");
-            call!(solver, sizing, solver.handle, m, columns, count, q.address, m, tau.address, &mut len)?;
-            let work = self.workspace(len)?;
+            let (name, (work, len)) = (either(self.plan.dtype, "orgqr", "ungqr"), self.work(1)?);
             self.each(|i| {
                 self.gpu.driver.copy(a.at(i), q.at(i), a.pitch.min(q.pitch))?;
                 call!(solver, name,
@@ -80,11 +61,9 @@ impl Job<'_> {
             Vectors::Thin => b'S',
             Vectors::Full => b'A',
         } as c_schar;
-        let ((sizing, name), mut len): (_, c_int) = (self.names("gesvd", "gesvd"), 0);
+        let (name, (work, len), unconverged) = (self.name("cusolverDn", "gesvd"), self.work(0)?, self.workspace(n)?);
         // SAFETY: as in `qr`. U and the adjoint of V are not referenced when they are not asked for.
         unsafe {
-            call!(solver, sizing, solver.handle, m, n, &mut len)?;
-            let (work, unconverged) = (self.workspace(len)?, self.workspace(n)?);
             self.each(|i| call!(solver, name,
                 solver.handle, job, job, m, n, a.at(i), m, values.at(i), u.at(i), m, vh.at(i), n, work.address(), len,
                 unconverged.address(), status.at(i)))
@@ -98,13 +77,9 @@ impl Job<'_> {
         let [values, u, vh, status] = [0, 1, 2, 3].map(|i| self.outputs[i]);
         let square = |side: usize| self.gpu.scratch(self.plan.batch * side * side * self.plan.dtype.size());
         let (left, right, job) = (square(self.plan.m)?, square(self.plan.n)?, mode(vectors != Vectors::None));
-        let ((sizing, name), mut len): (_, c_int) = (self.names("gesvdjBatched", "gesvdjBatched"), 0);
+        let (name, (work, len)) = (self.name("cusolverDn", "gesvdjBatched"), self.work(0)?);
         // SAFETY: as in `qr`, and neither side is longer than 32.
         unsafe {
-            call!(solver, sizing,
-                solver.handle, job, m, n, a.address, m, values.address, left.address(), m, right.address(), n, &mut len,
-                solver.gesvdj, batch)?;
-            let work = self.workspace(len)?;
             call!(solver, name,
                 solver.handle, job, m, n, a.address, m, values.address, left.address(), m, right.address(), n,
                 work.address(), len, status.address, solver.gesvdj, batch)?;
@@ -126,21 +101,16 @@ impl Job<'_> {
             true => (None, self.in_place(self.inputs[0], self.outputs[1])?),
             false => self.expendable(self.inputs[0]).map(|(copy, a)| (Some(copy), a))?,
         };
-        let mut len: c_int = 0;
+        let (dtype, (work, len)) = (self.plan.dtype, self.work(0)?);
         // SAFETY: as in `qr`.
         unsafe {
             if self.plan.is_batched() {
-                let (sizing, name) = self.names("syevjBatched", "heevjBatched");
-                call!(solver, sizing,
-                    solver.handle, job, LOWER, n, a.address, n, values.address, &mut len, solver.syevj, batch)?;
-                let work = self.workspace(len)?;
+                let name = either(dtype, "syevjBatched", "heevjBatched");
                 return call!(solver, name,
                     solver.handle, job, LOWER, n, a.address, n, values.address, work.address(), len, status.address,
                     solver.syevj, batch);
             }
-            let (sizing, name) = self.names("syevd", "heevd");
-            call!(solver, sizing, solver.handle, job, LOWER, n, a.address, n, values.address, &mut len)?;
-            let work = self.workspace(len)?;
+            let name = either(dtype, "syevd", "heevd");
             self.each(|i| call!(solver, name,
                 solver.handle, job, LOWER, n, a.at(i), n, values.at(i), work.address(), len, status.at(i)))
         }
@@ -151,12 +121,9 @@ impl Job<'_> {
         let (values, right, status) = (self.outputs[0], self.outputs[2], self.outputs[3]);
         self.clear(&[values, right])?;
         let (own, complex) = (data_type(self.plan.dtype), data_type(self.plan.dtype.complex()));
-        let (no, job, mut on_gpu, mut on_host) = (mode(false), mode(vectors), 0usize, 0usize);
+        let (no, job, [on_gpu, on_host]) = (mode(false), mode(vectors), self.room);
         // SAFETY: as in `qr`, and the host's workspace outlives the work that uses it.
         unsafe {
-            call!(solver, "cusolverDnXgeev_bufferSize",
-                solver.handle, solver.generic, no, job, n, own, a.address, n, complex, values.address, own, NULL, n,
-                own, right.address, n, own, &mut on_gpu, &mut on_host)?;
             let (work, mut host) = (self.cleared(on_gpu)?, vec![0u128; on_host / 16 + 1]);
             let outcome = self.each(|i| call!(solver, "cusolverDnXgeev",
                 solver.handle, solver.generic, no, job, n, own, a.at(i), n, complex, values.at(i), own, NULL, n,

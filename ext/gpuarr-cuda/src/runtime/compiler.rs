@@ -1,21 +1,25 @@
 //! NVRTC. cudarc's binding always takes the newest version it can find, which an older driver cannot run.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
+use std::{fmt, fs, mem};
 
 use gpuarr_core::{Error, Result};
 use libloading::Library;
 
-use super::library;
+use super::disk::DiskCache;
+use super::library::{self, NVRTC, Platform, function};
 
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
-/// CUDA 13 dropped the GPUs before this architecture.
-const OLDEST_FOR_13: u32 = 75;
+/// Compiling this takes every part of NVRTC.
+const TRIAL: &str = "extern \"C\" __global__ void trial(float* to) { *to = sqrtf(*to); }";
 /// From this version on, NVRTC can leave out textures and the device runtime, and starts sooner.
 const MINIMAL_VERSION: (c_int, c_int) = (12, 4);
 /// From this version on, NVRTC keeps a cache of its own unless told not to.
@@ -23,27 +27,87 @@ const CACHING_VERSION: (c_int, c_int) = (12, 9);
 /// From this version on, the kernels of one source are compiled side by side.
 const SPLITTING_VERSION: (c_int, c_int) = (13, 0);
 
-/// Turns CUDA source into machine code for one GPU architecture. It needs no GPU.
+/// What NVRTC is asked to make.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Target {
+    /// Machine code, which runs on later minor versions of its architecture too.
+    Cubin(u32),
+    /// Assembly, which the driver compiles for any later architecture.
+    Ptx(u32),
+}
+
+impl Target {
+    /// The best for a GPU among the architectures that an NVRTC knows.
+    fn choose(architecture: u32, known: &[u32]) -> Option<Target> {
+        if known.contains(&architecture) {
+            return Some(Target::Cubin(architecture));
+        }
+        // Other minor versions may be Tegra's, whose machine code runs nowhere else.
+        let &base = known.iter().filter(|&&other| other < architecture && other.is_multiple_of(10)).max()?;
+        Some(if base / 10 == architecture / 10 { Target::Cubin(base) } else { Target::Ptx(base) })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Target::Cubin(architecture) => write!(formatter, "sm_{architecture}"),
+            Target::Ptx(architecture) => write!(formatter, "compute_{architecture}"),
+        }
+    }
+}
+
+/// Turns CUDA source into code that the driver loads on one GPU. It needs no GPU.
 pub struct Compiler {
     version: (c_int, c_int),
+    target: Target,
     options: Vec<CString>,
+    /// Tells apart copies of one version, of which some may be damaged or incomplete.
+    installation: String,
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int,
     compile: unsafe extern "C" fn(Handle, c_int, Texts) -> c_int,
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
     log: (GetSize, GetBytes),
-    cubin: (GetSize, GetBytes),
+    code: (GetSize, GetBytes),
 }
 
 impl Compiler {
-    /// An NVRTC whose code runs on `architecture` (90 for sm_90) under a driver for CUDA `driver_major`.
-    pub fn find(architecture: u32, driver_major: u32) -> Result<Compiler> {
-        let majors: &[u32] = if driver_major >= 13 && architecture >= OLDEST_FOR_13 { &[13, 12] } else { &[12] };
-        let mut found_any = false;
-        let usable = library::candidates("nvrtc", majors).inspect(|_| found_any = true).find_map(|library| {
-            // SAFETY: `candidates` loaded NVRTC 12 or 13.
-            unsafe { Compiler::bind(library, architecture) }
+    /// An NVRTC whose code runs on the platform.
+    pub fn find(platform: Platform) -> Result<Compiler> {
+        Compiler::choose(platform, |_| Ok(()))
+    }
+
+    /// One that has also been seen to compile. The cache remembers that, so only the first start pays for the trial.
+    pub fn proven(platform: Platform, disk: Option<&DiskCache>) -> Result<Compiler> {
+        Compiler::choose(platform, |compiler| {
+            let key = format!("{}\n{}\n{TRIAL}", compiler.identity(), compiler.installation);
+            if disk.is_some_and(|disk| disk.get(&key).is_some()) {
+                return Ok(());
+            }
+            let code = compiler.compile(TRIAL).map_err(|error| match error {
+                Error::Compile { log, .. } => Error::Unavailable(log.split_whitespace().collect::<Vec<_>>().join(" ")),
+                other => other,
+            })?;
+            // A full or read-only disk costs only a trial next time.
+            disk.inspect(|disk| drop(disk.put(&key, &code)));
+            Ok(())
+        })
+    }
+
+    /// The first that passes `test` and knows the GPU, or else the first that passes it and can serve the GPU.
+    fn choose(platform: Platform, test: impl Fn(&Compiler) -> Result<()>) -> Result<Compiler> {
+        let mut older = None;
+        let exact = NVRTC.find(platform, |library| {
+            // SAFETY: the library is NVRTC 12 or 13.
+            let compiler = unsafe { Compiler::bind(library, platform.architecture) }?;
+            test(&compiler)?;
+            if compiler.target == Target::Cubin(platform.architecture) {
+                return Ok(compiler);
+            }
+            older.get_or_insert(compiler);
+            Err(Error::Unavailable("it is older than the GPU".into()))
         });
-        usable.ok_or_else(|| Error::Unavailable(why_none(architecture, majors[0], found_any)))
+        exact.or_else(|error| older.ok_or(error))
     }
 
     /// Everything besides the source that decides what [`compile`](Compiler::compile) gives.
@@ -51,7 +115,7 @@ impl Compiler {
         format!("NVRTC {}.{} {:?}", self.version.0, self.version.1, self.options)
     }
 
-    /// The CUBIN for self-contained source.
+    /// The CUBIN for self-contained source, or its PTX with the final NUL.
     pub fn compile(&self, source: &str) -> Result<Vec<u8>> {
         let failure = |log| Error::Compile { log, listing: listing(source) };
         let text = CString::new(source).map_err(|_| failure("the source contains a NUL byte".into()))?;
@@ -67,8 +131,8 @@ impl Compiler {
                 return Err(failure(format!("NVRTC failed with status {status}")));
             }
             let status = (self.compile)(program, options.len() as c_int, options.as_ptr());
-            let cubin = if status == 0 { fetch(program, self.cubin) } else { None };
-            let outcome = cubin.ok_or_else(|| {
+            let code = if status == 0 { fetch(program, self.code) } else { None };
+            let outcome = code.ok_or_else(|| {
                 let log = fetch(program, self.log).unwrap_or_else(|| format!("NVRTC status {status}").into());
                 failure(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).into())
             });
@@ -77,38 +141,62 @@ impl Compiler {
         }
     }
 
-    /// `None` if the library does not know the architecture.
-    ///
     /// # Safety
     /// `library` is NVRTC 12 or 13, whose header declares the signatures used here.
-    unsafe fn bind(library: &'static Library, architecture: u32) -> Option<Compiler> {
-        type GetNumbers = unsafe extern "C" fn(*mut c_int) -> c_int;
+    unsafe fn bind(library: &'static Library, architecture: u32) -> Result<Compiler> {
+        type GetNumbers = unsafe extern "C" fn(*mut u32) -> c_int;
         type GetVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
-        // SAFETY: the caller vouches for the signatures, and the library stays loaded.
+        // SAFETY: the caller vouches for the signatures, and the vector has the length that NVRTC asked for.
         unsafe {
-            let (mut count, mut version) = (0, (0, 0));
-            library.get::<GetVersion>("nvrtcVersion").ok()?(&mut version.0, &mut version.1);
-            library.get::<GetNumbers>("nvrtcGetNumSupportedArchs").ok()?(&mut count);
-            let mut architectures = vec![0; count as usize];
-            library.get::<GetNumbers>("nvrtcGetSupportedArchs").ok()?(architectures.as_mut_ptr());
-            architectures.contains(&(architecture as c_int)).then_some(())?;
+            let (get_version, mut version) = (function::<GetVersion>(library, "nvrtcVersion")?, (0, 0));
+            get_version(&mut version.0, &mut version.1);
+            let mut count = 0;
+            function::<GetNumbers>(library, "nvrtcGetNumSupportedArchs")?(&mut count);
+            let mut known = vec![0; count as usize];
+            function::<GetNumbers>(library, "nvrtcGetSupportedArchs")?(known.as_mut_ptr());
+            let target = Target::choose(architecture, &known).ok_or_else(|| {
+                Error::Unavailable(format!("it does not support this GPU, which is sm_{architecture}"))
+            })?;
 
             // Contracting a * b + c would make fused and unfused results differ.
             let mut options = vec![c"--fmad=false".into(), c"--std=c++17".into(), c"-default-device".into()];
-            options.push(CString::new(format!("-arch=sm_{architecture}")).ok()?);
+            options.push(CString::new(format!("-arch={target}")).expect("a target's name has no NUL"));
             options.extend((version >= MINIMAL_VERSION).then(|| c"--minimal".into()));
             options.extend((version >= CACHING_VERSION).then(|| c"--no-cache".into()));
-            Some(Compiler {
+            let output = |name: &str| Ok((function(library, &format!("{name}Size"))?, function(library, name)?));
+            Ok(Compiler {
                 version,
+                target,
                 options,
-                create: *library.get("nvrtcCreateProgram").ok()?,
-                compile: *library.get("nvrtcCompileProgram").ok()?,
-                destroy: *library.get("nvrtcDestroyProgram").ok()?,
-                log: (*library.get("nvrtcGetProgramLogSize").ok()?, *library.get("nvrtcGetProgramLog").ok()?),
-                cubin: (*library.get("nvrtcGetCUBINSize").ok()?, *library.get("nvrtcGetCUBIN").ok()?),
+                installation: load_builtins(&file_of(get_version as *const c_void), version),
+                create: function(library, "nvrtcCreateProgram")?,
+                compile: function(library, "nvrtcCompileProgram")?,
+                destroy: function(library, "nvrtcDestroyProgram")?,
+                log: output("nvrtcGetProgramLog")?,
+                code: output(if let Target::Ptx(_) = target { "nvrtcGetPTX" } else { "nvrtcGetCUBIN" })?,
             })
         }
     }
+}
+
+/// The library that holds an address.
+fn file_of(address: *const c_void) -> PathBuf {
+    // SAFETY: zeros are a valid `Dl_info`, and on success its name is a C string that lives as long as the library.
+    unsafe {
+        let mut found: libc::Dl_info = mem::zeroed();
+        let is_named = libc::dladdr(address, &mut found) != 0 && !found.dli_fname.is_null();
+        if is_named { OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into() } else { PathBuf::new() }
+    }
+}
+
+/// NVRTC opens its builtins by their bare name, and some builds do not look in their own folder. A copy that is already
+/// loaded is always found. Gives a description of both files.
+fn load_builtins(nvrtc: &Path, (major, minor): (c_int, c_int)) -> String {
+    let name = PathBuf::from(format!("libnvrtc-builtins.so.{major}.{minor}"));
+    let builtins =
+        [nvrtc.with_file_name(&name), name].into_iter().find(|path| matches!(library::load(path), Ok(Some(_))));
+    let stamp = |path: &Path| fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
+    format!("{nvrtc:?} {:?} {builtins:?} {:?}", stamp(nvrtc), builtins.as_deref().map(stamp))
 }
 
 /// # Safety
@@ -123,22 +211,19 @@ unsafe fn fetch(program: Handle, (get_size, get_bytes): (GetSize, GetBytes)) -> 
     }
 }
 
-fn why_none(architecture: u32, major: u32, found_any: bool) -> String {
-    let package = if major == 13 { "nvidia-cuda-nvrtc" } else { "nvidia-cuda-nvrtc-cu12" };
-    let fix = format!(
-        "install the CUDA {major} toolkit (or the {package} wheel) and set CUDA_PATH to the folder that holds its lib/"
-    );
-    if found_any {
-        format!("the installed NVRTC does not know this GPU (sm_{architecture}): for a current one, {fix}")
-    } else if major == 13 || library::candidates("nvrtc", &[13]).next().is_none() {
-        format!("NVRTC, which compiles gpuarr's kernels, was not found {}: {fix}", library::SEARCHED)
-    } else if architecture < OLDEST_FOR_13 {
-        format!("the installed NVRTC 13 no longer supports this GPU (sm_{architecture}): {fix}")
-    } else {
-        format!("the installed NVRTC 13 is newer than the NVIDIA driver: update the driver to 580 or later, or {fix}")
-    }
-}
-
 fn listing(source: &str) -> String {
     source.lines().zip(1..).map(|(line, number)| format!("{number:4} | {line}\n")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn targets_the_gpu_or_the_nearest_architecture_before_it() {
+        let known = [75, 80, 86, 87, 89, 90, 100, 101];
+        let chosen = [86, 88, 103, 120, 70].map(|architecture| Target::choose(architecture, &known));
+        let wanted = [Target::Cubin(86), Target::Cubin(80), Target::Cubin(100), Target::Ptx(100)].map(Some);
+        assert_eq!((&chosen[..4], chosen[4]), (&wanted[..], None));
+    }
 }

@@ -12,7 +12,8 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use gpuarr_core::{Error, Result, blocking};
 
 use super::launcher::{Launch, Launcher};
-use super::{Grid, library};
+use super::library::{self, Platform};
+use super::{Grid, context};
 
 /// How long a wait keeps the runtime's lock.
 const BRIEF_WAIT: Duration = Duration::from_micros(100);
@@ -92,15 +93,16 @@ pub fn poll(mut done: impl FnMut() -> Result<bool>) -> Result<()> {
 pub struct Driver {
     pub ordinal: usize,
     pub name: String,
-    /// The major version of CUDA that the driver supports.
-    pub major: u32,
-    /// 90 for sm_90.
-    pub architecture: u32,
+    pub platform: Platform,
     pub multiprocessors: usize,
     /// The most that a block can ask for.
     pub shared_memory: usize,
     pub memory: usize,
     pub has_pools: bool,
+    /// Whether a display's watchdog ends a kernel that runs for seconds, and the context with it.
+    pub has_watchdog: bool,
+    /// How many times faster arithmetic is in single precision than in double.
+    pub single_to_double_ratio: u32,
     pub(super) launcher: Launcher,
     context: sys::CUcontext,
     stream: sys::CUstream,
@@ -161,23 +163,28 @@ impl Driver {
             check(ACTION, sys::cuDeviceGet(&mut device, ordinal as i32))?;
             check(ACTION, sys::cuDeviceGetName(name.as_mut_ptr(), name.len() as i32 - 1, device))?;
             check(ACTION, sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
-            check(ACTION, sys::cuCtxSetCurrent(context))?;
+            check(ACTION, context::select(context, ordinal))?;
             check(ACTION, sys::cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             check(ACTION, sys::cuMemGetInfo_v2(&mut memory, &mut 0))?;
             let attribute = |attribute| {
                 let mut value = 0;
                 check(ACTION, sys::cuDeviceGetAttribute(&mut value, attribute, device)).map(|()| value as u32)
             };
+            let architecture = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
             Ok(Driver {
                 ordinal,
                 name: CStr::from_ptr(name.as_ptr()).to_string_lossy().into(),
-                major,
-                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                platform: Platform { architecture, driver: major },
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_memory: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
                 memory,
                 has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+                has_watchdog: attribute(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+                single_to_double_ratio: attribute(
+                    Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
+                )?
+                .max(1),
                 launcher: Launcher::default(),
                 context,
                 stream,
@@ -186,8 +193,7 @@ impl Driver {
         }
     }
 
-    /// Makes the context current on this thread, as every other driver call requires, and gives the stream.
-    /// Call it anew for each piece of work.
+    /// [Selects](Driver::select) the context and gives the stream. Call it anew for each piece of work.
     #[inline]
     pub fn stream(&self) -> Result<sys::CUstream> {
         ensure_not_forked()?;
@@ -197,10 +203,16 @@ impl Driver {
         self.select().map(|()| self.stream)
     }
 
+    /// The stream, for a library's handle to keep. Call [`stream`](Driver::stream) before the library queues work.
+    pub fn stream_handle(&self) -> usize {
+        self.stream as usize
+    }
+
+    /// Makes the context current on this thread, as every call of the driver or of a library requires.
     #[inline]
-    fn select(&self) -> Result<()> {
+    pub fn select(&self) -> Result<()> {
         // SAFETY: the context is never released.
-        check("selecting the device", unsafe { sys::cuCtxSetCurrent(self.context) })
+        check("selecting the device", unsafe { context::select(self.context, self.ordinal) })
     }
 
     /// Puts a kernel on the stream, after all earlier work.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compiler;
+mod context;
 mod disk;
 mod driver;
 mod launcher;
@@ -17,10 +18,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gpuarr_core::{Backend, Buffer, Device, Error, Plan, Result, blocking};
 
+use crate::watchdog::Watchdog;
+
 pub use arguments::{Arguments, Grid};
 pub use compiler::Compiler;
 pub use disk::cache_folder;
 pub use driver::{Driver, after_fork};
+pub use library::Platform;
 pub use modules::{Kernel, Module};
 
 /// How many [`Gpu::counters`] there are.
@@ -33,6 +37,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub struct Gpu {
     pub driver: &'static Driver,
+    pub(crate) watchdog: Option<Watchdog>,
     pool: pool::Pool,
     results: results::Results,
     transfers: transfer::Transfers,
@@ -45,6 +50,7 @@ impl Gpu {
     pub fn open(ordinal: usize) -> Result<Option<&'static Gpu>> {
         static OPENED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
         driver::ensure_not_forked()?;
+        let _context = context::Restore;
         blocking::run(|| {
             let mut opened = lock(&OPENED);
             if let Some(&gpu) = opened.iter().find(|gpu| gpu.driver.ordinal == ordinal) {
@@ -57,11 +63,11 @@ impl Gpu {
     }
 
     fn new(driver: &'static Driver) -> Result<Gpu> {
-        let modules = modules::Modules::new(driver)?;
+        let (watchdog, modules) = (Watchdog::of(driver)?, modules::Modules::new(driver)?);
         let (pool, results) = (pool::Pool::new(driver)?, results::Results::new(driver)?);
         let counters = pool::permanent(driver, COUNTERS * size_of::<u32>())?;
         driver.fill(counters, 0, COUNTERS * size_of::<u32>())?;
-        Ok(Gpu { driver, pool, results, transfers: transfer::Transfers::new(driver), modules, counters })
+        Ok(Gpu { driver, watchdog, pool, results, transfers: transfer::Transfers::new(driver), modules, counters })
     }
 
     /// The `extern "C"` kernels with these names in a source text, which may include the headers in `kernels/`.
@@ -100,14 +106,17 @@ impl Backend for Gpu {
     }
 
     fn allocate(&'static self, len: usize) -> Result<Buffer> {
+        let _context = context::Restore;
         self.pool.allocate(len)
     }
 
     fn allocate_result(&'static self, len: usize) -> Result<Buffer> {
+        let _context = context::Restore;
         self.results.allocate(len)?.map_or_else(|| self.allocate(len), Ok)
     }
 
     fn upload(&'static self, bytes: &[u8], to: &Buffer, offset: usize) -> Result<()> {
+        let _context = context::Restore;
         let address = address_of_range(to, offset, bytes.len())?;
         match self.results.slot(to.address()) {
             _ if bytes.is_empty() => Ok(()),
@@ -117,6 +126,7 @@ impl Backend for Gpu {
     }
 
     fn download(&'static self, from: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        let _context = context::Restore;
         let address = address_of_range(from, offset, bytes.len())?;
         match self.results.slot(from.address()) {
             _ if bytes.is_empty() => Ok(()),
@@ -125,7 +135,13 @@ impl Backend for Gpu {
         }
     }
 
+    fn supports(&'static self, plan: &Plan) -> Result<()> {
+        let _context = context::Restore;
+        crate::supports(self, plan)
+    }
+
     fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+        let _context = context::Restore;
         buffers.iter().for_each(|buffer| self.results.note_use(buffer, matches!(plan, Plan::Loop(_))));
         match plan {
             Plan::Loop(_) | Plan::Copy(_) => self.driver.launcher.lengthen_streak(),
@@ -135,11 +151,16 @@ impl Backend for Gpu {
     }
 
     fn synchronize(&'static self) -> Result<()> {
+        let _context = context::Restore;
         self.driver.synchronize()
     }
 
     fn longest_row(&self) -> usize {
         crate::fused::LONGEST_ROW
+    }
+
+    fn single_to_double_ratio(&self) -> u32 {
+        self.driver.single_to_double_ratio
     }
 
     fn bytes_in_use(&self) -> usize {
@@ -155,6 +176,7 @@ impl Backend for Gpu {
     }
 
     fn trim(&'static self) -> Result<()> {
+        let _context = context::Restore;
         self.pool.trim()
     }
 

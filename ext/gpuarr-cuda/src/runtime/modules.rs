@@ -65,8 +65,9 @@ pub struct Modules {
 
 impl Modules {
     pub fn new(driver: &'static Driver) -> Result<Modules> {
-        let compiler = Compiler::find(driver.architecture, driver.major)?;
-        Ok(Modules { driver, compiler, disk: DiskCache::for_user(), loaded: Mutex::default(), loads: 0.into() })
+        let disk = DiskCache::for_user();
+        let compiler = Compiler::proven(driver.platform, disk.as_ref())?;
+        Ok(Modules { driver, compiler, disk, loaded: Mutex::default(), loads: 0.into() })
     }
 
     pub fn loads(&self) -> u64 {

@@ -146,14 +146,18 @@ impl Case {
 
     /// Every buffer after the plan has run.
     pub fn run(&self, backend: &'static dyn Backend) -> Result<Vec<Vec<u8>>> {
+        self.run_instead(std::slice::from_ref(&self.plan), backend)
+    }
+
+    /// Every buffer after these plans have run.
+    pub fn run_instead(&self, plans: &[Plan], backend: &'static dyn Backend) -> Result<Vec<Vec<u8>>> {
         let buffers = self.memory.iter().map(|memory| {
             let buffer = backend.allocate(memory.bytes.len())?;
             backend.upload(&memory.bytes, &buffer, 0).map(|()| buffer)
         });
         let buffers: Vec<Buffer> = buffers.collect::<Result<_>>()?;
         let buffers: Vec<&Buffer> = buffers.iter().collect();
-        self.plan.check(&buffers)?;
-        backend.run(&self.plan, &buffers)?;
+        plans.iter().try_for_each(|plan| plan.check(&buffers).and_then(|()| backend.run(plan, &buffers)))?;
         let read = |buffer: &&Buffer| {
             let mut bytes = vec![0; buffer.len()];
             backend.download(buffer, 0, &mut bytes).map(|()| bytes)

@@ -1,4 +1,4 @@
-//! Seeded plans of every kind. NVRTC must compile each one; where there is a GPU, it must also agree with the CPU.
+//! Seeded plans of every kind. NVRTC must compile each one; on a GPU, it must also agree with the CPU.
 
 mod case;
 mod loops;
@@ -6,34 +6,29 @@ mod ops;
 mod runtime;
 mod staging;
 mod tiny;
+mod watchdog;
 
 use std::collections::HashSet;
-use std::io::{Write, stderr};
+use std::ffi::CStr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpuarr_core::Backend;
-use gpuarr_cuda::runtime::{Compiler, Gpu};
+use gpuarr_cuda::runtime::{Compiler, Gpu, Platform};
 
 use case::Case;
 
-/// The harness would swallow `eprintln!`.
-fn say_skipped(missing: &str) {
-    let line = format!("skipped, for want of {missing}: {}\n", std::thread::current().name().unwrap_or(""));
-    stderr().write_all(line.as_bytes()).unwrap();
+/// The right to use the GPU and the CPU, which one thread at a time has.
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The GPU, and the right to use it and the CPU, which one thread at a time has.
-fn gpu() -> Option<(&'static Gpu, MutexGuard<'static, ()>)> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let gpu = Gpu::open(0).unwrap();
-    if gpu.is_none() {
-        say_skipped("a GPU");
-    }
-    gpu.map(|gpu| (gpu, TURN.lock().unwrap_or_else(PoisonError::into_inner)))
+fn gpu() -> (&'static Gpu, MutexGuard<'static, ()>) {
+    (Gpu::open(0).unwrap().expect("there is no GPU"), turn())
 }
 
 fn compile(cases: impl Iterator<Item = Case>) {
-    let compiler = Compiler::find(90, 13).unwrap_or_else(|error| panic!("{error}"));
+    let compiler = Compiler::find(Platform::H100).unwrap_or_else(|error| panic!("{error}"));
     let sources: HashSet<String> = cases.map(|case| gpuarr_cuda::source(&case.plan)).collect();
     assert!(!sources.is_empty());
     for source in sources {
@@ -42,7 +37,7 @@ fn compile(cases: impl Iterator<Item = Case>) {
 }
 
 fn compare(cases: impl Iterator<Item = Case>) {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let failures: Vec<String> = cases.filter_map(|case| case.compare(gpu, gpuarr_cpu::backend()).err()).collect();
     assert!(failures.is_empty(), "{} plans differ:\n{}", failures.len(), failures[..failures.len().min(4)].join("\n"));
     assert_eq!(gpu.bytes_in_use(), 0);
@@ -60,6 +55,7 @@ macro_rules! suites {
             }
 
             #[test]
+            #[ignore = "needs a GPU"]
             fn agrees_with_the_cpu() {
                 compare($cases);
             }
@@ -95,14 +91,23 @@ fn compiles_with_wide_indices() {
 
 #[test]
 fn reports_a_compile_error_with_numbered_source() {
-    let error = Compiler::find(90, 13).unwrap().compile("// first\nint x = missing;\n").unwrap_err().to_string();
+    let error =
+        Compiler::find(Platform::H100).unwrap().compile("// first\nint x = missing;\n").unwrap_err().to_string();
     assert!(error.contains("missing") && error.contains("   2 | int x = missing;"), "{error}");
 }
 
 #[test]
 fn names_the_fix_when_no_compiler_suits_the_gpu() {
-    let error = Compiler::find(999, 13).err().unwrap().to_string();
-    assert!(error.contains("sm_999") && error.contains("set CUDA_PATH"), "{error}");
+    let error = Compiler::find(Platform { architecture: 30, driver: 13 }).err().unwrap().to_string();
+    assert!(error.contains("sm_30") && error.contains("set CUDA_PATH"), "{error}");
+}
+
+#[test]
+fn gives_a_gpu_newer_than_the_compiler_ptx_that_the_driver_cannot_contract() {
+    let compiler = Compiler::find(Platform { architecture: 990, driver: 13 }).unwrap();
+    let code = compiler.compile("extern \"C\" __global__ void run(float* x) { x[0] = x[1] * x[2] + x[3]; }").unwrap();
+    let text = CStr::from_bytes_with_nul(&code).unwrap().to_str().unwrap();
+    assert!(text.contains("mul.rn.f32") && text.contains("add.rn.f32"), "{text}");
 }
 
 #[test]

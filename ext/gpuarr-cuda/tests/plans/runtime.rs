@@ -5,8 +5,8 @@ use gpuarr_core::{Backend, Buffer, DType, Error, Number, Plan, Reduction, Scalar
 use gpuarr_cuda::runtime::{Arguments, Gpu, Grid};
 
 use crate::case::{Random, Setting, View, lay_out};
+use crate::gpu;
 use crate::ops::program;
-use crate::{gpu, say_skipped};
 
 const ROWS: usize = 65_537;
 const COLUMNS: usize = 65_539;
@@ -36,11 +36,9 @@ pub fn huge_plans() -> [Plan; 5] {
 }
 
 #[test]
+#[ignore = "needs a GPU with 9 GB"]
 fn is_right_past_32_bits() {
-    let Some((gpu, _turn)) = gpu() else { return };
-    if gpu.capacity() < 3 * ROWS * COLUMNS {
-        return say_skipped("13 GB on the GPU");
-    }
+    let (gpu, _turn) = gpu();
     let [matrix, transposed, sums] =
         [ROWS * COLUMNS, ROWS * COLUMNS, 8 * COLUMNS].map(|len| gpu.allocate(len).unwrap());
     let [fill, transpose, whole, rows, columns] = huge_plans();
@@ -58,8 +56,9 @@ fn is_right_past_32_bits() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn sums_do_not_drift() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     // Many rows, so that each thread adds many elements.
     let setting = Setting { shape: &[40, 100_000], order: &[1, 0], reduced: 1, views: &[View::Dense] };
     for dtype in [DType::SFloat, DType::DFloat] {
@@ -72,8 +71,9 @@ fn sums_do_not_drift() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn transfers_any_range() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let mut random = Random(1);
     for len in [0, 1, 65_536, 65_537, (2 << 20) + 1, (37 << 20) + 5] {
         let bytes: Vec<u8> = (0..len).map(|_| random.bits() as u8).collect();
@@ -86,8 +86,9 @@ fn transfers_any_range() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn reads_results_with_any_bytes_and_after_several_writes() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let fill = program(|builder| vec![builder.scalar(0, DType::UInt16)]);
     let (mut plan, _) = Setting { shape: &[1], ..LINE }.plan(fill);
     for value in 0..20_000u16 {
@@ -105,8 +106,9 @@ fn reads_results_with_any_bytes_and_after_several_writes() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn recovers_from_exhausted_memory() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let large = gpu.capacity() / 5 * 3;
     let held = gpu.allocate(large).unwrap();
     for len in [large, usize::MAX] {
@@ -120,8 +122,9 @@ fn recovers_from_exhausted_memory() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn unloads_old_kernels_and_keeps_those_in_use() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let source = || "extern \"C\" __global__ void set(int* to, int value) { *to = value; }".to_string();
     let (held, target) = (gpu.module("held", &[c"set"], source).unwrap(), gpu.allocate(4).unwrap());
     let before = gpu.compiles();
@@ -132,8 +135,9 @@ fn unloads_old_kernels_and_keeps_those_in_use() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn an_interrupted_wait_can_be_resumed() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let source = || {
         "extern \"C\" __global__ void count(volatile int* total) { while (*total < 1000000) *total = *total + 1; }"
             .into()
@@ -149,8 +153,9 @@ fn an_interrupted_wait_can_be_resumed() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn an_interrupted_transfer_can_be_repeated() {
-    let Some((gpu, _turn)) = gpu() else { return };
+    let (gpu, _turn) = gpu();
     let (buffer, mut bytes) = (gpu.allocate(3 << 20).unwrap(), vec![0; 3 << 20]);
     gpu.upload(&vec![9; 3 << 20], &buffer, 0).unwrap();
     blocking::request_interrupt(true);

@@ -34,7 +34,7 @@ impl Engine {
                 return Err(Error::Index { index: if low < 1 { low } else { high }, len: plan.m });
             }
         }
-        self.with_library("solving", |engine| engine.run_linalg(plan.clone(), &batch, operands))
+        self.run_linalg(plan, &batch, operands)
     }
 
     fn run_linalg(&mut self, mut plan: Linalg, batch: &[usize], operands: &[Array]) -> Result<Vec<Array>> {
@@ -81,7 +81,8 @@ impl Engine {
             return Ok(Placed::on(Device::Cpu));
         }
         let nodes = operands.iter().map(|operand| operand.cell.node()).collect::<Result<SmallVec<[_; 3]>>>()?;
-        self.place(Work::of_product(plan.steps() * plan.batch as f32, DType::DFloat), nodes.iter())
+        let placed = self.place(Work::of_product(plan.steps() * plan.batch as f32, DType::DFloat), nodes.iter())?;
+        self.where_supported(placed, &Plan::Linalg(plan.clone()), "solving")
     }
 }
 

@@ -28,7 +28,7 @@ impl Engine {
     /// Declines other shapes, work that belongs on the GPU, and what the host declines.
     pub fn answer(&mut self, question: Question, dtype: DType, operands: &[Array]) -> Result<Option<Results>> {
         let Some(problem) = problem_for(question, dtype, operands) else { return Ok(None) };
-        let placed = self.with_library("solving", |engine| engine.place_linalg(&problem.main_routine(), operands))?;
+        let placed = self.place_linalg(&problem.main_routine(), operands)?;
         if placed.device != Device::Cpu {
             return Ok(None);
         }

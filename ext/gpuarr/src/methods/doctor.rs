@@ -1,6 +1,7 @@
 //! What `gpuarr doctor` asks about CUDA.
 
-use gpuarr_cuda::runtime::{self, Gpu, library};
+use gpuarr_cuda::runtime::library::Component;
+use gpuarr_cuda::runtime::{self, Gpu, Platform};
 use magnus::{TryConvert, Value};
 
 use crate::convert::arguments::{self, exactly};
@@ -16,16 +17,18 @@ fn describe_gpu(_: Value, arguments: &[Value]) -> Result<Value> {
     let ordinal = arguments::size(ordinal)?;
     let description = with_engine(|_| Gpu::open(ordinal))?.map(|Gpu { driver, .. }| {
         let (name, gibibytes) = (&driver.name, driver.memory as f64 / f64::from(1 << 30));
-        format!("{name} (sm_{}, {gibibytes:.1} GiB free, CUDA {})", driver.architecture, driver.major)
+        let Platform { architecture, driver: major } = driver.platform;
+        let watchdog = if driver.has_watchdog { ", with a display watchdog" } else { "" };
+        format!("{name} (sm_{architecture}, {gibibytes:.1} GiB free, CUDA {major}{watchdog})")
     });
     Ok(ruby().into_value(description))
 }
 
-/// Loads one of NVIDIA's libraries for good, in any version that CUDA 12 or 13 has, and tells whether it was found.
+/// Loads one of NVIDIA's libraries for good, in any version that CUDA 12 or 13 has. Gives why a copy did not load.
 fn load_library(_: Value, arguments: &[Value]) -> Result<Value> {
-    let [stem] = exactly(arguments)?;
-    let found = library::candidates(&String::try_convert(stem)?, &[13, 12, 11]).next();
-    Ok(ruby().into_value(found.is_some()))
+    let [name] = exactly(arguments)?;
+    let component = Component::named(&String::try_convert(name)?);
+    Ok(ruby().into_value(component.and_then(|component| component.load_any()?.err()).map(|error| error.to_string())))
 }
 
 pub fn define(registry: &Registry) -> Result<()> {

@@ -29,9 +29,8 @@ fn skewed(bench: &mut Bench, dtype: DType, [rows, len, bins]: [usize; 3]) -> Vec
     (0..rows * len).map(|_| Scalar::integer(dtype, bench.below(2 * bins).min(bins - 1) as i128)).collect()
 }
 
-#[test]
-fn counts_and_weights() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn counts_and_weights() {
+    let mut bench = Bench::open();
     for (dtype, result) in [(Int32, UInt32), (Int64, UInt64), (Int32, Int64), (Int32, SFloat), (Int64, DFloat)] {
         for &shape @ [rows, len, bins] in SHAPES {
             let values = skewed(&mut bench, dtype, shape);
@@ -48,9 +47,8 @@ fn counts_and_weights() {
     }
 }
 
-#[test]
-fn rounded_weights_repeat() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn rounded_weights_repeat() {
+    let mut bench = Bench::open();
     for shape in [[1, 200_000, 10], [1, 100_000, 50_000]] {
         let values = skewed(&mut bench, Int64, shape);
         let weights: Vec<_> = values.iter().map(|_| Scalar::float(DFloat, bench.random() as f64)).collect();
@@ -59,9 +57,8 @@ fn rounded_weights_repeat() {
     }
 }
 
-#[test]
-fn each_bin_keeps_its_own_scale_and_special_values() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn each_bin_keeps_its_own_scale_and_special_values() {
+    let mut bench = Bench::open();
     let (infinity, tiniest) = (f64::INFINITY, f64::from_bits(1));
     let bins: [&[f64]; 8] = [
         &[f64::MAX, f64::MAX / -2.0],

@@ -4,9 +4,8 @@ use gpuarr_core::{Number, Plan};
 
 use super::{Bench, assert_holds};
 
-#[test]
-fn positions_at_any_density() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn positions_at_any_density() {
+    let mut bench = Bench::open();
     for len in [1, 63, 64, 1_000, 16_384, 400_003] {
         for (per_mille, wanted, dtype) in
             [(1, true, Int64), (500, true, Int32), (100, false, Int64), (1000, true, Int32)]

@@ -11,7 +11,7 @@ const PERIODS: usize = 65;
 #[test]
 #[ignore = "needs 9 GB of memory"]
 fn more_elements_than_32_bits_count() {
-    let Some(Bench { backend, .. }) = &Bench::open() else { return };
+    let Bench { backend, .. } = &Bench::open();
     let len = PERIOD * PERIODS;
     let [input, output] = [len; 2].map(|len| backend.allocate(len).unwrap());
     let mut period = vec![0; PERIOD];

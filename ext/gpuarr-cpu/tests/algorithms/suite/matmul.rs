@@ -56,7 +56,7 @@ fn check(bench: &mut Bench, dtype: DType, shape @ [batch, m, k, n]: [usize; 4], 
 }
 
 fn check_all(dtypes: &[DType]) {
-    let Some(mut bench) = Bench::open() else { return };
+    let mut bench = Bench::open();
     for &dtype in dtypes {
         for &shape in SHAPES {
             for turned in [[false, false], [false, true], [true, false], [true, true]] {
@@ -66,25 +66,21 @@ fn check_all(dtypes: &[DType]) {
     }
 }
 
-#[test]
-fn integers_wrap() {
+pub fn integers_wrap() {
     check_all(&[Int8, UInt16, Int32, Int64]);
 }
 
-#[test]
-fn floats_in_every_layout() {
+pub fn floats_in_every_layout() {
     check_all(&[SFloat, DFloat, SComplex, DComplex, HFloat, BFloat]);
 }
 
-#[test]
-fn large_tiles_with_columns_a_power_of_two_apart() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn large_tiles_with_columns_a_power_of_two_apart() {
+    let mut bench = Bench::open();
     check(&mut bench, SFloat, [1, 512, 260, 512], [true, false]);
 }
 
-#[test]
-fn floats_keep_every_bit() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn floats_keep_every_bit() {
+    let mut bench = Bench::open();
     let side = 256;
     let elements: Vec<_> = (0..side * side).map(|_| Scalar::float(SFloat, (bench.random() >> 40) as f64)).collect();
     let identity: Vec<_> = (0..side * side).map(|at| Scalar::integer(SFloat, (at % (side + 1) == 0).into())).collect();

@@ -1,16 +1,50 @@
 //! Seeded checks of sorts, scans and products, for whichever back end the including crate's `device` gives.
 
-mod bincount;
-mod compact;
+pub mod bincount;
+pub mod compact;
 mod huge;
-mod matmul;
-mod scan;
-mod sort;
+pub mod matmul;
+pub mod scan;
+pub mod sort;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpuarr_core::plan::Dense;
 use gpuarr_core::{Backend, Buffer, DType, Number, Plan, Scalar};
+
+/// Makes a test of each check, with the attribute that the including crate gives. One that is not listed is dead code.
+macro_rules! tests {
+    ($($attribute:meta)?) => {
+        suite::tests! {
+            @each [$(#[$attribute])?]
+            bincount::counts_and_weights
+            bincount::rounded_weights_repeat
+            bincount::each_bin_keeps_its_own_scale_and_special_values
+            compact::positions_at_any_density
+            matmul::integers_wrap
+            matmul::floats_in_every_layout
+            matmul::large_tiles_with_columns_a_power_of_two_apart
+            matmul::floats_keep_every_bit
+            scan::sums_along_any_axis
+            scan::products_along_any_axis
+            scan::a_product_stays_zero_however_large_the_later_factors
+            scan::a_sum_does_not_stall
+            scan::rounded_sums_repeat_and_are_accurate
+            sort::values_and_stable_positions
+            sort::long_rows_of_any_pattern
+            sort::every_short_length
+        }
+    };
+    (@each $attributes:tt $($family:ident::$check:ident)+) => { $(suite::tests!(@one $attributes $family $check);)+ };
+    (@one [$($attribute:tt)*] $family:ident $check:ident) => {
+        #[test]
+        $($attribute)*
+        fn $check() {
+            suite::$family::$check();
+        }
+    };
+}
+pub(crate) use tests;
 
 /// Bytes before and after the result that no plan may touch.
 const MARGIN: usize = 64;
@@ -24,10 +58,10 @@ pub struct Bench {
 
 impl Bench {
     /// Waits for the device, which takes one caller at a time.
-    pub fn open() -> Option<Bench> {
+    pub fn open() -> Bench {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(Bench { backend: crate::device()?, state: 1, _turn: turn })
+        Bench { backend: crate::device(), state: 1, _turn: turn }
     }
 
     pub fn random(&mut self) -> u64 {

@@ -34,9 +34,8 @@ fn check(bench: &mut Bench, dtype: DType, product: bool, shape: [usize; 3], elem
     assert_holds(&scan(bench, dtype, product, shape, elements), dtype, &expected, (product, shape));
 }
 
-#[test]
-fn sums_along_any_axis() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn sums_along_any_axis() {
+    let mut bench = Bench::open();
     for dtype in [SFloat, Int8, UInt16, Int32, Int64, DFloat, SComplex, DComplex] {
         for &shape in SHAPES {
             let elements: Vec<_> = (0..shape.iter().product()).map(|_| bench.exact(dtype)).collect();
@@ -45,9 +44,8 @@ fn sums_along_any_axis() {
     }
 }
 
-#[test]
-fn products_along_any_axis() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn products_along_any_axis() {
+    let mut bench = Bench::open();
     for dtype in [UInt8, Int64, SFloat, DComplex] {
         for &shape in SHAPES {
             let factor = |bits: u64| {
@@ -65,18 +63,16 @@ fn products_along_any_axis() {
     }
 }
 
-#[test]
-fn a_product_stays_zero_however_large_the_later_factors() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn a_product_stays_zero_however_large_the_later_factors() {
+    let mut bench = Bench::open();
     for (dtype, inner) in [(SFloat, 1), (DComplex, 1), (SFloat, 3)] {
         let elements: Vec<_> = (0..90_000).map(|at| Scalar::integer(dtype, at / inner as i128)).collect();
         check(&mut bench, dtype, true, [1, elements.len() / inner, inner], &elements);
     }
 }
 
-#[test]
-fn a_sum_does_not_stall() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn a_sum_does_not_stall() {
+    let mut bench = Bench::open();
     for inner in [1, 10] {
         let elements: Vec<_> =
             (0..200_000).map(|at| Scalar::float(SFloat, if at < inner { 1e9 } else { 1.0 })).collect();
@@ -84,9 +80,8 @@ fn a_sum_does_not_stall() {
     }
 }
 
-#[test]
-fn rounded_sums_repeat_and_are_accurate() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn rounded_sums_repeat_and_are_accurate() {
+    let mut bench = Bench::open();
     let units: Vec<u64> = (0..600_000).map(|_| bench.random() >> 11).collect();
     let elements: Vec<_> = units.iter().map(|&unit| Scalar::float(DFloat, unit as f64)).collect();
     let [first, second] = [0; 2].map(|_| scan(&mut bench, DFloat, false, [1, units.len(), 1], &elements));

@@ -75,9 +75,8 @@ fn check(bench: &mut Bench, dtype: DType, (rows, len): (usize, usize), data: Dat
     assert_holds(&bench.run(&[&buffer], rows * len, index, |to| plan(Some(index), to)), index, &positions, case);
 }
 
-#[test]
-fn values_and_stable_positions() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn values_and_stable_positions() {
+    let mut bench = Bench::open();
     for (dtype, index) in
         [(SFloat, Int32), (DFloat, Int64), (Int8, Int32), (UInt8, Int32), (UInt16, Int64), (Int64, Int32)]
     {
@@ -89,9 +88,8 @@ fn values_and_stable_positions() {
     }
 }
 
-#[test]
-fn long_rows_of_any_pattern() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn long_rows_of_any_pattern() {
+    let mut bench = Bench::open();
     for data in [Data::Random, Data::Special, Data::Descending, Data::Constant] {
         for dtype in [Int16, Int32, UInt64] {
             check(&mut bench, dtype, (if dtype == Int32 { 2 } else { 1 }, 300_007), data, Int32);
@@ -99,9 +97,8 @@ fn long_rows_of_any_pattern() {
     }
 }
 
-#[test]
-fn every_short_length() {
-    let Some(mut bench) = Bench::open() else { return };
+pub fn every_short_length() {
+    let mut bench = Bench::open();
     for len in (1..280).chain((280..9_000).step_by(331)) {
         check(&mut bench, SFloat, (3, len), Data::Random, Int32);
     }
