@@ -41,6 +41,10 @@ RSpec.describe "Files of arrays" do
       expect([edges["bools"].to_a, edges["bools"].count_true]).to eq([[0, 1, 1, 1], 3])
     end
 
+    it "reads the arrays of an archive that also holds other files" do
+      expect(facts(Gpuarr.load(fixture("with_notes.npz")))).to eq(facts({ "a" => grid, "bare" => grid }))
+    end
+
     it "reads the headers of Python 2" do
       file = file_of(npy("{'descr': '>i2', 'fortran_order': False, 'shape': (1L, 2L), }\n", "\0\1\1\0"))
 

@@ -8,7 +8,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::contents::DEFLATE_RATIO;
-use crate::error::refuse;
+use crate::error::{quoted, refuse};
 use crate::source::CHUNK;
 use crate::{Entry, Error, Item, Limits, Result, Source, npy};
 
@@ -32,7 +32,7 @@ impl From<ZipError> for Error {
 
 pub fn open<'a>(source: &Source<'a>, limits: &Limits) -> Result<(Archive<'a>, Vec<Entry>)> {
     let mut archive = ZipArchive::new(BufReader::new(source.at(0)))?;
-    let (mut entries, mut claimed) = (Vec::new(), 0u64);
+    let (mut entries, mut claimed, mut other) = (Vec::new(), 0u64, None::<String>);
     for number in 0..archive.len() {
         let member = archive.by_index_raw(number)?;
         let name = member.name().strip_suffix(EXTENSION).unwrap_or(member.name()).to_owned();
@@ -45,11 +45,37 @@ pub fn open<'a>(source: &Source<'a>, limits: &Limits) -> Result<(Archive<'a>, Ve
         let is_wanted = !member.is_dir() && limits.wants(&name);
         drop(member);
         if is_wanted {
-            let entry = open_member(&mut archive, number).map_err(|error| error.among(&name, archive.len()))?;
-            entries.push(Entry { name, place: number as u64, ..entry });
+            let count = archive.len();
+            let in_member = |error: Error| error.among(&name, count);
+            if is_array(&mut archive, number).map_err(in_member)? {
+                let entry = open_member(&mut archive, number).map_err(in_member)?;
+                entries.push(Entry { name, place: number as u64, ..entry });
+            } else {
+                other.get_or_insert(name);
+            }
         }
     }
-    Ok((archive, entries))
+    match other {
+        Some(name) if limits.only.is_some() => refuse!(Unreadable, "{} is not an array", quoted(&name)),
+        Some(name) if entries.is_empty() => {
+            refuse!(Unreadable, "it is a ZIP archive of other files than .npy, such as {}", quoted(&name))
+        }
+        _ => Ok((archive, entries)),
+    }
+}
+
+/// Whether a member is an array, or by its name should be one. NumPy allows other files beside them.
+fn is_array(archive: &mut Archive, number: usize) -> Result<bool> {
+    /// macOS gives each file a companion, named with this prefix, for its attributes.
+    const COMPANION: &str = "._";
+    let member = archive.by_index(number)?;
+    let file_name = member.name().rsplit('/').next().unwrap_or_default();
+    if file_name.ends_with(EXTENSION) && !file_name.starts_with(COMPANION) {
+        return Ok(true);
+    }
+    let mut first = Vec::new();
+    member.take(npy::MAGIC.len() as u64).read_to_end(&mut first)?;
+    Ok(first == npy::MAGIC)
 }
 
 fn open_member(archive: &mut Archive, number: usize) -> Result<Entry> {
