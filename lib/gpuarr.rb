@@ -11,13 +11,9 @@ require_relative "gpuarr/extension"
 #   (a * a + 1).sum(axis: 0).to_a # => [11.0, 19.0, 31.0]
 module Gpuarr
   private_constant :Native
-  autoload :ElementwiseKernel, File.expand_path("gpuarr/kernels/elementwise_kernel", __dir__)
-  autoload :ReductionKernel, File.expand_path("gpuarr/kernels/reduction_kernel", __dir__)
-  autoload :RawKernel, File.expand_path("gpuarr/kernels/raw_kernel", __dir__)
-  autoload :FFT, File.expand_path("gpuarr/fft", __dir__)
-  autoload :Linalg, File.expand_path("gpuarr/linalg", __dir__)
 end
 
+# Nothing is autoloaded: a Timeout during an autoload can crash Ruby, or leave a module half defined.
 require_relative "gpuarr/support/small_arguments"
 require_relative "gpuarr/support/shape_rules"
 require_relative "gpuarr/support/fibers"
@@ -39,6 +35,11 @@ require_relative "gpuarr/composed"
 require_relative "gpuarr/robject"
 require_relative "gpuarr/struct"
 require_relative "gpuarr/extras"
+require_relative "gpuarr/linalg"
+require_relative "gpuarr/fft"
+require_relative "gpuarr/kernels/elementwise_kernel"
+require_relative "gpuarr/kernels/reduction_kernel"
+require_relative "gpuarr/kernels/raw_kernel"
 require_relative "gpuarr/io"
 require_relative "gpuarr/interop/numo_operand"
 require_relative "gpuarr/narray/own_methods"

@@ -74,6 +74,15 @@ RSpec.describe "gpuarr and Numo" do
       end
     end
 
+    it "fills a Numo::Linalg that a gem opened first" do
+      expect(output_of(<<~RUBY, "GPUARR_DEVICE" => "cpu")).to eq(["2.0", "1", "true"])
+        require "gpuarr/numo"
+        module Numo; module Linalg; OWN = 1; end; end
+        require "numo/linalg"
+        p Numo::Linalg.det([[2]]), Numo::Linalg::OWN, Numo::Linalg::LapackError < StandardError
+      RUBY
+    end
+
     it "leaves common names to the program" do
       expect(output_of(<<~RUBY)).to eq(["[[[1], [2]], [1.0, 2.0], [0.0, 0.5, 1.0], 2.0, [3], nil]", "[1, 2]"])
         require "gpuarr/numo"

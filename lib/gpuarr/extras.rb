@@ -13,6 +13,7 @@ require_relative "extras/searching"
 require_relative "extras/shaping"
 require_relative "extras/subscripts"
 require_relative "extras/unique"
+require_relative "random_generator"
 
 module Gpuarr
   # What NumPy has and Numo lacks. Many programs have filled those gaps themselves, so the public names come from
@@ -20,7 +21,6 @@ module Gpuarr
   module Extras; end
   private_constant :Extras
 
-  autoload :RandomGenerator, File.expand_path("random_generator", __dir__)
   extend Extras::Functions
   NArray.include(Extras::Methods)
 

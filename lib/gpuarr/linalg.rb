@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../gpuarr"
-
 module Gpuarr
   # Dense linear algebra, with Numo::Linalg's names, arguments and order of results.
   #

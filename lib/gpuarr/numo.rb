@@ -19,14 +19,7 @@ end
 Object.const_set(other, namespace)
 
 require_relative "../gpuarr"
+require_relative "interop/numo_linalg"
 
 $LOADED_FEATURES.push("numo/narray.rb", "numo/narray/alt.rb", "numo/narray/extra.rb")
 $LOAD_PATH.unshift(File.expand_path("interop/numo_features", __dir__))
-
-# Gems choose their algorithms by whether Numo::Linalg is defined, so it is not until it is required or used.
-if Gpuarr.autoload?(:Linalg)
-  Gpuarr.__send__(:remove_const, :Linalg)
-  Gpuarr.define_singleton_method(:const_missing) do |name|
-    name == :Linalg && require("numo/linalg") ? const_get(name) : super(name)
-  end
-end

@@ -53,7 +53,8 @@ module Gpuarr
     # Under <tt>require "gpuarr/numo"</tt> the receiver is already a Numo array, and is returned.
     # @return [Numo::NArray]
     def to_numo
-      require "numo/narray" unless defined?(::Numo::NArray)
+      # An interrupt would leave Numo half loaded.
+      Thread.handle_interrupt(Object => :never) { require "numo/narray" } unless defined?(::Numo::NArray)
       return self if is_a?(::Numo::NArray)
 
       name = SHARED_WITH_NUMO.find { |shared| is_a?(Gpuarr.const_get(shared)) }

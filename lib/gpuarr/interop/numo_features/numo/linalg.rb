@@ -1,4 +1,4 @@
 # frozen_string_literal: true
 
 # On the load path only under the Numo alias.
-require_relative "../../../linalg"
+Gpuarr.const_get(:NumoLinalg).define
