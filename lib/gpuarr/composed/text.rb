@@ -32,13 +32,14 @@ module Gpuarr
       end
 
       # Reads a table of literals: Ruby's integers, floats and complex numbers, +nan+, +inf+, +true+, +false+ and +nil+.
-      # The text is never evaluated. As in Numo, +010+ is octal, unless a number such as +08+ shows that it cannot be.
+      # The text is never evaluated. Leading zeros are padding, so +010+ is ten. A cell may be in double quotes.
       # @param text [String]
       # @param split1d [Regexp, String] what parts values: white space by default
       # @param split2d [Regexp, String] what parts rows: a line break or a semicolon
       # @param split3d [Regexp, String] what parts matrices: a blank line
       # @return [NArray] with two axes, or three if there are several matrices
-      # @raise [ArgumentError] naming the line of a value that it cannot read, or of a row that does not fit
+      # @raise [ArgumentError] naming the line and the cause, for a value that it cannot read, an empty cell, a row that
+      #   does not fit, or separators that might be part of a number
       # @example
       #   DFloat.parse("1 2.5; -3 4e2").to_a # => [[1.0, 2.5], [-3.0, 400.0]]
       #   NArray.parse("1,2\n3,4", split1d: ",").to_a # => [[1, 2], [3, 4]]
