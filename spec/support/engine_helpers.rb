@@ -10,8 +10,8 @@ module EngineHelpers
   # Whether work may run on either device, whose math functions round differently.
   def two_devices? = !cuda? && Gpuarr.device == :cuda
 
-  # The modes that results must agree in. The GPU runs nothing eagerly, so :on adds nothing to :always there.
-  def fusion_modes = cuda? ? %i[off always] : %i[off on always]
+  # The modes that results must agree in.
+  def fusion_modes = %i[off on always]
 
   def with_fusion(mode)
     previous = Gpuarr.fusion
