@@ -16,8 +16,13 @@ RSpec.describe Gpuarr::NArray, "given bad input" do
     "a step that is not whole" => [->(a) { a[(0..2) % 0.5] }, ArgumentError, /0\.5/],
     "an axis out of range" => [->(a) { a.sum(axis: -3) }, dimension_error, /-3.*2/],
     "a shape of another size" => [->(a) { a.reshape(4, 2) }, ArgumentError, /6.*\[4, 2\]/],
+    "a length of -1" => [->(a) { a.reshape(2, -1) }, ArgumentError, /-1.*nil/],
+    "nil for a matrix" => [->(a) { a.dot(nil) }, Gpuarr::NArray::CastError, /dot.*nil/],
+    "nil in an outer product" => [->(a) { a.outer(nil) }, Gpuarr::NArray::CastError, /outer.*nil/],
+    "nil in a Kronecker product" => [->(a) { a.kron(nil) }, Gpuarr::NArray::CastError, /kron.*nil/],
+    "nil in linear algebra" => [->(a) { Gpuarr::Linalg.dot(a, nil) }, TypeError, /nil/],
     "an order that is no permutation" => [->(a) { a.transpose(0, 0) }, ArgumentError, /\[0, 0\]/],
-    "an Integer that does not fit" => [->(a) { a + 2**40 }, RangeError, /1099511627776.*Int32/],
+    "an Integer that does not fit" => [->(a) { a + 2**40 }, RangeError, /1099511627776 too big.*int/],
     "complex elements" => [->(a) { a.store(a * 1i) }, Gpuarr::NArray::CastError, /DComplex.*Int32/],
     "bounds that cross" => [->(a) { a.inplace.clip(4, 1) }, Gpuarr::NArray::OperationError, /4.*1/],
     "bounds that cross as they wrap" =>
@@ -31,6 +36,33 @@ RSpec.describe Gpuarr::NArray, "given bad input" do
       a = Gpuarr::Int32.new(2, 3).seq
       expect { call.call(a) }.to raise_error(error, message)
       expect(a.to_a).to eq [[0, 1, 2], [3, 4, 5]]
+    end
+  end
+
+  describe "that Ruby cannot convert" do
+    def complaint
+      yield
+      raise "nothing was refused"
+    rescue TypeError, RangeError => e
+      [e.class, e.message]
+    end
+
+    # Array#first takes a C long, and Math.sin a double.
+    [nil, "1", true, Object.new, Float::NAN, -Float::INFINITY, 1e30, 2**64, -2**100, Complex(1, 2.5)].each do |value|
+      it "keeps Ruby's wording for #{value.inspect[0, 8]} as an integer" do
+        calls = [-> { Gpuarr::Int64.cast([1, value]) }, -> { Gpuarr::Int32[1].fill(value) },
+                 -> { Gpuarr::Int8[1].map { value } }, -> { Gpuarr::DFloat[1].expand_dims(value) }]
+        expect(calls.map { complaint(&_1) }).to all eq(complaint { [1].first(value) })
+      end
+    end
+
+    it "keeps Ruby's wording for the other C types" do
+      expect(complaint { Gpuarr::DFloat[1].fill(Complex(1, 2)) }).to eq(complaint { Math.sin(Complex(1, 2)) })
+      expect { Gpuarr::Int16[2**31] }.to raise_error(RangeError, /\Ainteger 2147483648 too big to convert to .int'/)
+      expect { Gpuarr::UInt32[2**32] }.to raise_error(RangeError, /too big to convert to .unsigned int'/)
+      expect { Gpuarr::UInt64[2**64] }.to raise_error(RangeError, /\Abignum too big to convert into .unsigned long'/)
+      expect { Gpuarr::DFloat.new(nil) }.to raise_error(TypeError, /\Ano implicit conversion from nil/)
+      expect { Gpuarr::DFloat.from_binary(nil) }.to raise_error(TypeError, "wrong argument type nil (expected String)")
     end
   end
 

@@ -31,7 +31,7 @@ RSpec.describe "Ruby Arrays as arrays" do
 
   it "leaves the target as it was when an element is bad" do
     a = int[1, 2]
-    expect { a.store([7, "8"]) }.to raise_error(TypeError, /String into Int32/)
+    expect { a.store([7, "8"]) }.to raise_error(TypeError, /String into Integer/)
     expect(a.to_a).to eq [1, 2]
   end
 

@@ -51,6 +51,19 @@ RSpec.describe "Files that cannot be read or written" do
       expect_refusal("1,2\n3,4\n", /not .npy, .npz, .safetensors or PNG: it begins "1,2\\n/)
     end
 
+    it "says how to load bytes that are given in place of a path" do
+      %i[npy npz safetensors png].each do |format|
+        bytes = bytes_of(format == :safetensors ? { grid: } : grid, format:)
+        expect { Gpuarr.load(bytes) }.to raise_error(ArgumentError, /StringIO.new/)
+      end
+    end
+
+    it "refuses an archive's member that is asked for, or named as an array, and is none" do
+      expect_refusal(File.binread(fixture("with_notes.npz")), /"notes.json" is not an array/, only: "notes.json")
+      expect_refusal(archive("not an array at all"), /"a": it is not in the .npy format/)
+      expect_refusal(archive("{}", names: ["a.txt"]), /other files than .npy, such as "a.txt"/)
+    end
+
     it "refuses headers that claim more than there is" do
       tensor = %({"a":{"dtype":"U8","shape":[#{10**12}],"data_offsets":[0,#{10**12}]}})
       picture = bytes_of(Gpuarr::UInt8[[1]], format: :png)

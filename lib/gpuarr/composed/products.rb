@@ -18,7 +18,7 @@ module Gpuarr
     # @example
     #   Int32[1, 2].outer([1, 10]).to_a # => [[1, 10], [2, 20]]
     def outer(other, axis: nil)
-      other = NArray.cast(other)
+      other = NArray.cast(__factor(:outer, other))
       after = axis ? __axes_after(axis, other) : 0
       column = __operand.expand_dims(ndim - after)
       column * (other.ndim.zero? ? other.__operand : other.__operand.expand_dims(other.ndim - after - 1))
@@ -30,7 +30,7 @@ module Gpuarr
     # @example
     #   Int32[1, 10].kron([1, 2, 3]).to_a # => [1, 2, 3, 10, 20, 30]
     def kron(other)
-      other = NArray.cast(other)
+      other = NArray.cast(__factor(:kron, other))
       rank = [ndim, other.ndim, 1].max
       scales, block = [self, other].map { |factor| factor.__operand.__with_rank(rank) }
       product = scales.__interleaved(true, :new) * block.__interleaved(:new, true)

@@ -15,6 +15,10 @@ module Gpuarr
       def load(source, only, max_bytes)
         names = only && SmallArguments.list(only).map { |name| name_of(name) }
         return read(source, names, max_bytes) if stream?(source, :read)
+        # Every format has a NUL among its first bytes, and no path has one.
+        if source.is_a?(String) && source.b.include?("\0")
+          raise ArgumentError, "a String is taken for a path; to load the bytes of a file, pass StringIO.new(bytes)"
+        end
 
         File.open(File.path(source), "rb") { |file| read(file, names, max_bytes) }
       rescue FormatError => e

@@ -16,6 +16,7 @@ module Gpuarr
       def array_of(value)
         value = value.dup.out_of_place! if value.is_a?(NArray) && value.inplace?
         return value if COMPUTED[value.class] == value.class
+        raise TypeError, "linear algebra needs numbers, not nil" if value.nil?
 
         array = NArray.asarray(NArray.__send__(:__cast_numbers, value))
         raise TypeError, "linear algebra needs numbers, not #{array.class}" if array in RObject | Struct

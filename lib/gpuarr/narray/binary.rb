@@ -11,8 +11,7 @@ module Gpuarr
       # @param shape [Integer, Array<Integer>, nil] by default, as many elements as there are
       # @return [NArray]
       def from_binary(bytes, shape = nil)
-        raise TypeError, "expected a String, but got #{bytes.class}" unless bytes.is_a?(String)
-
+        Native.check_string(bytes)
         case shape
         when nil
           shape = (bytes.bytesize / byte_size).floor

@@ -8,9 +8,14 @@ module Gpuarr
     # @return [NArray, Numeric] a number for two vectors
     # @example
     #   Int32[[1, 2], [3, 4]].dot(Int32[[0, 1], [1, 0]]).to_a # => [[2, 1], [4, 3]]
-    def dot(other) = Native.dot(self, other) || __broadcast_dot(self.class.asarray(other))
+    def dot(other) = Native.dot(self, other) || __broadcast_dot(self.class.asarray(__factor(:dot, other)))
 
     private
+
+    # A cast would take nil for an empty list.
+    def __factor(product, other)
+      other.nil? ? raise(CastError, "#{product}: cannot multiply #{self.class} by nil") : other
+    end
 
     # What the engine's product does not take: objects, operands that need a cast, and inner lengths of 1.
     def __broadcast_dot(other)

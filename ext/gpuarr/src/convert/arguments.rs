@@ -1,12 +1,12 @@
 //! Arguments that many methods share: the receiver, counts, integers, shapes, symbols and axes; and lists to
 //! give back.
 
-use gpuarr_core::Dims;
 use gpuarr_core::layout::MAX_RANK;
+use gpuarr_core::{DType, Dims};
 use magnus::prelude::*;
 use magnus::{RArray, Symbol, Value};
 
-use crate::convert::number::to_integer;
+use crate::convert::number::{Bounds, to_integer};
 use crate::convert::span::Span;
 use crate::ruby::object::NArray;
 use crate::ruby::value::{class_name, element, fixnum, from_size, ruby, steps};
@@ -57,12 +57,12 @@ pub fn alone(receiver: Value, arguments: &[Value]) -> Result<NArray> {
 pub fn integer(value: Value) -> Result<i64> {
     match fixnum(value) {
         Some(small) => Ok(small),
-        None => to_integer(value, i64::MIN.into(), i64::MAX.into(), "a 64-bit integer").map(|wide| wide as i64),
+        None => to_integer(value, Bounds::of(DType::Int64)).map(|wide| wide as i64),
     }
 }
 
 pub fn size(value: Value) -> Result<usize> {
-    match to_integer(value, i128::MIN, u64::MAX.into(), "a size")? {
+    match to_integer(value, Bounds::SIZE)? {
         negative @ ..0 => refuse!(Argument, "a size must not be negative, but got {negative}"),
         size => Ok(size as usize),
     }

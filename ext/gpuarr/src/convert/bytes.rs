@@ -2,12 +2,13 @@
 
 use gpuarr_core::{DType, Device, Error};
 use gpuarr_graph::{Array, Mode, Snapshot};
-use magnus::{RString, Value};
+use magnus::Value;
 
 use crate::convert::arguments::{self, alone, exactly, narray};
 use crate::methods::instance::{check_writable, deliver};
+use crate::ruby::conversion;
 use crate::ruby::entry::method;
-use crate::ruby::value::{class_name, from_size, new_string, with_string};
+use crate::ruby::value::{from_size, new_string, with_string};
 use crate::runtime::classes::Registry;
 use crate::runtime::error::{OrRaise, Result, refuse};
 use crate::runtime::guard::with_engine;
@@ -66,9 +67,7 @@ fn to_binary(receiver: Value, arguments: &[Value]) -> Result<Value> {
 
 fn store_binary(_: Value, arguments: &[Value]) -> Result<Value> {
     let [target, string, offset] = exactly(arguments)?;
-    let Some(string) = RString::from_value(string) else {
-        refuse!(Type, "expected a String, but got {}", class_name(string))
-    };
+    let string = conversion::string(string)?;
     let (target, offset) = (narray(target)?, arguments::size(offset)?);
     check_writable(target)?;
     let to = target.array();
@@ -100,5 +99,13 @@ fn swap_bytes(_: Value, arguments: &[Value]) -> Result<Value> {
 
 pub fn define(registry: &Registry) -> Result<()> {
     registry.methods([("to_binary", method(to_binary))])?;
-    registry.primitives([("store_binary", method(store_binary)), ("swap_bytes", method(swap_bytes))])
+    let check_string = method(|_, arguments| {
+        let [value] = exactly(arguments)?;
+        conversion::string(value).map(|_| value)
+    });
+    registry.primitives([
+        ("store_binary", method(store_binary)),
+        ("swap_bytes", method(swap_bytes)),
+        ("check_string", check_string),
+    ])
 }

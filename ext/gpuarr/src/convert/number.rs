@@ -4,8 +4,9 @@ use gpuarr_core::{DType, Number, Scalar};
 use magnus::prelude::*;
 use magnus::{Integer, RComplex, Value};
 
-use crate::ruby::value::{class_name, coerce_float, fixnum, float, from_size, ruby};
-use crate::runtime::error::{Result, refuse};
+use crate::ruby::conversion::CType;
+use crate::ruby::value::{coerce_float, fixnum, float, from_size, ruby};
+use crate::runtime::error::Result;
 
 /// The value of a Numeric. Rationals and other reals count as Floats.
 #[inline]
@@ -35,56 +36,59 @@ fn read_rare(value: Value) -> Result<Option<Number>> {
     })
 }
 
-/// Truncates a number, or what has `to_int`, which must then lie between two bounds.
-pub fn to_integer(value: Value, lowest: i128, highest: i128, target: &str) -> Result<i128> {
-    let number = match read(value)? {
-        Some(number) => number,
+/// The Integers that an argument may be, and the C type whose error Ruby gives for any other value.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    lowest: i128,
+    highest: i128,
+    c_type: CType,
+}
+
+impl Bounds {
+    /// Negative sizes get a message of their own.
+    pub const SIZE: Bounds = Bounds { lowest: i128::MIN, highest: u64::MAX as i128, c_type: CType::LongLong };
+
+    /// The Integers that an integer dtype takes, and then wraps: as in Numo, those of a C `int` or `long`.
+    #[inline]
+    pub fn of(dtype: DType) -> Bounds {
+        let (lowest, highest, c_type) = match (dtype.size(), dtype.is_signed()) {
+            (8, true) => (i64::MIN.into(), i64::MAX.into(), CType::Long),
+            (8, false) => (i64::MIN.into(), u64::MAX.into(), CType::UnsignedLong),
+            (_, true) => (i32::MIN.into(), i32::MAX.into(), CType::Int),
+            (_, false) => (i32::MIN.into(), u32::MAX.into(), CType::UnsignedInt),
+        };
+        Bounds { lowest, highest, c_type }
+    }
+
+    #[inline]
+    fn truncate(self, number: Number) -> Result<i128> {
+        let whole = match number {
+            Number::Integer(whole) => Some(whole),
+            Number::Float(real) | Number::Complex(real, 0.0) if real.is_finite() => Some(real as i128),
+            _ => None,
+        };
+        whole.filter(|whole| (self.lowest..=self.highest).contains(whole)).ok_or_else(|| self.c_type.refusal_of(number))
+    }
+}
+
+/// Truncates a number, or what has `to_int`, which must then lie within the bounds.
+pub fn to_integer(value: Value, bounds: Bounds) -> Result<i128> {
+    match read(value)? {
+        Some(number) => bounds.truncate(number),
         None => match value.check_funcall::<_, _, Integer>("to_int", ()).transpose()? {
-            Some(whole) => return to_integer(whole.as_value(), lowest, highest, target),
-            None => refuse!(Type, "no implicit conversion of {} into {target}", class_name(value)),
+            Some(whole) => to_integer(whole.as_value(), bounds),
+            None => Err(bounds.c_type.refusal(value)),
         },
-    };
-    truncate(number, lowest, highest, target)
-}
-
-#[inline]
-fn truncate(number: Number, lowest: i128, highest: i128, target: &str) -> Result<i128> {
-    let whole = match number {
-        Number::Integer(whole) => whole,
-        _ => match real_part(number, target)? {
-            real if real.is_finite() => real as i128,
-            real => refuse!(Range, "{real} is out of range for {target}"),
-        },
-    };
-    if !(lowest..=highest).contains(&whole) {
-        refuse!(Range, "{whole} is out of range for {target}");
     }
-    Ok(whole)
-}
-
-#[inline]
-fn real_part(number: Number, target: &str) -> Result<f64> {
-    match number.parts() {
-        (re, 0.0) => Ok(re),
-        (re, im) => refuse!(Range, "cannot convert {re}{im:+}i into {target}"),
-    }
-}
-
-/// The Integers that an integer dtype takes, and then wraps: as in Numo, those of a C `int` or `long`.
-#[inline]
-fn accepted(dtype: DType) -> (i128, i128) {
-    let bits = if dtype.size() == 8 { 64 } else { 32 };
-    (-(1 << (bits - 1)), (1 << (bits - u32::from(dtype.is_signed()))) - 1)
 }
 
 #[inline]
 pub fn to_scalar(dtype: DType, number: Number) -> Result<Scalar> {
     if dtype.is_integer() {
-        let (lowest, highest) = accepted(dtype);
-        return Ok(Scalar::integer(dtype, truncate(number, lowest, highest, dtype.name())?));
+        return Ok(Scalar::integer(dtype, Bounds::of(dtype).truncate(number)?));
     }
-    if matches!(number, Number::Complex(..)) && dtype.is_float() {
-        real_part(number, dtype.name())?;
+    if matches!(number, Number::Complex(_, im) if im != 0.0) && dtype.is_float() {
+        return Err(CType::Double.refusal_of(number));
     }
     Ok(Scalar::new(dtype, number))
 }
@@ -102,10 +106,7 @@ pub fn to_element(dtype: DType, value: Value) -> Result<Scalar> {
 fn non_number(dtype: DType, value: Value) -> Result<Scalar> {
     Ok(match dtype {
         DType::Bit => Scalar::integer(dtype, (value.to_bool() && !value.equal(from_size(0))?).into()),
-        _ if dtype.is_integer() => {
-            let (lowest, highest) = accepted(dtype);
-            Scalar::integer(dtype, to_integer(value, lowest, highest, dtype.name())?)
-        }
+        _ if dtype.is_integer() => Scalar::integer(dtype, to_integer(value, Bounds::of(dtype))?),
         _ if value.is_nil() => Scalar::float(dtype, f64::NAN),
         _ => Scalar::float(dtype, coerce_float(value)?),
     })

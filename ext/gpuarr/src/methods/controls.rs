@@ -1,12 +1,12 @@
 //! The engine's switches and counters, and what an array says of where and how it is computed.
 
-use gpuarr_core::Device;
+use gpuarr_core::{DType, Device};
 use gpuarr_graph::{Collection, Engine, Fusion, Mode};
 use magnus::Value;
 use magnus::prelude::*;
 
 use crate::convert::arguments::{self, alone, exactly, narray, with_name};
-use crate::convert::number::to_integer;
+use crate::convert::number::{Bounds, to_integer};
 use crate::methods::instance;
 use crate::ruby::entry::method;
 use crate::ruby::value::{class_of, describe, nil, ruby, yield_value};
@@ -90,7 +90,7 @@ fn define_settings(registry: &Registry) -> Result<()> {
     });
     let seed = method(|_, arguments| {
         let [seed] = exactly(arguments)?;
-        let seed = to_integer(seed, i64::MIN.into(), u64::MAX.into(), "a 64-bit seed")?;
+        let seed = to_integer(seed, Bounds::of(DType::UInt64))?;
         setting(|engine| engine.seed(seed as u64))
     });
     let device_name = method(|_, _| {

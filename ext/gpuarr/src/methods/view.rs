@@ -107,7 +107,9 @@ fn fitted_shape(lengths: &[Value], size: usize) -> Result<Dims> {
     }
     let (mut shape, mut open) = (Dims::new(), None);
     for &length in lengths {
-        if fixnum(length).is_some() {
+        if fixnum(length) == Some(-1) {
+            refuse!(Argument, "a length cannot be -1: write nil for the one that is to be worked out");
+        } else if fixnum(length).is_some() {
             shape.push(arguments::size(length)?);
         } else if !length.is_nil() && !same(length, boolean(true)) {
             refuse!(Argument, "a length is an Integer, true or nil, not {}", class_name(length));
