@@ -33,6 +33,7 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         methods::filling::define,
         methods::index::define,
         methods::instance::define,
+        methods::iteration::define,
         methods::linalg::define,
         methods::memory_view::define,
         methods::join::define,

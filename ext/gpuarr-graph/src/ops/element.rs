@@ -15,6 +15,24 @@ impl Array {
         self.on_host_at(self.layout()?.offset_of(index) as usize)
     }
 
+    /// As [`on_host`](Array::on_host), for the bytes of the element at an offset of the layout.
+    #[inline(always)]
+    pub fn read_on_host<const SIZE: usize>(&self, offset: usize) -> Option<[u8; SIZE]> {
+        self.cell.peek()?.buffer(Device::Cpu)?.with_bytes(offset, SIZE, |bytes| bytes.try_into().ok())
+    }
+
+    /// Writes the element at an offset of the layout, and returns true, if that needs no engine.
+    #[inline(always)]
+    pub fn write_on_host(&self, offset: usize, element: &[u8]) -> bool {
+        if self.cell.claim_on_host()
+            && let Some(buffer) = self.cell.peek().as_ref().and_then(|node| node.buffer(Device::Cpu))
+        {
+            buffer.with_bytes_mut(offset, element.len(), |bytes| bytes.copy_from_slice(element));
+            return true;
+        }
+        false
+    }
+
     #[inline(always)]
     fn on_host_at(&self, offset: usize) -> Option<Scalar> {
         let (node, dtype) = (self.cell.peek()?, self.dtype());

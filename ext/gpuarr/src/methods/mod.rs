@@ -11,6 +11,7 @@ pub mod files;
 pub mod filling;
 pub mod index;
 pub mod instance;
+pub mod iteration;
 pub mod join;
 pub mod linalg;
 pub mod memory_view;

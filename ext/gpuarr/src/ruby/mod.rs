@@ -2,6 +2,7 @@
 //!
 //! Everything in the crate runs under [`entry`] with the GVL held, but for long work and an [`errand`].
 
+pub mod block;
 pub mod conversion;
 pub mod descriptor;
 pub mod entry;

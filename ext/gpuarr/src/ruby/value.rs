@@ -113,7 +113,7 @@ pub fn from_size(size: usize) -> Value {
     from_raw(rb_sys::ULONG2NUM(size as u64))
 }
 
-#[inline]
+#[inline(always)]
 pub fn from_number(number: Number) -> Value {
     from_raw(match number {
         Number::Integer(value) => {
