@@ -21,8 +21,11 @@ const PLACED: usize = usize::MAX;
 
 impl Blocks {
     /// The strongly connected components of the graph in which a column leads to the rows where it is not zero, by
-    /// Tarjan's search. A matrix that already has the form keeps its order.
-    pub fn of<T: Field>(matrix: MatRef<T>) -> Blocks {
+    /// Tarjan's search. A matrix that already has the form keeps its order. `None` if there is only one block.
+    pub fn of<T: Field>(matrix: MatRef<T>) -> Option<Blocks> {
+        if matrix.col_iter().all(|column| column.iter().all(|element| *element != T::zero_impl())) {
+            return None;
+        }
         let n = matrix.nrows();
         let (mut order, mut ranges) = (Vec::with_capacity(n), Vec::new());
         // `heights` gives a column's place in `open`, from 1.
@@ -59,6 +62,6 @@ impl Blocks {
                 path.pop();
             }
         }
-        Blocks { order, ranges }
+        (ranges.len() > 1).then_some(Blocks { order, ranges })
     }
 }

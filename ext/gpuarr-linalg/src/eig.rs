@@ -90,10 +90,10 @@ pub fn complex(
 }
 
 pub fn eig<T: Field>(matrix: MatRef<T>, values: &mut [Complex64], mut vectors: Vectors<T>, par: Par) -> Result<Status> {
-    let (n, Blocks { order, ranges }) = (values.len(), Blocks::of(matrix));
-    if ranges.len() == 1 {
-        return in_blocks(matrix, &ranges, values, vectors, par);
-    }
+    let n = values.len();
+    let Some(Blocks { order, ranges }) = Blocks::of(matrix) else {
+        return in_blocks(matrix, slice::from_ref(&(0..n)), values, vectors, par);
+    };
     let mut sorted = zeros(n, n)?;
     for (number, &source) in order.iter().enumerate() {
         sorted.col_as_slice_mut(number).iter_mut().zip(&order).for_each(|(to, &row)| *to = matrix[(row, source)]);
