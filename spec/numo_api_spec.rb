@@ -2,7 +2,7 @@
 
 # The fixture lists the public names of numo-narray-alt 0.11.2, found by reflection.
 RSpec.describe "Numo's API" do
-  sections = File.read(File.join(__dir__, "fixtures/numo-api.txt")).split("\n\n").drop(1)
+  sections = File.read(File.join(__dir__, "fixtures/conformance/numo-api.txt")).split("\n\n").drop(1)
 
   def constant(path) = path.split("::").reduce(Gpuarr) { |owner, name| owner.const_get(name, false) }
 

@@ -24,7 +24,7 @@ RSpec.describe "A program that adds methods to the array classes" do
   end
 
   it "gets Numo's results after it takes every name that Numo lacks, and includes Enumerable" do
-    numo = File.read("#{__dir__}/fixtures/numo-api.txt").split.map(&:to_sym) + Object.instance_methods
+    numo = File.read("#{__dir__}/fixtures/conformance/numo-api.txt").split.map(&:to_sym) + Object.instance_methods
     added = classes.flat_map(&:public_instance_methods).uniq - numo
     expect(added).to include(:evaluate, :abs2, :softmax)
 

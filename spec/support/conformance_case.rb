@@ -17,8 +17,9 @@ class ConformanceCase
   CORRECTIONS = JSON.load_file(File.join(FOLDER, "corrections.json"), symbolize_names: true).values.reduce(:merge)
 
   def self.by_area
-    Dir.glob("*.jsonl", base: FOLDER).to_h do |file|
-      cases = File.foreach(File.join(FOLDER, file)).map { new(**JSON.parse(_1, symbolize_names: true)) }
+    folder = ENV.fetch("CASES", FOLDER)
+    Dir.glob("*.jsonl", base: folder).to_h do |file|
+      cases = File.foreach(File.join(folder, file)).map { new(**JSON.parse(_1, symbolize_names: true)) }
       [File.basename(file, ".jsonl"), cases]
     end
   end
