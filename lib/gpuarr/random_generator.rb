@@ -4,7 +4,7 @@ module Gpuarr
   # Random numbers from a seed of their own, which nothing else disturbs. Its usual name is +Gpuarr::Random+.
   #
   # Draws are deferred and fuse like any operator. A seed gives the same integers, uniforms and orders on every device,
-  # though not NumPy's. A copy, by +dup+ or Marshal, goes on as the original would.
+  # though not NumPy's. A copy, by +dup+, Marshal or +fork+, goes on as the original would.
   # @example
   #   first, second = Array.new(2) { Gpuarr::Random.new(7) }
   #   first.normal(shape: [2, 3]) == second.normal(shape: [2, 3]) # => true
@@ -37,7 +37,7 @@ module Gpuarr
       array = unfilled(type, Traits::Inexact, shape)
       high ||= array.is_a?(Traits::Complexes) ? Complex(1, 1) : 1
       check_span(type, low, high)
-      below(draw(:uniform, array, low, high), low, high).extract
+      draw(:uniform, array, low, high).extract
     end
 
     # Normally distributed numbers.
@@ -91,20 +91,6 @@ module Gpuarr
 
       raise ArgumentError, "uniform needs two numbers whose difference is finite in #{type}, " \
                            "not #{Native.describe(low)} and #{Native.describe(high)}"
-    end
-
-    # Adding +low+ can round a draw up to +high+. It then becomes +low+, which rounding leaves with half its share.
-    def below(draws, low, high)
-      return draws if low.zero?
-
-      type = draws.class
-      if draws.is_a?(Traits::Complexes)
-        real, imag = %i[real imag].map { |part| below(*[draws, low, high].map(&part)) }
-        return Native.set_imag(type, type.cast(real), imag)
-      end
-      return draws unless low.real < high.real && high.real <= type::MAX
-
-      Gpuarr.where(draws < type.cast(high), draws, type.cast(low))
     end
   end
 end

@@ -48,11 +48,19 @@ module Gpuarr
       # @return [NArray]
       def eye(rows, *more) = (more.empty? ? new(rows, rows) : new(rows, *more)).eye
 
-      # Evenly spaced numbers, both ends included.
+      # Evenly spaced numbers. The first and the last are the ends themselves, and an integer class truncates the rest.
       # @return [NArray]
       # @example
       #   DFloat.linspace(0, 1, 5).to_a # => [0.0, 0.25, 0.5, 0.75, 1.0]
-      def linspace(first, last, count = 100) = new(count).seq(first, __even_step(first, last, count))
+      def linspace(first, last, count = 100)
+        line = new(count)
+        step = __even_step(first, last, count)
+        return line.seq(first, step) unless count > 1 && line.is_a?(Traits::Numbers)
+        return __whole_line(line, first, last) if line.is_a?(Traits::Integers) && __whole?(first) && __whole?(last)
+        return line.store(linspace(first / 2, last / 2, count) * 2) if __too_far_apart?(line, first, last)
+
+        Native.sequence_to(line, first, step, last)
+      end
 
       # Powers of +base+ with evenly spaced exponents, both ends included.
       # @return [NArray]
@@ -60,7 +68,11 @@ module Gpuarr
       #   DFloat.logspace(0, 3, 4, 2).to_a # => [1.0, 2.0, 4.0, 8.0]
       def logspace(first, last, count = nil, base = nil)
         count ||= 50
-        new(count).logseq(first, __even_step(first, last, count), base || 10.0)
+        line = new(count)
+        return line.logseq(first, __even_step(first, last, count), base || 10.0) unless line.is_a?(Traits::Inexact)
+
+        wide = line.is_a?(Traits::Complexes) ? DComplex : DFloat
+        line.store(wide.cast(base || 10.0)**wide.linspace(first, last, count))
       end
 
       private
@@ -72,6 +84,24 @@ module Gpuarr
       end
 
       def __even_step(first, last, count) = count > 1 ? (last - first) / (count - 1.0) : 0
+
+      def __whole?(number) = number.is_a?(Integer) || (number.is_a?(Float) && (number % 1).zero?)
+
+      def __too_far_apart?(line, first, last)
+        line.is_a?(Traits::Floats) && (last - first).abs > self::MAX && first.abs <= self::MAX && last.abs <= self::MAX
+      end
+
+      # Whole steps and their remainders are added apart, so nothing passes through a float.
+      def __whole_line(line, first, last)
+        gaps = line.size - 1
+        step, rest = (last.to_i - first.to_i).divmod(gaps)
+        return line.seq(first.to_i, step) if rest.zero?
+        return Native.sequence_to(line, first, step + rest.fdiv(gaps), last) if rest * gaps > Int64::MAX
+
+        rests = Int64.new(line.size).seq(0, rest)
+        floors = Int64.new(line.size).seq(first.to_i, step) + rests / gaps
+        line.store(first.negative? || last.negative? ? floors + ((floors < 0) & (rests % gaps).ne(0)) : floors)
+      end
     end
 
     # @!method dup

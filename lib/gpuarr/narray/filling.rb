@@ -23,7 +23,8 @@ module Gpuarr
     #     m[0, true].swap!(m[1, true])
     #     m.to_a # => [[3, 4], [1, 2]]
 
-    # Restarts the random numbers. A seed gives the same ones on every device, though not Numo's.
+    # Restarts the random numbers. A seed gives the same ones on every device, though not Numo's. A forked child
+    # has numbers of its own, which follow from the seed and from how many children came before it.
     # @param seed [Integer] by default, an unpredictable one
     # @return [nil]
     def self.srand(seed = ::Random.new_seed & 0xffff_ffff_ffff_ffff) = Native.seed(seed)

@@ -9,8 +9,11 @@ pub enum Statistic {
     /// Of integers it is 64 bits wide, and of `Bit` it is the count, as `Int64`.
     Sum,
     Product,
-    /// Like the next three, it is `DFloat` for integers and `Bit`.
+    /// Like the next four, it is `DFloat` for integers and `Bit`.
     Mean,
+    /// `Mean` at the cost of a sum, with the same bits wherever it is finite. It overflows where the sum does, so it is
+    /// for a caller who reads the result at once.
+    QuickMean,
     /// Divides by one less than the count.
     Variance,
     Deviation,
@@ -40,9 +43,19 @@ fn accumulator(dtype: DType) -> DType {
     }
 }
 
+/// Whether a sum of finite elements of this dtype can overflow the floats that it is taken in.
+fn can_overflow(dtype: DType) -> bool {
+    dtype.range().is_none() && dtype != DType::HFloat
+}
+
+/// A number of the dtype of `model`, of which `make` gives each part. It is told how to take that part of a term.
+fn by_parts<'b>(model: Term<'b>, make: impl Fn(fn(Term<'b>) -> Term<'b>) -> Term<'b>) -> Term<'b> {
+    if model.dtype().is_complex() { make(Term::re).with_imag(make(Term::im)) } else { make(|whole| whole) }
+}
+
 impl Statistic {
     pub fn name(self) -> &'static str {
-        ["sum", "prod", "mean", "var", "stddev", "rms", "min", "max", "ptp", "argmin", "argmax"][self as usize]
+        ["sum", "prod", "mean", "mean", "var", "stddev", "rms", "min", "max", "ptp", "argmin", "argmax"][self as usize]
     }
 
     /// The dtype of the result for an array of `dtype` with `size` elements.
@@ -52,8 +65,8 @@ impl Statistic {
         let is_integral = dtype.range().is_some();
         Ok(match self {
             Sum | Product if is_integral => accumulator(dtype),
-            Mean | Variance | Deviation | Rms if is_integral => DType::DFloat,
-            Sum | Product | Mean => dtype,
+            Mean | QuickMean | Variance | Deviation | Rms if is_integral => DType::DFloat,
+            Sum | Product | Mean | QuickMean => dtype,
             Variance | Deviation | Rms => dtype.real(),
             _ if dtype.is_complex() || (self == Spread && dtype == DType::Bit) => {
                 return Err(Error::Unsupported { op: self.name(), dtype });
@@ -66,7 +79,7 @@ impl Statistic {
     /// Whether it can leave out the elements that a mask rejects.
     pub(crate) fn takes_mask(self) -> bool {
         use Statistic::*;
-        matches!(self, Sum | Product | Mean | Rms | Min | Max | Spread)
+        matches!(self, Sum | Product | Mean | QuickMean | Rms | Min | Max | Spread)
     }
 }
 
@@ -108,9 +121,10 @@ impl Reducer {
         match self.statistic {
             Sum => row.fold(Reduction::Sum, row.value.cast(accumulator(row.value.dtype()))),
             Product => row.fold(Reduction::Product, row.value.cast(accumulator(row.value.dtype()))),
-            Mean => {
+            Mean if can_overflow(terms[0].dtype()) => row.mean(row_len),
+            Mean | QuickMean => {
                 let (sum, count) = (row.fold(Reduction::Sum, row.inexact()), row.count(row_len));
-                if sum.dtype().is_complex() { (sum.re() / count).with_imag(sum.im() / count) } else { sum / count }
+                by_parts(sum, |part| part(sum) / count)
             }
             Variance => row.variance(row_len),
             Deviation => row.variance(row_len).unary(Op::Sqrt),
@@ -163,6 +177,21 @@ impl<'b> Row<'b> {
     fn count(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {
         let dtype = self.inexact().dtype().real();
         self.keep.map_or_else(|| row_len(dtype), |keep| keep.cast(DType::Int64).reduce(Reduction::Sum).cast(dtype))
+    }
+
+    /// The same pass also sums the elements scaled down, which stands in only for a sum that overflowed, since scaling
+    /// costs tiny elements their digits.
+    fn mean(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {
+        let len = row_len(self.value.dtype().real());
+        // A power of two below 1 / len, so that scaling is exact.
+        let scale = len.unary(Op::Mantissa) / len;
+        let sum = self.fold(Reduction::Sum, self.value);
+        let scaled_sum = self.fold(Reduction::Sum, by_parts(self.value, |part| part(self.value) * scale));
+        let count = self.count(|_| len);
+        by_parts(sum, |part| {
+            let fits = part(sum).unary(Op::IsFinite);
+            fits.select(part(sum), part(scaled_sum)) / fits.select(count, count * scale)
+        })
     }
 
     fn variance(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {

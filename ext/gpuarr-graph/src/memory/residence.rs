@@ -238,6 +238,7 @@ impl Engine {
     /// CUDA does not survive `fork`, so this gives everything on the GPU a host copy, kept until it is written.
     /// When the mode is CUDA it does not: the child could not compute anyway.
     pub fn before_fork(&mut self) -> Result<()> {
+        self.random.count_fork();
         self.gpu_only().iter().try_for_each(|node| {
             self.make_resident(node, Device::Cpu)?;
             node.stored_mut().on_gpu().was_fetched.set(false);
@@ -248,6 +249,7 @@ impl Engine {
     /// Called in the child, after the CUDA back end has been told.
     pub fn after_fork(&mut self) {
         self.host.after_fork();
+        self.random = self.random.of_child();
         self.placement.lose_gpu();
         for node in self.on_gpu.survivors(stays_listed) {
             if node.is_on(Device::Cpu) {

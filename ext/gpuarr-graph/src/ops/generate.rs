@@ -1,7 +1,7 @@
 //! Arrays made from scalars alone. They take no memory until they are needed by themselves.
 
 use gpuarr_core::layout::checked_size;
-use gpuarr_core::{DType, Number, Result, Scalar, Term};
+use gpuarr_core::{DType, Number, Op, Result, Scalar, Term};
 use smallvec::smallvec;
 
 use crate::engine::Engine;
@@ -19,6 +19,27 @@ fn arithmetic_sequence<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
         start + step * count
     };
     value.cast(dtype)
+}
+
+/// The terms of [`arithmetic_sequence`], then the last position and the value there.
+fn sequence_with_end<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
+    terms[0].binary(Op::Equal, terms[3]).select(terms[4], arithmetic_sequence(terms, dtype))
+}
+
+/// The start and the step of a sequence of `dtype`, in the dtype that it is computed in.
+fn sequence_terms(dtype: DType, start: Number, step: Number) -> [Scalar; 2] {
+    let is_whole = |number| match number {
+        Number::Float(value) => value.fract() == 0.0 && value.abs() < i64::MAX as f64,
+        other => matches!(other, Number::Integer(_)),
+    };
+    let is_integral = dtype.range().is_some();
+    let wide = match dtype {
+        _ if is_integral && is_whole(start) && is_whole(step) => DType::Int64,
+        _ if dtype.is_complex() => DType::DComplex,
+        _ => DType::DFloat,
+    };
+    [start, step]
+        .map(|number| Scalar::new(if is_integral || dtype.is_half() { wide } else { dtype }, number).cast(wide))
 }
 
 impl Engine {
@@ -42,22 +63,29 @@ impl Engine {
         Ok(self.placed_array(placed, dtype, shape, buffer))
     }
 
-    /// `start + step * position` in row-major order. It is exact, and wraps, for integers throughout; otherwise it is
-    /// computed in double precision, from a start and step that are first rounded to `dtype` if that is inexact.
+    /// `start + step * position` in row-major order. It is exact, and wraps, for whole numbers in an integer dtype;
+    /// otherwise it is computed in double precision, from a start and step that single floats first round.
     pub fn sequence(&mut self, dtype: DType, shape: &[usize], start: Number, step: Number) -> Result<Array> {
-        let is_integral = dtype.range().is_some();
-        let wide = match (start, step) {
-            (Number::Integer(_), Number::Integer(_)) if is_integral => DType::Int64,
-            _ if dtype.is_complex() => DType::DComplex,
-            _ => DType::DFloat,
-        };
-        let scalar = |number| Scalar::new(if is_integral { wide } else { dtype.computed() }, number).cast(wide);
-        let (start, step) = (scalar(start), scalar(step));
+        let [start, step] = sequence_terms(dtype, start, step);
         if let Some(small) = self.sequence_small(dtype, shape, start, step) {
             return Ok(small);
         }
         let operands = smallvec![Operand::Position, Operand::Scalar(start), Operand::Scalar(step)];
         self.record_array(Draft::new(Recipe::Formula(arithmetic_sequence), dtype, shape, operands, 2).exact())
+    }
+
+    /// A [`sequence`](Engine::sequence) whose last element is `end`, however the steps were rounded.
+    pub fn sequence_to(&mut self, dtype: DType, shape: &[usize], [start, step, end]: [Number; 3]) -> Result<Array> {
+        let (terms, last) = (sequence_terms(dtype, start, step), checked_size(shape)?.saturating_sub(1));
+        let [from, by] = terms.map(|term| term.number().parts());
+        let reached = Number::Complex(from.0 + by.0 * last as f64, from.1 + by.1 * last as f64);
+        let end = Scalar::new(dtype, end);
+        if !dtype.is_integer() && Scalar::new(dtype, reached) == end {
+            return self.sequence(dtype, shape, start, step);
+        }
+        let scalars = terms.into_iter().chain([Scalar::integer(DType::Int64, last as i128), end]);
+        let operands = std::iter::once(Operand::Position).chain(scalars.map(Operand::Scalar)).collect();
+        self.record_array(Draft::new(Recipe::Formula(sequence_with_end), dtype, shape, operands, 3).exact())
     }
 
     /// `step` times each element's index along one axis of `shape`, with length 1 on the others.

@@ -18,18 +18,31 @@ const COUNTERS_PER_ELEMENT: u64 = 2;
 pub struct Stream {
     key: u64,
     counter: u64,
+    /// How many processes have been forked since it was seeded.
+    forks: u64,
+}
+
+/// SplitMix64's output for a state.
+fn mix(bits: u64) -> u64 {
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    bits ^ bits >> 31
 }
 
 impl Stream {
     /// Philox2x32 has a 32-bit key, so the rest of the seed chooses where in its sequence to start.
     pub fn new(seed: u64) -> Stream {
-        let mix = |bits: u64| {
-            let bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-            let bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-            bits ^ bits >> 31
-        };
         let counter = mix(seed.wrapping_add(0x9E37_79B9_7F4A_7C15));
-        Stream { key: mix(counter), counter }
+        Stream { key: mix(counter), counter, forks: 0 }
+    }
+
+    pub(crate) fn count_fork(&mut self) {
+        self.forks += 1;
+    }
+
+    /// The stream of the child that was counted last. The whole key stands for the seed.
+    pub(crate) fn of_child(self) -> Stream {
+        Stream::new(self.key ^ mix(self.forks))
     }
 
     /// The position that drawing this many elements leads to.
@@ -38,7 +51,7 @@ impl Stream {
     }
 }
 
-/// The terms of a draw: the position, the stream, and two parameters.
+/// The terms of a draw: the position, the stream, and the distribution's parameters.
 struct Draw<'t, 'b>(&'t [Term<'b>]);
 
 impl<'b> Draw<'_, 'b> {
@@ -68,9 +81,33 @@ fn fraction(word: Term, dtype: DType) -> Term {
     (word >> f64::from(64 - bits)).cast(through).cast(dtype.computed()) * 0.5f64.powi(bits)
 }
 
-fn uniform_float<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
+/// For the bounds 0 and 1, where no fraction is rounded.
+fn uniform_fraction<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     let draw = Draw(terms);
     draw.spread(dtype, |part| fraction(draw.word(part), dtype.real()))
+}
+
+/// A draw that rounds to the bound `high` becomes `low`, which rounding leaves with half its share. The parameters are
+/// those of [`interval`].
+fn uniform_float<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
+    let (draw, real) = (Draw(terms), dtype.real());
+    let part = |number, of: fn(Term<'b>) -> Term<'b>| {
+        let [low, span, stretch, high] = [3, 4, 5, 6].map(|at| of(terms[at]));
+        let value = ((low + span * fraction(draw.word(number), real)) * stretch).cast(real);
+        let direction = span.constant(1.0).binary(Op::CopySign, span);
+        let reaches = (value.cast(span.dtype()) * direction).binary(Op::GreaterOrEqual, high * direction);
+        reaches.select((low * stretch).cast(real), value)
+    };
+    if dtype.is_complex() { part(0, Term::re).with_imag(part(1, Term::im)) } else { part(0, |whole| whole) }
+}
+
+/// `low` and the span, both divided by the stretch that follows so that the span is finite; then `high` as `dtype` has
+/// it, or NaN if `dtype` has no such number.
+fn interval(dtype: DType, low: f64, high: f64) -> [f64; 4] {
+    let rounded = |dtype, value| Scalar::float(dtype, value).number().parts().0;
+    let stretch = if rounded(dtype.computed(), high - low).is_finite() { 1.0 } else { 2.0 };
+    let limit = Some(rounded(dtype, high)).filter(|limit| limit.is_finite());
+    [low / stretch, high / stretch - low / stretch, stretch, limit.unwrap_or(f64::NAN)]
 }
 
 /// Scales a 64-bit fraction by the span, or a 128-bit one where the span is wide enough for the bias to show.
@@ -118,15 +155,18 @@ impl Engine {
     /// Uniform draws from `low` up to but not including `high`; each part of a complex number has its own interval.
     /// For an integer dtype the caller has checked that `low < high`.
     pub fn uniform(&mut self, dtype: DType, shape: &[usize], low: Number, high: Number) -> Result<Array> {
-        let (formula, parameters): (Formula, _) = if dtype.range().is_some() {
+        if dtype.range().is_some() {
             let (low, high) = (low.truncate(dtype), high.truncate(dtype));
-            (uniform_integer, [low, high.wrapping_sub(low)].map(|value| Scalar::integer(DType::UInt64, value)))
-        } else {
-            let (from, to) = (low.parts(), high.parts());
-            let span = Number::Complex(to.0 - from.0, to.1 - from.1);
-            (uniform_float, [low, span].map(|value| Scalar::new(dtype.computed(), value)))
-        };
-        self.draw(formula, dtype, shape, parameters, true)
+            let parameters = [low, high.wrapping_sub(low)].map(|value| Scalar::integer(DType::UInt64, value));
+            return self.draw(uniform_integer, dtype, shape, &parameters, true);
+        }
+        let (from, to) = (low.parts(), high.parts());
+        let scalar = |(re, im)| Scalar::new(dtype.computed(), Number::Complex(re, im));
+        if from == (0.0, 0.0) && to == (1.0, f64::from(dtype.is_complex())) {
+            return self.draw(uniform_fraction, dtype, shape, &[from, to].map(scalar), true);
+        }
+        let (re, im) = (interval(dtype.real(), from.0, to.0), interval(dtype.real(), from.1, to.1));
+        self.draw(uniform_float, dtype, shape, &[0, 1, 2, 3].map(|at| scalar((re[at], im[at]))), true)
     }
 
     /// Normal draws; each part of a complex number has the deviation `sigma`.
@@ -135,7 +175,7 @@ impl Engine {
             return Err(Error::Unsupported { op: "rand_norm", dtype });
         }
         let parameters = [mean, Number::Complex(sigma, sigma)].map(|value| Scalar::new(dtype.computed(), value));
-        self.draw(normal, dtype, shape, parameters, false)
+        self.draw(normal, dtype, shape, &parameters, false)
     }
 
     fn draw(
@@ -143,13 +183,13 @@ impl Engine {
         formula: Formula,
         dtype: DType,
         shape: &[usize],
-        parameters: [Scalar; 2],
+        parameters: &[Scalar],
         is_exact: bool,
     ) -> Result<Array> {
-        let Stream { key, counter } = self.random;
+        let Stream { key, counter, .. } = self.random;
         let mut operands: crate::ir::node::Operands = smallvec![Operand::Position];
         let stream = [counter, key].map(|word| Scalar::of(DType::UInt64, word));
-        operands.extend(stream.into_iter().chain(parameters).map(Operand::Scalar));
+        operands.extend(stream.into_iter().chain(parameters.iter().copied()).map(Operand::Scalar));
         let cost =
             Op::Philox.cost(dtype) + if is_exact { 4 } else { 8 + Op::Radius.cost(dtype) + Op::CosOfTurns.cost(dtype) };
         let draft = Draft { is_exact, ..Draft::new(Recipe::Formula(formula), dtype, shape, operands, cost) };

@@ -36,6 +36,14 @@ fn sequence(_: Value, arguments: &[Value]) -> Result<Value> {
         .map(|()| target.value())
 }
 
+/// A sequence, with its last element as one more argument.
+fn sequence_to(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [leading @ .., end] = exactly::<4>(arguments)?;
+    let (target, start, step) = parameters(&leading)?;
+    let numbers = [start, step, parameter(target.array().dtype(), end)?];
+    generate(&target.array(), |engine, dtype, shape| engine.sequence_to(dtype, shape, numbers)).map(|()| target.value())
+}
+
 /// A generator adds its seed, and how many elements it has drawn, to the arguments of a draw.
 fn split_stream(arguments: &[Value]) -> Result<(&[Value], Option<Stream>)> {
     Ok(match *arguments {
@@ -70,5 +78,10 @@ fn normal(_: Value, arguments: &[Value]) -> Result<Value> {
 }
 
 pub fn define(registry: &Registry) -> Result<()> {
-    registry.primitives([("sequence", method(sequence)), ("uniform", method(uniform)), ("normal", method(normal))])
+    registry.primitives([
+        ("sequence", method(sequence)),
+        ("sequence_to", method(sequence_to)),
+        ("uniform", method(uniform)),
+        ("normal", method(normal)),
+    ])
 }

@@ -64,18 +64,26 @@ pub fn to_number(scalar: Scalar) -> Value {
     from_number(scalar.number())
 }
 
+/// A statistic as a Ruby number. A mean pays for guarding against overflow only if it is not finite without.
+#[inline]
+fn read(statistic: Statistic, compute: impl Fn(Statistic) -> Result<Scalar>) -> Result<Value> {
+    let is_finite = |value: Scalar| <[f64; 2]>::from(value.number().parts()).into_iter().all(f64::is_finite);
+    let quick = (statistic == Statistic::Mean).then(|| compute(Statistic::QuickMean)).transpose()?;
+    quick.filter(|&mean| is_finite(mean)).map_or_else(|| compute(statistic), Ok).map(to_number)
+}
+
 #[inline(never)]
 fn reduce(statistic: Statistic, arguments: &[Value]) -> Result<Value> {
     let [source, options @ ..] = exactly::<5>(arguments)?;
     if let Some(selection) = NArray::of(source).filter(|source| source.is_selection()).and_then(NArray::selection)
         && let Options { is_scalar: true, nan, .. } = Options::new(options, 1, 0)?
     {
-        return with_engine(|engine| engine.reduce_selection(statistic, &selection, nan)).map(to_number);
+        return read(statistic, |statistic| with_engine(|engine| engine.reduce_selection(statistic, &selection, nan)));
     }
     let (source, Options { axes, keepdims, nan, is_scalar }) = along_axes(statistic.name(), arguments)?;
     let array = source.array();
     match is_scalar {
-        true => with_engine(|engine| engine.reduce_all(statistic, &array, nan)).map(to_number),
+        true => read(statistic, |statistic| with_engine(|engine| engine.reduce_all(statistic, &array, nan))),
         false => with_engine(|engine| engine.reduce(statistic, &array, axes, keepdims, nan)).map(wrap),
     }
 }

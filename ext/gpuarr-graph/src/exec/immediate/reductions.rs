@@ -34,7 +34,10 @@ fn reduce_row(
         Sum => reduce(Reduction::Sum),
         Product => reduce(Reduction::Product),
         _ if !dtype.is_float() => None,
-        Mean => Some(Scalar::float(dtype, over(reduce(Reduction::Sum)?, len))),
+        Mean | QuickMean => {
+            let mean = over(reduce(Reduction::Sum)?, len);
+            (mean.is_finite() || statistic == QuickMean).then(|| Scalar::float(dtype, mean))
+        }
         Variance | Deviation => {
             let variance = over(reduce(Reduction::Deviations { skip_nan: false })?, len - 1);
             Some(Scalar::float(dtype, if statistic == Variance { variance } else { variance.sqrt() }))
