@@ -9,6 +9,14 @@ inline SFloat widen(HFloat half) {
 
 inline SFloat widen(BFloat half) { return __uint_as_float(UInt32(half.bits) << 16); }
 
+// Keeps 13 significant bits, and sets the last if any later one was set. The result rounds to the same half float as the
+// argument, even by way of a single float.
+inline DFloat round_to_odd(DFloat a) {
+    constexpr UInt64 DROPPED = (1ull << 40) - 1;
+    const UInt64 bits = __double_as_longlong(a);
+    return __longlong_as_double((bits | ((bits & DROPPED) + DROPPED)) & ~DROPPED);
+}
+
 inline HFloat to_HFloat(SFloat wide) {
     HFloat half;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(wide));

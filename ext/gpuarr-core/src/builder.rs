@@ -5,6 +5,7 @@ use std::ops;
 
 use smallvec::SmallVec;
 
+use crate::formula::real;
 use crate::{DType, Op, Program, Reduction, Scalar, Step, StepKind, Value};
 
 #[derive(Default)]
@@ -170,7 +171,9 @@ impl<'b> Term<'b> {
             re.with_imag(if from.is_complex() { self.im().cast(dtype.real()) } else { re.constant(0.0) })
         } else if from.is_complex() {
             if dtype == DType::Bit { self.binary(Op::NotEqual, 0.0) } else { self.re().cast(dtype) }
-        } else if (from.is_half() || dtype.is_half()) && from != DType::SFloat && dtype != DType::SFloat {
+        } else if dtype.is_half() && from != DType::SFloat {
+            real::before_half(self, dtype).cast(dtype)
+        } else if from.is_half() && dtype != DType::SFloat {
             self.cast(DType::SFloat).cast(dtype)
         } else {
             self.builder.share(StepKind::Cast(self.value), dtype)

@@ -40,6 +40,8 @@ pub enum Family {
     Words,
     /// `SFloat` and `DFloat`. Half floats are widened before any op.
     Floats,
+    /// `DFloat` alone.
+    Doubles,
     /// Integers and floats.
     Reals,
     Complexes,
@@ -58,6 +60,7 @@ impl Family {
             Family::Integers => Family::Signed.contains(dtype) || Family::Unsigned.contains(dtype),
             Family::Words => matches!(dtype, UInt64),
             Family::Floats => matches!(dtype, SFloat | DFloat),
+            Family::Doubles => matches!(dtype, DFloat),
             Family::Reals => Family::Integers.contains(dtype) || Family::Floats.contains(dtype),
             Family::Complexes => matches!(dtype, SComplex | DComplex),
             Family::Numbers => Family::Reals.contains(dtype) || Family::Complexes.contains(dtype),
@@ -75,6 +78,7 @@ macro_rules! with_dtype {
     (Signed, $($rest:tt)*) => { $crate::with_dtype!([Int8 i8, Int16 i16, Int32 i32, Int64 i64], $($rest)*) };
     (Unsigned, $($rest:tt)*) => { $crate::with_dtype!([UInt8 u8, UInt16 u16, UInt32 u32, UInt64 u64], $($rest)*) };
     (Floats, $($rest:tt)*) => { $crate::with_dtype!([SFloat f32, DFloat f64], $($rest)*) };
+    (Doubles, $($rest:tt)*) => { $crate::with_dtype!([DFloat f64], $($rest)*) };
     (Complexes, $($rest:tt)*) => {
         $crate::with_dtype!(
             [SComplex $crate::num_complex::Complex32, DComplex $crate::num_complex::Complex64], $($rest)*
@@ -158,6 +162,22 @@ impl DType {
             _ if self.is_signed() => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
             _ if self.is_integer() => Some((0, (1 << bits) - 1)),
             _ => None,
+        }
+    }
+
+    /// Whether every value of `other` is one of this type.
+    #[inline]
+    pub fn holds(self, other: DType) -> bool {
+        let digits = match self.real() {
+            DType::BFloat => 8,
+            DType::HFloat => 11,
+            DType::SFloat => 24,
+            _ => 53,
+        };
+        match (self.range(), other.range()) {
+            (Some(own), Some(others)) => own.0 <= others.0 && others.1 <= own.1,
+            (None, Some((_, highest))) => highest <= 1 << digits,
+            _ => self.promote(other) == self,
         }
     }
 

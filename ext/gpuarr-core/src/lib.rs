@@ -26,5 +26,5 @@ pub use layout::{Dims, Layout, dims};
 pub use op::Op;
 pub use plan::Plan;
 pub use program::{Program, Reduction, Step, StepKind, Value};
-pub use scalar::{Number, Scalar};
+pub use scalar::{Number, Scalar, round_to_odd};
 pub use {half, num_complex};

@@ -45,6 +45,27 @@ impl Number {
             other => other.parts().0 as f32,
         }
     }
+
+    /// A single float that rounds to the same half float as the number itself.
+    fn before_half(self) -> f32 {
+        round_to_odd(match self {
+            Number::Integer(value) => {
+                let excess = (value.unsigned_abs() | 1).ilog2().saturating_sub(f64::MANTISSA_DIGITS - 1);
+                let dropped = (1 << excess) - 1;
+                ((value | ((value & dropped) + dropped)) & !dropped) as f64
+            }
+            other => other.parts().0,
+        }) as f32
+    }
+}
+
+/// Keeps 13 significant bits, and sets the last if any later one was set. With two bits more than either half float
+/// has, the result rounds to the half float that `value` would. A single float holds it, unless that is 0 or infinite.
+#[inline]
+pub fn round_to_odd(value: f64) -> f64 {
+    const DROPPED: u64 = (1 << 40) - 1;
+    let bits = value.to_bits();
+    f64::from_bits((bits | ((bits & DROPPED) + DROPPED)) & !DROPPED)
 }
 
 /// One element. Equality and hashing are by bits.
@@ -61,8 +82,8 @@ impl Scalar {
     pub fn new(dtype: DType, number: Number) -> Scalar {
         match dtype {
             DType::Bit => Scalar::of(dtype, u8::from(number.parts() != (0.0, 0.0))),
-            DType::HFloat => Scalar::of(dtype, f16::from_f32(number.single())),
-            DType::BFloat => Scalar::of(dtype, bf16::from_f32(number.single())),
+            DType::HFloat => Scalar::of(dtype, f16::from_f32(number.before_half())),
+            DType::BFloat => Scalar::of(dtype, bf16::from_f32(number.before_half())),
             DType::SFloat => Scalar::of(dtype, number.single()),
             DType::DFloat => Scalar::of(dtype, number.parts().0),
             DType::SComplex => Scalar::of(dtype, [number.single(), number.parts().1 as f32]),

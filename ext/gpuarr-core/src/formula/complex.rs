@@ -42,12 +42,18 @@ pub fn multiply<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
 }
 
 /// Smith's method: dividing through by the larger part of `b` keeps its square from overflowing.
+///
+/// Its two sums could still overflow, or lose digits among the subnormals, so both numbers are first scaled by one power
+/// of two. Halving rounds a subnormal, but only beside a number so large that the quotient is out of range anyway.
 pub fn divide<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
-    let wide = b.re().unary(Abs).binary(GreaterOrEqual, b.im().unary(Abs));
+    let sizes = [b.re(), b.im()].map(|part| part.unary(Abs));
+    let wide = sizes[0].binary(GreaterOrEqual, sizes[1]);
+    let size = a.re().unary(Abs) + a.im().unary(Abs) + (sizes[0] + sizes[1]);
+    let factor = size.binary(Less, 2f64.powi(64)).select(size.constant(2f64.powi(60)), size.constant(0.5));
     let (large, small) = (wide.select(b.re(), b.im()), wide.select(b.im(), b.re()));
-    let (along, across) = (wide.select(a.re(), a.im()), wide.select(a.im(), a.re()));
+    let (along, across) = (wide.select(a.re(), a.im()) * factor, wide.select(a.im(), a.re()) * factor);
     let ratio = small / large;
-    let scale = large + small * ratio;
+    let scale = large * factor + small * factor * ratio;
     let turned = along * ratio;
     ((along + across * ratio) / scale).with_imag(wide.select(across - turned, turned - across) / scale)
 }

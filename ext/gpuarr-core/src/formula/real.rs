@@ -29,6 +29,21 @@ pub fn integer_power(a: Term, exponent: i32) -> Term {
     if exponent < 0 { reciprocal(product) } else { product }.cast(a.dtype())
 }
 
+/// `a` as a single float that rounds to the same number of the dtype `half` as `a` itself.
+pub fn before_half(a: Term, half: DType) -> Term {
+    // An integer that a single float rounds is far beyond the largest `HFloat`.
+    if DType::SFloat.holds(a.dtype()) || (a.dtype().is_integer() && half == DType::HFloat) {
+        return a.cast(DType::SFloat);
+    }
+    let mut double = a.cast(DType::DFloat);
+    if !DType::DFloat.holds(a.dtype()) {
+        // The 11 bits that a double may lack are rounded to odd too.
+        let odd = (a | ((a & 2047.0) + 2047.0)) & !a.constant(2047.0);
+        double = double.unary(Abs).binary(Less, 2f64.powi(53)).select(double, odd.cast(DType::DFloat));
+    }
+    double.unary(RoundToOdd).cast(DType::SFloat)
+}
+
 pub fn sign(a: Term) -> Term {
     let zero_or_nan = a.binary(Equal, 0.0).select(a.constant(0.0), a);
     a.binary(Greater, 0.0).select(a.constant(1.0), a.binary(Less, 0.0).select(a.constant(-1.0), zero_or_nan))
@@ -53,7 +68,8 @@ pub fn nearly_equal<'b>(a: Term<'b>, b: Term<'b>) -> Term<'b> {
         DType::DFloat => f64::EPSILON,
         _ => return a.binary(Equal, b),
     };
-    (a - b).unary(Abs).binary(LessOrEqual, (a.unary(Abs) + b.unary(Abs)) * (2.0 * epsilon))
+    // The sum itself may overflow.
+    (a - b).unary(Abs).binary(LessOrEqual, a.unary(Abs) * (2.0 * epsilon) + b.unary(Abs) * (2.0 * epsilon))
 }
 
 pub fn is_infinite(a: Term) -> Term {

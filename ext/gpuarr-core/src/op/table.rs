@@ -174,6 +174,9 @@ macro_rules! op_table {
             /// The second result of C's `frexp`, as a float; 0 for an infinity or NaN.
             Exponent "frexp" (a) -> Same, 8 { Floats: tile(math::exponent), "frexp_exponent(a)"; } []
 
+            /// Readies a number for a cast to a half float: see [`round_to_odd`](crate::round_to_odd).
+            RoundToOdd "cast" (a) -> Same, 1 { Doubles: each($crate::round_to_odd(a)), "round_to_odd(a)"; } []
+
             /// Philox2x32-10 of the counter `a` (low word first) under the low 32 bits of the key `b`.
             Philox "rand" (a, b) -> Same, 32 { Words: each(random::philox(a, b)), "philox(a, b)"; } []
             /// The square root of `-2 * log(a)`, for `a` from 2^-60 to 1. `Log` and `Sqrt` check for others.

@@ -146,6 +146,12 @@ pub fn float(op: Op, a: f64, b: f64) -> f64 {
         Op::Ldexp => libm::ldexp(a, b as i32),
         Op::Mantissa => libm::frexp(a).0,
         Op::Exponent => libm::frexp(a).1.into(),
+        Op::RoundToOdd if a.is_finite() => {
+            let unit = libm::ldexp(1.0, libm::frexp(a).1.max(f64::MIN_EXP) - 13);
+            let (units, whole) = (a / unit, (a / unit).trunc());
+            unit * if units != whole && whole % 2.0 == 0.0 { whole + a.signum() } else { whole }
+        }
+        Op::RoundToOdd => a,
         Op::Power => a.powf(b),
         Op::Cbrt => libm::cbrt(a),
         Op::Exp => a.exp(),

@@ -7,6 +7,7 @@ pub fn header(kind: StepKind, argument: DType, dtype: DType) -> Option<&'static 
     match kind {
         StepKind::Apply(Op::Philox | Op::Radius | Op::CosOfTurns, _) => Some("random.cuh"),
         StepKind::Apply(Op::Ldexp | Op::Mantissa | Op::Exponent, _) => Some("float.cuh"),
+        StepKind::Apply(Op::RoundToOdd, _) => Some("half.cuh"),
         StepKind::Apply(..) if dtype.is_integer() => Some("integer.cuh"),
         StepKind::Cast(_) if argument.is_half() || dtype.is_half() => Some("half.cuh"),
         StepKind::Cast(_) if argument.is_float() && dtype.is_integer() => Some("float.cuh"),
