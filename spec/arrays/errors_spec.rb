@@ -25,8 +25,6 @@ RSpec.describe Gpuarr::NArray, "given bad input" do
     "an Integer that does not fit" => [->(a) { a + 2**40 }, RangeError, /1099511627776 too big.*int/],
     "complex elements" => [->(a) { a.store(a * 1i) }, Gpuarr::NArray::CastError, /DComplex.*Int32/],
     "bounds that cross" => [->(a) { a.inplace.clip(4, 1) }, Gpuarr::NArray::OperationError, /4.*1/],
-    "bounds that cross as they wrap" =>
-      [->(a) { Gpuarr::UInt8.cast(a).clip(-1, 4) }, Gpuarr::NArray::OperationError, /-1.*4.*UInt8/],
     "too few bytes" => [->(a) { a.store_binary("abc") }, ArgumentError, /24.*3/],
     "a shape that overflows" => [->(a) { a.class.new(2**40, 2**40) }, RangeError, /1099511627776/],
     "too many axes" => [->(a) { a.class.new([1] * 63) }, ArgumentError, /63.*62/],

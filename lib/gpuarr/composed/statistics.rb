@@ -54,8 +54,11 @@ module Gpuarr
       data = __cov_variables(others)
       counts = fweights && data.__observation_counts(fweights)
       trust = aweights && data.__observation_weights(:aweights, aweights)
-      weights = [counts, trust].compact.reduce(:*)
-      data.__cov_scatter(weights) / data.__cov_freedom(weights, trust, ddof)
+      weights = [counts&.__widened, trust&.__widened].compact.reduce(:*)
+      result = data.__widened.__cov_scatter(weights) / data.__cov_freedom(weights, trust, ddof)
+      return result unless data.__half? && result.is_a?(NArray)
+
+      [counts, trust].compact.reduce(data.class) { |type, given| type.upcast(given.class) }.cast(result)
     end
 
     protected
@@ -69,8 +72,12 @@ module Gpuarr
 
       # Integers become floats first: the gap between two of them may not fit their class.
       low = __along(-1, below) * 1.0
-      fraction.zero? ? low : low + ((__along(-1, below + 1) - low) * fraction)
+      fraction.zero? ? low : __between(low, __along(-1, below + 1), fraction)
     end
+
+    def __half? = is_a?(HFloat) || is_a?(BFloat)
+
+    def __widened = __half? ? SFloat.cast(self) : self
 
     def __observation_counts(counts)
       counts = __observation_weights(:fweights, counts)
@@ -89,9 +96,13 @@ module Gpuarr
     end
 
     def __cov_scatter(weights)
-      centre = weights ? mulsum(weights, axis: -1, keepdims: true) / weights.sum : mean(axis: -1, keepdims: true)
-      deviations = self - centre
+      # A large mean is rounded by more than the deviations can ignore. The second turn takes that error out.
+      deviations = __less_mean(weights).__less_mean(weights)
       deviations.dot((weights ? deviations * weights : deviations).transpose.conj)
+    end
+
+    def __less_mean(weights)
+      self - (weights ? mulsum(weights, axis: -1, keepdims: true) / weights.sum : mean(axis: -1, keepdims: true))
     end
 
     def __cov_freedom(weights, trust, ddof)
@@ -109,7 +120,19 @@ module Gpuarr
     def __quantile_of_ragged(share)
       rank = DFloat.maximum(isnan.count_false(axis: -1, keepdims: true) - 1, 0) * share
       low, high = [rank.floor, rank.ceil].map { |offsets| __pick_from_lanes(offsets) }
-      (low + ((high - low) * self.class.cast(rank - rank.floor))).__along(-1, 0)
+      __between(low, high, low.__widened.class.cast(rank - rank.floor)).__along(-1, 0)
+    end
+
+    # Where the gap overflows, or an end is infinite, the ends are weighted apart.
+    def __between(low, high, share)
+      return low.class.cast(__between(low.__widened, high.__widened, share)) if low.is_a?(NArray) && low.__half?
+
+      gap = high - low
+      along = low + (gap * share)
+      return along unless is_a?(Traits::Floats)
+      return gap.finite? ? along : (low * (1 - share)) + (high * share) if gap.is_a?(Float)
+
+      Gpuarr.where(gap.isfinite, along, Gpuarr.where(low.eq(high), low, (low * (1 - share)) + (high * share)))
     end
 
     def __pick_from_lanes(offsets)
@@ -122,7 +145,9 @@ module Gpuarr
       raise ShapeError, "cov takes vectors or matrices, not shape #{deep.shape}" if deep
 
       data = others ? NArray.vstack(tables) : tables.first
-      data.__integers? ? DFloat.cast(data) : data
+      return data.__integers? ? DFloat.cast(data) : data unless ExactValues.long?(data)
+
+      ExactValues.difference(data, data.mean(axis: -1, keepdims: true))
     end
   end
 end

@@ -38,22 +38,44 @@ module Gpuarr
         def even_edges(values, count, range)
           whole_number("the number of bins", count, 1..)
           low, high = limits(values, range)
-          edges = DFloat.new(count + 1).seq(low, (high - low) / count).tap { _1[-1] = high }
-          edges = float_type(type_of(values)).cast(edges)
+          edges = whole_edges(values, count, low, high) || float_edges(values, count, low.to_f, high.to_f)
           return edges if (edges[1..] > edges[0..-2]).all?
 
           raise ArgumentError, "histogram cannot make #{count} bins of #{edges.class} between #{low} and #{high}"
         end
 
+        def float_edges(values, count, low, high)
+          margin = low < high ? 0 : 0.5
+          float_type(type_of(values)).cast(DFloat.linspace(low - margin, high + margin, count + 1))
+        end
+
+        # Where doubles would round the limits, each edge is the first integer of its bin.
+        def whole_edges(values, count, *limits)
+          return unless ExactValues.long?(values) && limits.any? { _1.abs > ExactValues::DENSE }
+
+          type = type_of(values)
+          return unless limits.all? { _1 == _1.to_i && _1.between?(type::MIN, type::MAX) }
+
+          low, high = limits.map(&:to_i)
+          low, high = [low - count / 2, low + (count + 1) / 2].map { _1.clamp(type::MIN, type::MAX) } if low == high
+          high - type.cast(UInt64.linspace(high - low, 0, count + 1))
+        end
+
         def limits(values, range)
           ends = range.is_a?(Range) ? [range.begin, range.end] : range
-          ends ||= values.empty? ? [0, 1] : flat(values).minmax(nan: true)
-          unless ends.is_a?(Array) && ends.size == 2 && ends.all? { finite?(_1) } && ends.first <= ends.last
-            raise ArgumentError, "histogram needs a finite, ascending range, not #{Native.describe(range || ends)}"
-          end
+          ends ||= values.empty? ? [0, 1] : extremes(flat(values))
+          return ends if ends.is_a?(Array) && ends.size == 2 && ends.all? { finite?(_1) } && ends.first <= ends.last
 
-          low, high = ends.map(&:to_f)
-          low < high ? [low, high] : [low - 0.5, high + 0.5]
+          raise ArgumentError, "histogram needs a finite, ascending range, not #{Native.describe(range)}"
+        end
+
+        def extremes(values)
+          ends = values.minmax(nan: true)
+          return ends if ends.all?(&:finite?)
+
+          position = UInt8.cast(values.isfinite).argmin
+          raise ArgumentError, "histogram cannot find a finite range, since element #{position} is " \
+                               "#{values[position]}: pass range: or the edges, or keep only the finite elements"
         end
 
         def checked_edges(bins)
@@ -65,13 +87,19 @@ module Gpuarr
 
         # What is outside the edges falls into one more bin at each end.
         def tally(values, edges, weights)
-          values, edges = comparable(values, edges)
-          positions = Native.search(closed(edges), values, :right, nil)
+          positions = places(values, edges)
           weights = Int64.cast(weights) unless weights.nil? || weights.is_a?(Traits::Inexact)
           return (weights&.class || Int64).zeros(edges.size - 1) if values.empty?
           return sums(positions, weights, edges.size + 1)[1..-2].dup if weights
 
           Int64.cast(Native.bincount(positions, nil, edges.size + 1)[1..-2]).dup
+        end
+
+        def places(values, edges)
+          same_values, same_edges = Lookup.comparable(values, edges)
+          return Native.search(closed(same_edges), same_values, :right, nil) if same_edges
+
+          Lookup.positions("histogram", edges[0..-2], values, :right) + ~(values <= edges[-1..])
         end
 
         # The last edge moves up to the next number, so that the last bin holds it.
@@ -93,7 +121,7 @@ module Gpuarr
 
         def normalized(counts, edges)
           counts = DFloat.cast(counts) if counts.is_a?(Traits::Integers)
-          counts / DFloat.cast(edges).diff / counts.sum(keepdims: true)
+          counts / ExactValues.difference(edges[1..], edges[0..-2]) / counts.sum(keepdims: true)
         end
 
         # Integers wrap, and half floats are summed in single precision.

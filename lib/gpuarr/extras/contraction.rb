@@ -62,6 +62,8 @@ module Gpuarr
 
       def initialize(type, shapes, inputs, output)
         @type = type
+        @wide = type < Traits::Inexact ? float_type(type) : type
+        @is_pair = inputs.size == 2
         @output = output
         @lengths = measure(shapes, inputs)
         @shape = @lengths.values_at(*output)
@@ -75,7 +77,7 @@ module Gpuarr
       def call(arrays)
         return @type.zeros(@shape).extract if @is_empty
 
-        product = @maker.call(arrays)
+        product = @type.cast(@maker.call(arrays))
         @shape.empty? ? product[0] : product.dup.reshape!(*@shape)
       end
 
@@ -121,6 +123,9 @@ module Gpuarr
 
       def others(factors, used) = factors.reject { |factor| used.any? { factor.equal?(_1) } }
 
+      # Half floats are rounded once, at the end.
+      def widened(factor) = @wide == @type ? factor : factor.followed_by(factor.labels) { @wide.cast(_1) }
+
       # A single sum keeps its axes at first, so that it stays on its device.
       def summed(factor, kept)
         gone = factor.labels - kept
@@ -128,9 +133,10 @@ module Gpuarr
 
         axis = gone.map { factor.labels.index(_1) }
         left = factor.labels - gone
-        return factor.followed_by(left) { @type.cast(_1.sum(axis:)) } unless left.empty?
+        factor = widened(factor)
+        return factor.followed_by(left) { @wide.cast(_1.sum(axis:)) } unless left.empty?
 
-        without(factor.followed_by(gone) { @type.cast(_1.sum(axis:, keepdims: true)) }, gone)
+        without(factor.followed_by(gone) { @wide.cast(_1.sum(axis:, keepdims: true)) }, gone)
       end
 
       def size_of(labels) = @lengths.values_at(*labels).reduce(1, :*)
@@ -148,8 +154,10 @@ module Gpuarr
         batch, inner = (left.labels & right.labels).partition { kept.include?(_1) }
         rows = left.labels - right.labels
         columns = right.labels - left.labels
-        return broadcast_product(left, right, kept) if [rows, inner, columns].any?(&:empty?)
+        return broadcast_product(widened(left), right, kept) if [rows, inner, columns].any?(&:empty?)
 
+        # The last matrix product may be of half floats, since it sums in single precision.
+        left = widened(left) unless @is_pair
         labels = batch + rows + columns
         shape = @lengths.values_at(*labels)
         merged = combined(matrices(left, batch, rows, inner), :dot, matrices(right, batch, inner, columns), labels)

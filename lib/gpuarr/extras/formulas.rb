@@ -11,7 +11,9 @@ module Gpuarr
           arrays = [source, other].map { numeric("isclose", _1) }
           type = float_type(result_type([source, other], arrays))
           a, b = arrays.map { type.cast(_1) }
-          near = (((a - b).abs <= b.abs * rtol + atol) & b.isfinite) | a.eq(b)
+          exact = type == DFloat && arrays.any? { ExactValues.long?(_1) }
+          near = ((exact ? ExactValues.difference(*arrays) : a - b).abs <= b.abs * rtol + atol) & b.isfinite
+          near |= a.eq(b) unless exact
           equal_nan ? near | (a.isnan & b.isnan) : near
         end
 
@@ -28,13 +30,19 @@ module Gpuarr
           shape = ShapeRules.reduced(source.shape, along, keepdims)
           return type.new(shape).fill(-Float::INFINITY).extract if x.empty?
 
-          highest = x.max(axis: along, keepdims: true)
-          shift = Gpuarr.where(highest.isfinite, highest, 0)
-          logs = type.cast(NMath.log(NMath.exp(x - shift).sum(axis: along, keepdims: true)) + shift)
+          logs = type.cast(log_of_sum(x, along))
           shape.empty? ? logs[0] : logs.reshape!(*shape)
         end
 
         private
+
+        # The largest term, which is 1, stays out of the sum: adding it would round away the others.
+        def log_of_sum(x, axis)
+          highest = x.max(axis:, keepdims: true)
+          is_highest = x.eq(highest)
+          others = Gpuarr.where(is_highest, 0, NMath.exp(x - highest)).sum(axis:, keepdims: true)
+          NMath.log1p(others + (is_highest.count_true(axis:, keepdims: true) - 1)) + highest
+        end
 
         # The array in the class to compute in, the axes to sum over, and the class of the result.
         def exponents(name, source, axes, axis)

@@ -41,7 +41,9 @@ module Gpuarr
       # @return [NArray] in double precision, unless every array is in a lower one
       # @example
       #   DFloat[-1, 0.5, 3].interp([0, 1, 2], [10, 20, 0]).to_a # => [10.0, 15.0, 0.0]
-      def interp(xs, ys, left: nil, right: nil, period: nil) = Searching.interp(self, [xs, ys], [left, right], period)
+      def interp(xs, ys, left: nil, right: nil, period: nil)
+        Interpolation.interp(self, [xs, ys], [left, right], period)
+      end
 
       # Counts the elements in each bin. A bin holds its lower edge, and the last its upper edge too.
       # @param count [Integer, NArray, Array] a number of equal bins, or ascending edges
@@ -49,7 +51,8 @@ module Gpuarr
       # @param range [Range, Array(Numeric, Numeric), nil] what equal bins cover; by default, all elements
       # @param weights [NArray, Array, nil] what each element adds to its bin, instead of 1
       # @param density [Boolean] whether to scale the result so that its area is 1
-      # @return [Array(NArray, NArray)] the counts and the edges
+      # @return [Array(NArray, NArray)] the counts and the edges. Equal bins have float edges, except that those of
+      #   64-bit integers past 2**53 are integers
       # @example
       #   DFloat[0, 1, 1, 4].histogram(2).map(&:to_a) # => [[3, 1], [0.0, 2.0, 4.0]]
       def histogram(count = 10, bins: count, range: nil, weights: nil, density: false)

@@ -89,17 +89,6 @@ module Gpuarr
         exact.reduce(first.upcast(second)) { |type, integer| type.upcast(FLOAT_FOR[integer::ELEMENT_BIT_SIZE] || type) }
       end
 
-      # Two arrays in a class in which they compare truly. The smaller one gives way if none of its values changes.
-      def comparable(first, second)
-        return [first, second] if first.instance_of?(second.class)
-
-        common = common_type(type_of(first), type_of(second))
-        small, large = first.size < second.size ? [first, second] : [second, first]
-        type = type_of(large)
-        fits = type == common || common.cast(type.cast(small)) == common.cast(small)
-        [first, second].map { |array| (fits ? type : common).cast(array) }
-      end
-
       # The class for arithmetic on arguments. Ruby's numbers and Arrays take the precision of a float array.
       def result_type(arguments, arrays)
         return type_of(arrays.first) if !arrays.empty? && arguments.all?(arrays.first.class)

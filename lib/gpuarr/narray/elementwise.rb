@@ -23,6 +23,23 @@ module Gpuarr
       types.product(names.to_a) { |type, (name, original)| type.alias_method(name, original) }
     end
 
+    # For what +coerce+ makes of an Integer that it had to wrap: as in <tt>-1 < bytes</tt>, the Integer itself compares.
+    module Wrapped
+      { "<": :gt, "<=": :ge, ">": :lt, ">=": :le }.each do |name, mirrored|
+        define_method(name) { |other| other.is_a?(NArray) ? other.public_send(mirrored, @__integer) : super(other) }
+      end
+    end
+    private_constant :Wrapped
+
+    module Integers
+      private
+
+      def __wrapped_from(integer)
+        @__integer = integer
+        extend(Wrapped)
+      end
+    end
+
     module Numbers
       # Evaluates a polynomial at each element.
       # @param coefficients [Array<Numeric, NArray>] the constant term first
@@ -42,7 +59,8 @@ module Gpuarr
     end
 
     module Reals
-      # Limits each element to the interval from +min+ to +max+, which are cast to the receiver's class.
+      # Limits each element to the interval from +min+ to +max+, which are cast to the receiver's class. For integers, a
+      # limit beyond the class's range stands for the end of that range, and a NaN for no limit.
       # @param min [Numeric, NArray, nil]
       # @param max [Numeric, NArray, nil]
       # @return [NArray]
@@ -51,9 +69,12 @@ module Gpuarr
       def clip(min, max)
         raise ArgumentError, "clip needs a minimum, a maximum or both" unless min || max
 
-        __check_bounds(min, max) if min && max && !__plain_bounds?(min, max)
-        raised = min ? Native.at_least(self.class, self, min) : self
-        Native.deliver(max ? Native.at_most(self.class, raised, max) : raised, self, min, max)
+        return __clip_between(min, max, min, max) if __plain_bounds?(min, max)
+
+        low = is_a?(Floats) ? min : ExactValues.saturated(self.class, min, self.class::MIN)
+        high = is_a?(Floats) ? max : ExactValues.saturated(self.class, max, self.class::MAX)
+        __check_bounds(low, high) if low && high
+        __clip_between(low, high, min, max)
       end
 
       # The quotient, truncated, and the remainder.
@@ -78,9 +99,17 @@ module Gpuarr
         ((view - remainder) / divisor).round
       end
 
-      # Numbers that are in order, and that no wrapping into the class can put out of it.
+      # +min+ and +max+ are the limits as they were given, since one that is flagged +inplace+ takes the result.
+      def __clip_between(low, high, min, max)
+        raised = low ? Native.at_least(self.class, self, low) : self
+        Native.deliver(high ? Native.at_most(self.class, raised, high) : raised, self, min, max)
+      end
+
+      # Numbers that are in order, and within the class's range.
       def __plain_bounds?(min, max)
-        return false unless min.is_a?(Numeric) && max.is_a?(Numeric) && min <= max
+        min ||= max
+        max ||= min
+        return false unless min.is_a?(Numeric) && max.is_a?(Numeric) && min.real? && max.real? && min <= max
 
         is_a?(Floats) || (min >= self.class::MIN && max <= self.class::MAX)
       end

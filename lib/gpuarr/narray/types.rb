@@ -104,12 +104,14 @@ module Gpuarr
       [type.cast(other), self]
     end
 
-    # Whether the shapes and all elements are equal. An Array is first cast to the receiver's class. Waits for both.
+    # Whether the shapes and all elements are equal. Floats first round an Array to their class. Waits for both.
     # @param other [Object]
     # @return [Boolean]
     def ==(other)
-      other = __cast_to_compare(other) unless other.is_a?(Traits::Numbers)
-      !other.nil? && shape == other.shape && (empty? || eq(other).all?)
+      array = other.is_a?(Traits::Numbers) ? other : __cast_to_compare(other)
+      return false if array.nil? || shape != array.shape
+
+      empty? || eq(is_a?(Traits::Integers) && (other.is_a?(Array) || other.is_a?(Numeric)) ? other : array).all?
     end
 
     private

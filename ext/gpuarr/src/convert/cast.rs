@@ -2,7 +2,7 @@
 
 use std::cell::Ref;
 
-use gpuarr_core::{DType, Scalar};
+use gpuarr_core::{DType, Number, Scalar};
 use gpuarr_graph::{Arg, Array};
 use magnus::prelude::*;
 use magnus::{RArray, RTypedData, Value};
@@ -139,6 +139,8 @@ fn coerce(receiver: Value, arguments: &[Value]) -> Result<Value> {
     let Some(number) = number::read(other)? else { return ruby().call_super((other,)) };
     let scalar = to_scalar(number::promote(dtype, number), number)?;
     let left = with_engine(|engine| engine.full(scalar, &[])).map(instance::wrap)?;
+    let wraps = matches!(number, Number::Integer(_)) && dtype.is_integer() && scalar.number() != number;
+    let left = if wraps { left.funcall("__wrapped_from", (other,))? } else { left };
     Ok(arguments::list(&[left, receiver]).as_value())
 }
 

@@ -13,7 +13,9 @@ use crate::convert::span::Sequence;
 use crate::ruby::entry::method;
 use crate::ruby::gvl::check_interrupts;
 use crate::ruby::object::NArray;
-use crate::ruby::value::{boolean, class_name, class_of, element, fixnum, float, leading, nil, ruby, same, steps};
+use crate::ruby::value::{
+    boolean, class_name, class_of, coerce_float, element, fixnum, float, leading, nil, ruby, same, steps,
+};
 use crate::runtime::classes::{Registry, known};
 use crate::runtime::error::{OrRaise, Result, refuse};
 
@@ -26,6 +28,8 @@ pub struct Inferred {
     pub shape: Dims,
     dtype: Option<DType>,
     has_objects: bool,
+    /// The largest magnitude, rounded, of the Integers that need more than 32 bits.
+    pub widest_integer: f64,
     /// The Arrays being walked, outermost first. Each is also on the stack, which keeps it alive.
     open: SmallVec<[RArray; 4]>,
     since_interrupts: usize,
@@ -131,7 +135,12 @@ impl Inferred {
             Some(small) if i32::try_from(small).is_ok() => DType::Int32,
             None if float(item).is_some() => DType::DFloat,
             _ if item.is_nil() => return true,
-            _ if item.is_kind_of(ruby().class_integer()) => DType::Int64,
+            _ if item.is_kind_of(ruby().class_integer()) => {
+                let rounded =
+                    fixnum(item).map_or_else(|| coerce_float(item).unwrap_or(f64::INFINITY), |whole| whole as f64);
+                self.widest_integer = self.widest_integer.max(rounded.abs());
+                DType::Int64
+            }
             _ if RComplex::from_value(item).is_some() => DType::DComplex,
             _ if !item.to_bool() || same(item, boolean(true)) => DType::Bit,
             _ => return false,

@@ -8,7 +8,9 @@ use magnus::{RArray, Value};
 use crate::convert::arguments::{exactly, narray, settled};
 use crate::convert::cast::{self, Operand};
 use crate::convert::infer_shape::Inferred;
+use crate::convert::literal;
 use crate::convert::number::{self, to_scalar};
+use crate::methods::comparison::{comparand, compare, mirrored};
 use crate::methods::instance::{deliver, wrap};
 use crate::ruby::entry::{Entry, method};
 use crate::ruby::value::{class_name, ruby};
@@ -38,7 +40,7 @@ fn role(op: Op) -> Role {
         Op::Fraction => Role::Part("fraction"),
         Op::Mantissa => Role::Part("mantissa"),
         Op::Exponent => Role::Part("exponent"),
-        Op::Philox | Op::Radius | Op::CosOfTurns | Op::MultiplyHigh => Role::Internal,
+        Op::RoundToOdd | Op::Philox | Op::Radius | Op::CosOfTurns | Op::MultiplyHigh => Role::Internal,
         _ if op as usize >= Op::Sqrt as usize => Role::Function,
         _ => Role::Method,
     }
@@ -62,30 +64,57 @@ fn operator(op: Op, receiver: Value, arguments: &[Value]) -> Result<Value> {
     }
     let [other] = exactly(arguments)?;
     // A Bit array takes its operand as bits.
-    let promoted = |dtype| if own == DType::Bit { own } else { dtype };
     let result = if let Some(right) = settled(other)?.map(|narray| narray.array()) {
-        let result = apply(op, promoted(own.promote(right.dtype())), &[left, Arg::Array(&right)])?;
+        let result = match right.dtype() == own || own == DType::Bit {
+            true => apply(op, own, &[left, Arg::Array(&right)])?,
+            false => with_other_dtype(op, &array, &right)?,
+        };
         // Bits that are compared as numbers do not take the verdicts, even when they are flagged `inplace`.
         if right.dtype() == DType::Bit && own != DType::Bit {
             return deliver(result, &[receiver]);
         }
         result
     } else if let Some(number) = number::read(other)? {
+        let number = if mirrored(op).is_some() { comparand(own, number) } else { number };
         match (number, own.range()) {
             (Number::Integer(whole), Some((lowest, highest))) if !(lowest..=highest).contains(&whole) => {
                 with_wide_integer(op, &array, whole)?
             }
             _ => {
-                let dtype = promoted(number::promote(own, number));
+                let dtype = if own == DType::Bit { own } else { number::promote(own, number) };
                 apply(op, dtype, &[left, to_scalar(dtype, number)?.into()])?
             }
         }
     } else if let Some(list) = RArray::from_value(other) {
-        apply(op, own, &[left, Arg::Array(&cast::from_literal(list, own)?)])?
+        if !own.is_integer() || (mirrored(op).is_none() && op != Op::NearlyEqual) {
+            apply(op, own, &[left, Arg::Array(&cast::from_literal(list, own)?)])?
+        } else if let Some(right) = unchanged_literal(list, own)? {
+            with_other_dtype(op, &array, &right)?
+        } else {
+            let objects: Value = known().robject().funcall("cast", (list,))?;
+            return receiver.funcall("__mixed", (ruby().to_symbol(op.name()), objects));
+        }
     } else {
         return receiver.funcall("__mixed", (ruby().to_symbol(op.name()), other));
     };
     deliver(result, &[receiver, other])
+}
+
+fn with_other_dtype(op: Op, left: &Array, right: &Array) -> Result<Array> {
+    let promoted = left.dtype().promote(right.dtype());
+    match if op == Op::NearlyEqual && promoted.is_integer() { Op::Equal } else { op } {
+        op if mirrored(op).is_some() => with_engine(|engine| compare(engine, op, left, right)),
+        op => apply(op, promoted, &[left.into(), right.into()]),
+    }
+}
+
+/// The numbers in nested Arrays, to compare integers of the dtype `own` with. `None` if their dtype changes one.
+fn unchanged_literal(list: RArray, own: DType) -> Result<Option<Array>> {
+    let found = Inferred::of(list)?;
+    let dtype = found.dtype().unwrap_or(own);
+    let exact_below = if dtype.is_integer() { 2f64.powi(63) } else { 2f64.powi(53) };
+    let is_held = found.dtype().is_none() || found.widest_integer < exact_below;
+    is_held.then(|| literal::build(list, dtype, &found.shape)).transpose()
 }
 
 fn check_negatable(array: &Array) -> Result<()> {

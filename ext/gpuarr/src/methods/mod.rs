@@ -1,5 +1,6 @@
 //! The Ruby methods and primitives, a module for each family.
 
+mod comparison;
 pub mod controls;
 pub mod custom;
 pub mod doctor;
