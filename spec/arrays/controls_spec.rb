@@ -100,6 +100,14 @@ RSpec.describe Gpuarr, "controls" do
       RUBY
     end
 
+    it "does not pass from a scheduler's task to one that it starts" do
+      expect(chosen_in(<<~RUBY)).to eq ["[:cpu, :cuda]"]
+        Fiber.set_scheduler(Class.new { %i[block unblock io_wait kernel_sleep].each { define_method(_1) { |*| } } }.new)
+        seen = Fiber.new { on(:cuda) { [Fiber.new { chosen }.resume, Enumerator.new { _1 << chosen }.next] } }.resume
+        p seen
+      RUBY
+    end
+
     it "lets abandoned Fibers be collected, and passes their choice to no other" do
       expect(chosen_in(<<~RUBY)).to eq ["true", "[:cpu]"]
         200.times { Fiber.new { on(:cuda) { Fiber.yield } }.resume }

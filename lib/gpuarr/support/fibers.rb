@@ -19,6 +19,9 @@ module Gpuarr
       # Whether a watched Fiber waits for one that it has resumed.
       def fiber_resuming?(id) = @fibers[id].to_s.end_with?(" by resuming)>")
 
+      # Whether the current Fiber is one that a scheduler runs.
+      def in_task? = !Fiber.current_scheduler.nil?
+
       # Every Fiber but the first of its thread is described by its block.
       def in_root_fiber?
         fiber = Fiber.current

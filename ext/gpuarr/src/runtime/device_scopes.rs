@@ -21,8 +21,9 @@ static DEFAULT_MODE: AtomicU8 = AtomicU8::new(0);
 /// The open blocks, oldest first. No Ruby code runs under this lock.
 static SCOPES: Mutex<Vec<Scope>> = Mutex::new(Vec::new());
 static SCOPE_COUNT: AtomicUsize = AtomicUsize::new(0);
-/// The last Fiber that was found to be a root, since asking costs more than a small operation.
-static KNOWN_ROOT: AtomicU64 = AtomicU64::new(0);
+/// The id of the last Fiber that was asked whether it is a root, and in the lowest bit its answer: asking costs more
+/// than a small operation.
+static LAST_ASKED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, PartialEq)]
 struct Scope {
@@ -93,7 +94,8 @@ fn scoped_mode() -> Result<Option<Mode>> {
         if let Some(own) = newest(&|scope| scope.fiber == fiber) {
             return Ok(Some(own));
         }
-        if !in_root(fiber)? {
+        // A scheduler's task runs apart from the one that began it, and may have thousands of siblings to ask.
+        if !in_root(fiber)? && !known().native().funcall::<_, _, bool>("in_task?", ())? {
             let others: Vec<_> = scopes().iter().copied().filter(|s| s.thread == thread && !s.in_root).collect();
             for scope in others.into_iter().rev() {
                 if known().native().funcall("fiber_resuming?", (scope.fiber,))? {
@@ -107,9 +109,11 @@ fn scoped_mode() -> Result<Option<Mode>> {
 
 /// Whether the current Fiber, which has this id, is the one that its thread began with.
 fn in_root(fiber: u64) -> Result<bool> {
-    let is_root = KNOWN_ROOT.load(Relaxed) == fiber || known().native().funcall("in_root_fiber?", ())?;
-    if is_root {
-        KNOWN_ROOT.store(fiber, Relaxed);
+    let last = LAST_ASKED.load(Relaxed);
+    if last >> 1 == fiber {
+        return Ok(last & 1 == 1);
     }
+    let is_root = known().native().funcall("in_root_fiber?", ())?;
+    LAST_ASKED.store(fiber << 1 | u64::from(is_root), Relaxed);
     Ok(is_root)
 }
