@@ -135,7 +135,7 @@ module Gpuarr
       end
 
       at_both_sizes "ends where it is told to" do |repeats|
-        [DFloat, SFloat, HFloat, DComplex, Int32].product([*1..30]) do |type, tenths|
+        [DFloat, SFloat, HFloat, DComplex, Int32, RObject].product([*1..30]) do |type, tenths|
           ends = [0.1, tenths / 10.0]
           expect(type.linspace(*ends, 3 + repeats)[[0, -1]]).to eq type.cast(ends)
         end

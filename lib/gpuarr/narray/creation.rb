@@ -55,7 +55,8 @@ module Gpuarr
       def linspace(first, last, count = 100)
         line = new(count)
         step = __even_step(first, last, count)
-        return line.seq(first, step) unless count > 1 && line.is_a?(Traits::Numbers)
+        return line.seq(first, step) unless count > 1
+        return line.seq(first, step).tap { _1[-1] = last * 1.0 } unless line.is_a?(Traits::Numbers)
         return __whole_line(line, first, last) if line.is_a?(Traits::Integers) && __whole?(first) && __whole?(last)
         return line.store(linspace(first / 2, last / 2, count) * 2) if __too_far_apart?(line, first, last)
 
