@@ -14,6 +14,9 @@ namespace :bench do
   desc "Time small calls, placement by size, start-up and transfers"
   task(small: :built) { run_suite("small") }
 
+  desc "Measure threads, peak memory and a nearly full GPU"
+  task(sharing: :built) { run_suite("sharing") }
+
   desc "Time every method by dtype, size and layout, and rank the worst"
   task(sweep: :built) { run_suite("sweep") }
 end

@@ -82,6 +82,44 @@ RSpec.describe "The cost of deferral", fusion: :on do
     expect([(rows * rows)[299, 3], rows.diff(axis: 0).minmax]).to eq([9, [-400, -400]])
   end
 
+  it "schedules a loop once, whatever its scalars and wherever its window lies" do
+    series = Gpuarr::DFloat.new(200_000).seq.evaluate
+    turn = ->(i) { ((series[(2 * i)...((2 * i) + 5000)] - i) * (i + 0.5)).abs.max }
+
+    expect(stats_of { 500.times(&turn) }).to include(schedules: be <= 1, launches: 500)
+    expect(turn.call(10)).to eq(5009 * 10.5)
+  end
+
+  it "settles a loop that keeps a few elements of each step" do
+    x = Gpuarr::DFloat.zeros(200_000).evaluate
+    heads = nil
+    cost = stats_of { heads = Array.new(500) { (x = x * 0.5 + 1)[0...10].dup }.map(&:sum) }
+
+    expect([cost[:compiles] <= 15, heads.values_at(0, 1, -1)]).to eq [true, [10, 15, 20]]
+  end
+
+  describe "small results of large arrays" do
+    def batch = Gpuarr::DFloat.new(2000, 1000).seq.evaluate
+
+    def growth
+      before = Gpuarr.trim.then { Gpuarr.stats[:bytes_in_use] }
+      [yield, Gpuarr.stats[:bytes_in_use] - before]
+    end
+
+    it "let go of an array that is freed" do
+      means, bytes = growth { Array.new(12) { batch.then { |all| all.mean(axis: 0).tap { all.free } } } }
+
+      expect([bytes < 1 << 20, means.map { _1[1] }.uniq]).to eq [true, [999_501]]
+    end
+
+    it "let go of the arrays that nothing else holds, on trim" do
+      heads, bytes = growth { Array.new(12) { batch[0...5, true].dup }.tap { Gpuarr.trim } }
+
+      # Ruby scans its stack conservatively, so one batch may still look alive.
+      expect([bytes < 17 << 20, heads.map(&:max).uniq]).to eq [true, [4999]]
+    end
+  end
+
   array_bytes = CountedLoops::SIZE * 8
 
   # The most launches that a turn may take.

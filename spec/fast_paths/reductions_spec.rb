@@ -2,7 +2,7 @@
 
 require_relative "../support/fused_and_unfused"
 
-RSpec.describe "Fused reductions agree with unfused ones" do
+RSpec.describe "Fused reductions have the bits of unfused ones" do
   include FusedAndUnfused
 
   # Short vectors, rows of every width that a strategy might serve, and few long rows.
@@ -19,14 +19,14 @@ RSpec.describe "Fused reductions agree with unfused ones" do
   shapes.zip(%w[SFloat SFloat DFloat].cycle) do |shape, type|
     [0, 1].each do |axis|
       it "for siblings along axis #{axis} of #{type}#{shape}" do
-        expect_same_within_rounding(type) do
+        expect_same_bits do
           x = noise(type, *shape) * 2 + noise(type, shape.last)
           %i[sum mean min max rms argmax min_index].map { x.public_send(_1, axis:) } + x.minmax(axis:)
         end
       end
 
       it "for softmax and standardising along axis #{axis} of #{type}#{shape}" do
-        expect_same_within_rounding(type) do
+        expect_same_bits do
           x = noise(type, *shape)
           [softmax(x * 2, axis) * shape[axis], *([standardized(x, axis)] if shape[axis] > 4)]
         end
@@ -37,7 +37,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
   FusedAndUnfused::LAYOUTS.each_key do |layout|
     [[517, 389], [40_001, 3]].each do |shape|
       it "over a #{layout} SFloat#{shape}" do
-        expect_same_within_rounding("SFloat") do
+        expect_same_bits do
           x = laid_out(layout, "SFloat", *shape)
           y = noise("SFloat", *shape)
           [(x * y + 1).sum, x.argmax, x.mulsum(y, axis: 1), (x - y).var(axis: 0), softmax(x, 1)]
@@ -46,7 +46,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
     end
 
     it "with masks as predicates over a #{layout} matrix" do
-      expect_same_within_rounding("SFloat") do
+      expect_same_bits do
         x = laid_out(layout, "SFloat", 517, 389)
         y = noise("SFloat", 517, 389)
         [x[x > 0.5].sum, x[y < 0].mean, (x * y)[(x > 0) & (y > 2)].max, x[y > 2.99].stddev, (x[y > 1] * 2 + 1).min,
@@ -57,7 +57,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
 
   %w[Int8 UInt8 Int32 Int64 HFloat BFloat SComplex DComplex].each do |type|
     it "in #{type}" do
-      expect_same_within_rounding(type) do
+      expect_same_bits do
         x = noise(type, 2003, 67) * noise(type, 67)
         [x.mean, x[1.., 1..].mean, x.sum(axis: 0), x.sum(axis: 1), x[true, 0..2].mean(axis: 0), x.stddev(axis: 1)]
       end
@@ -66,7 +66,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
 
   [[1], [0, 2], [1, 2], [1, 3], [0, 1, 3], [3]].each do |axis|
     it "over axes #{axis} of four" do
-      expect_same_within_rounding("SFloat") do
+      expect_same_bits do
         x = noise("SFloat", 13, 37, 18, 29)
         [(x * x).sum(axis:), x.transpose(2, 0, 3, 1).max(axis:), standardized(x, axis)]
       end
@@ -74,7 +74,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
   end
 
   it "when NaN is skipped or kept" do
-    expect_same_within_rounding("SFloat") do
+    expect_same_bits do
       x = noise("SFloat", 1201, 300)
       x[x > 2.99] = Float::NAN
       [nil, 0, 1].product(%i[sum mean stddev max], [true, false]).map { |axis, name, nan| x.send(name, *axis, nan:) }
@@ -91,7 +91,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
   end
 
   it "when the input is overwritten while they are pending" do
-    expect_same_within_rounding("SFloat") do
+    expect_same_bits do
       x = noise("SFloat", 700, 300)
       pending = [x.mean(axis: 0), x.stddev(axis: 0), softmax(x, 1), x.max(axis: 1)]
       x[5, true] = 100
@@ -101,7 +101,7 @@ RSpec.describe "Fused reductions agree with unfused ones" do
   end
 
   it "on millions of elements" do
-    expect_same_within_rounding("SFloat") do
+    expect_same_bits do
       a, b = Array.new(2) { noise("SFloat", 5_000_011) }
       [((a - b)**2).sum, a[(0..-2) % 2].mulsum(b[(1..) % 2]), a.minmax, a[a > 0.5].sum]
     end

@@ -64,7 +64,7 @@ RSpec.describe "Elementwise work on transposed arrays" do
     end
   end
 
-  describe "on the GPU", fusion: :always do
+  describe "in its schedule", fusion: :on do
     def launches(array) = array.explain[/(\d+) launch/, 1].to_i
 
     def turned(*shape) = Gpuarr::SFloat.new(*shape.reverse).seq.evaluate.transpose
@@ -74,8 +74,26 @@ RSpec.describe "Elementwise work on transposed arrays" do
       expect(launches(turned(40, 5, 200) + 1)).to eq 1
     end
 
+    it "keeps its operands' axis order, through casts, choices and reductions" do
+      a = turned(30, 40, 50)
+      results = [a * 2 + a[0, true, true], Gpuarr::DFloat.cast(a), Gpuarr.where(a > 3, a, 0), a.sum(axis: 1) * 2]
+
+      expect(results.map { _1.evaluate.transpose.dup }.map { |copy| stats_of { copy.evaluate }[:launches] }).to eq [0] * 4
+      expect(results.map(&:contiguous?)).to all(be(true))
+      expect(results.map { _1.ndim == 3 ? _1[3, 1, 2] : _1[3, 2] }).to eq [7296, 2433, 2433, 119_520 * 2]
+    end
+
+    it "gives a result that can be written and read as any other" do
+      result = (turned(40, 50) + 1).evaluate
+      earlier = result * 2
+      result[0, true] = 0
+
+      expect([result[0..1, 0..1].to_a, earlier[0..1, 0..1].to_a]).to eq [[[0, 0], [2, 42]], [[2, 82], [4, 84]]]
+      expect(Gpuarr::SFloat.from_binary(earlier.to_binary, [40, 50])).to eq earlier
+    end
+
     it "stages an operand that would leave its tiles mostly empty" do
-      expect(launches(turned(20, 3000) + 1)).to eq 2
+      expect(launches(turned(20, 3000) + turned(3000, 20).transpose)).to eq 2
     end
   end
 end

@@ -18,6 +18,47 @@ RSpec.describe Gpuarr::NArray, "among threads" do
     while_busy { expect(Array.new(10) { |i| Thread.pass || shared[i] }).to eq [*0...10] }
   end
 
+  it "does other work while a thread is in a call that does not end" do
+    script = <<~RUBY
+      tiny, large = Int32[1, 2, 3], Int64.new(1 << 20).seq.evaluate
+      endless = Thread.new { NMath.sin(DFloat.new(1 << 44).seq).sum }
+      Thread.pass until endless.stop?
+      tiny[1] = 7
+      p [tiny[0], (tiny + 1).sum, (large * 2).max, large.sort[-1], Linalg.det(DFloat.eye(200)), endless.alive?]
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "[1, 14, 2097150, 1048575, 1.0, true]\n"
+  end
+
+  it "computes a value once for all the threads that wait for it" do
+    pending = Gpuarr::NMath.sin(Gpuarr::DFloat.cast(shared).evaluate)
+    cost = stats_of { expect(Array.new(6) { Thread.new { pending[5] } }.map(&:value).uniq).to eq [pending[5]] }
+
+    expect(cost[:launches]).to be <= 1
+  end
+
+  it "loses no write to one part of an array while other threads read it and write other parts" do
+    counts = Gpuarr::Int32.zeros(4, 300_000).evaluate
+    add = ->(row) { 40.times { [counts.dup, counts[row, true].inplace + 1, counts[row, 0] += 1, counts.max] } }
+    Array.new(4) { Thread.new(_1, &add) }.each(&:join)
+
+    expect([counts[true, 0].to_a, counts[true, 1..].minmax]).to eq [[80] * 4, [40, 40]]
+  end
+
+  it "shows a reader all of a write or none of it" do
+    target = Gpuarr::Int32.zeros(2, 1 << 20).evaluate
+    writer = Thread.new { 1.upto(60) { target[0, true] = _1 } }
+    spreads = []
+    spreads << target[0, true].ptp while writer.alive?
+
+    expect([spreads.uniq - [0], writer.join.then { target[0, -1] }]).to eq [[], 60]
+  end
+
+  it "gives each thread its own random numbers", fusion: :off do
+    firsts = Array.new(4) { Thread.new { Array.new(10) { Gpuarr::DFloat.new(1 << 18).rand[0] } } }
+
+    expect(firsts.flat_map(&:value).uniq.size).to eq 40
+  end
+
   it "gives right answers to eight threads" do
     script = "load #{File.join(__dir__, "endurance/threads.rb").inspect}"
     expect(output_of(script, "DURATION" => "1")).to match(/\Aok: eight threads .* 0 wrong.*\n\z/)

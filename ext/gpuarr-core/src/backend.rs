@@ -65,16 +65,30 @@ pub trait Backend: Sync {
         self.prepare(plan)?.launch(buffers, plan.scalars())
     }
 
+    /// Whether a plan can run here. `Unavailable` says why not: a library or a routine is absent, or the plan is too
+    /// large for it. The plan's operands are not looked at.
+    ///
+    /// The first question that concerns a library loads it. Later ones are cheap, and never wait for the device.
+    fn supports(&'static self, _plan: &Plan) -> Result<()> {
+        Ok(())
+    }
+
     /// Waits until all work is done.
     fn synchronize(&'static self) -> Result<()>;
 
     /// The longest row over which a [`Loop`](crate::plan::Loop) may make several passes.
     fn longest_row(&self) -> usize;
 
+    /// How many times faster arithmetic is in single precision than in double: 2 on a CPU or a data centre's GPU, and
+    /// 32 or 64 on a consumer's. Moving doubles is no slower for it.
+    fn single_to_double_ratio(&self) -> u32 {
+        2
+    }
+
     /// The bytes of all live buffers. Cheap.
     fn bytes_in_use(&self) -> usize;
 
-    /// The most that live and pooled buffers may hold together.
+    /// The most that live and pooled buffers can hold together. On a GPU that depends on other processes too.
     fn capacity(&self) -> usize;
 
     /// Lowers [`capacity`](Backend::capacity) to at most `bytes`.
@@ -102,8 +116,8 @@ pub enum Flat<'a> {
 /// A program for small loops, from [`HostBackend::prepare_flat`].
 pub trait FlatProgram {
     /// Goes through `rows` rows of `len` elements, and writes the result of each element, or of each row, to `to`.
-    /// Input and scalar number `k` are both `operands[k]`, and an `Offset` counts the elements. It declines a loop that
-    /// a plan would not run as one tile.
+    /// Input and scalar number `k` are both `operands[k]`, the scalar after those is `len` as an `Int64`, and an `Offset`
+    /// counts the elements. It declines a reduction that a plan would not run as one tile.
     fn run(&self, rows: usize, len: usize, operands: &[Flat], to: &mut [u8]) -> bool;
 }
 
@@ -112,7 +126,7 @@ pub trait FlatProgram {
 /// Each checks its own bounds, runs on the calling thread, and declines a dtype for which it has no loop.
 /// Results equal a plan's, bit for bit.
 pub trait HostBackend: Backend {
-    /// Applies a primitive op to `len` elements of `dtype`, writing from the start of `to`, which no operand reads.
+    /// Applies an op to `len` elements of `dtype`, writing from the start of `to`, which no operand reads.
     fn apply_flat(&self, op: Op, dtype: DType, len: usize, operands: &[Flat], to: &Buffer) -> bool;
 
     /// Casts `len` elements, as [`StepKind::Cast`](crate::StepKind::Cast) does.

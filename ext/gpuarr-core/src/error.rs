@@ -40,6 +40,9 @@ pub enum Error {
     /// Work stopped early for [`blocking::interrupted`](crate::blocking::interrupted). It can be asked for again.
     #[error("interrupted")]
     Interrupted,
+    /// Another call is at work on a value or a device that this one needs. It can be asked for again once that has ended.
+    #[error("busy")]
+    Busy,
     #[error("internal error in gpuarr: {0}")]
     Internal(String),
 }

@@ -165,6 +165,12 @@ impl Layout {
         })
     }
 
+    /// Whether another layout of the same shape reaches the same elements in the same order.
+    pub fn is_same_walk(&self, other: &Layout) -> bool {
+        let mut axes = self.shape.iter().zip(&self.strides).zip(&other.strides);
+        self.offset == other.offset && axes.all(|((&len, own), other)| len == 1 || own == other)
+    }
+
     /// The offset of one element, whose index is in range.
     #[inline]
     pub fn offset_of(&self, index: &[usize]) -> isize {

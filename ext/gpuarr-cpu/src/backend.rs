@@ -58,6 +58,10 @@ impl Backend for Host {
         }
     }
 
+    fn run(&'static self, plan: &Plan, buffers: &[&Buffer]) -> Result<()> {
+        if let Plan::Loop(_) = plan { self.prepare(plan)?.launch(buffers, plan.scalars()) } else { run(plan, buffers) }
+    }
+
     fn synchronize(&'static self) -> Result<()> {
         Ok(())
     }
@@ -102,7 +106,7 @@ impl HostBackend for Host {
     }
 
     fn prepare_flat(&self, program: &Program) -> Result<Box<dyn FlatProgram>> {
-        Ok(Box::new(loops::OneTile::new(program)?))
+        Ok(Box::new(loops::FlatLoop::new(program)?))
     }
 
     fn dot_flat(&self, dtype: DType, len: usize, left: Flat, right: Flat) -> Option<Scalar> {

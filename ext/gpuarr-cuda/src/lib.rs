@@ -12,8 +12,9 @@ pub mod runtime;
 mod scan;
 mod sort;
 mod staging;
+pub mod watchdog;
 
-use gpuarr_core::{Backend, Buffer, Launch, Plan, Result, Scalar};
+use gpuarr_core::{Backend, Buffer, Launch, Plan, Result, Scalar, blocking};
 
 pub use custom::check;
 use fixed::Variant;
@@ -52,6 +53,17 @@ pub fn source(plan: &Plan) -> String {
 }
 
 fn prepare(gpu: &'static Gpu, plan: &Plan) -> Result<Box<dyn Launch>> {
+    let Some(pieces) = gpu.watchdog.as_ref().and_then(|watchdog| watchdog.split(plan)) else {
+        return prepare_whole(gpu, plan);
+    };
+    let pieces = pieces.iter().map(|piece| prepare_whole(gpu, piece)).collect::<Result<Vec<_>>>()?;
+    // Some of the pieces alone would leave an array torn.
+    Ok(Box::new(move |buffers: &[&Buffer], scalars: &[Scalar]| {
+        blocking::shielded(|| pieces.iter().try_for_each(|piece| piece.launch(buffers, scalars)))
+    }))
+}
+
+fn prepare_whole(gpu: &'static Gpu, plan: &Plan) -> Result<Box<dyn Launch>> {
     Ok(match plan {
         Plan::Loop(plan) => Box::new(fused::prepare(gpu, plan)?),
         Plan::Custom(plan) => Box::new(fused::prepare_custom(gpu, plan)?),
@@ -60,6 +72,15 @@ fn prepare(gpu: &'static Gpu, plan: &Plan) -> Result<Box<dyn Launch>> {
             Box::new(move |buffers: &[&Buffer], _: &[Scalar]| run(gpu, &plan, buffers))
         }
     })
+}
+
+fn supports(gpu: &'static Gpu, plan: &Plan) -> Result<()> {
+    match plan {
+        Plan::Linalg(plan) if !linalg::small_lu::suits(plan) => linalg::supports(gpu, plan),
+        Plan::Matmul(plan) if !blas::suits(plan) => blas::cublas::supports(gpu),
+        Plan::Fft(plan) if !fft::short::suits(plan) => fft::cufft::supports(gpu),
+        _ => Ok(()),
+    }
 }
 
 /// Runs a plan whose kernels are fixed, and so quick to find.

@@ -18,7 +18,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn init(ruby: &magnus::Ruby) -> error::Result<()> {
     let registry = classes::define(ruby)?;
     ruby::stack::measure(ruby)?;
-    guard::start()?;
+    guard::start();
     let families = [
         convert::bytes::define,
         convert::cast::define,
@@ -33,6 +33,7 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         methods::filling::define,
         methods::index::define,
         methods::instance::define,
+        methods::iteration::define,
         methods::linalg::define,
         methods::memory_view::define,
         methods::join::define,

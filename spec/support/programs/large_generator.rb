@@ -17,6 +17,7 @@ module Programs
     # With +two_devices+, arrays and work move between the CPU and the GPU at random.
     def initialize(seed, statements:, two_devices:)
       @random = Random.new(seed)
+      @two_devices = two_devices
       @costly = two_devices ? "sqrt" : "sin" # only the square root has the same bits on both
       @side = pick([131, 160, 263, 384])
       @type = pick(%w[DFloat SFloat Int64 Int32])
@@ -53,10 +54,12 @@ module Programs
 
     def float? = @type.end_with?("Float")
 
-    # Adding 0 hides which zero a float reduction chose.
+    # The two devices add up floats in different orders, and adding 0 hides which zero an extreme chose.
     def reduced(array)
       options = "axis: #{between(0, 1)}, keepdims: true"
-      float? ? "(#{array}.#{pick(%w[min max])}(#{options}) + 0)" : "#{array}.#{pick(%w[min max sum])}(#{options})"
+      return "(#{array}.#{pick(%w[min max])}(#{options}) + 0)" if float? && @two_devices
+
+      "#{array}.#{pick(float? ? %w[min max sum mean stddev] : %w[min max sum])}(#{options})"
     end
 
     def new_value = "#{name} = XM::#{@type}.cast(#{chance(0.1) ? new_array : expression(between(1, 3))})"
@@ -103,7 +106,10 @@ module Programs
       "#{pick([2, 3, 12])}.times { #{body.join("; ")} }"
     end
 
-    def read = pick(["#{name}.evaluate", "see #{name}[1, 2]", "see #{expression}.max + 0", "see #{name}[3, true]"])
+    def read
+      total = @two_devices ? "#{expression}.max + 0" : "#{pick([expression, "#{name}[#{name} > 0]"])}.sum"
+      pick(["#{name}.evaluate", "see #{name}[1, 2]", "refuses { see #{total} }", "see #{name}[3, true]"])
+    end
 
     def move
       device = pick(%w[:cpu :cuda])
@@ -112,7 +118,8 @@ module Programs
       "XM.with_device(#{device}) { #{send(weighted(STATEMENTS))} }"
     end
 
-    # Only a buffer that no Ruby object holds any more may be overwritten.
-    def collect = "GC.start(full_mark: false)"
+    # Collecting decides which buffers may be overwritten, and trimming which values are stored early. So the unfused
+    # run collects at other points than the fused one.
+    def collect = "#{chance(0.8) ? "GC.start(full_mark: false)" : "XM.trim"} if XM.fusion == :#{pick(%w[on on off])}"
   end
 end

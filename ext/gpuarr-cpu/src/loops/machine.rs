@@ -40,7 +40,8 @@ impl<'a> Machine<'a> {
     /// Computes the uniform values. `spare` bytes, a multiple of a cache line, are set aside for the caller.
     #[inline]
     pub fn new(job: &'a Job, spare: usize) -> Machine<'a> {
-        let (scratch, slots) = set_up(job.prepared, job.tiling.len(), spare, |number| job.scalars[number]);
+        let mut slots = Slots::new();
+        let scratch = set_up(job.prepared, job.tiling.len(), spare, |number| job.scalars[number], &mut slots);
         let (gathered, streaming) = (smallvec![(0, 0); job.inputs.len()], Streaming::when(job.bypasses));
         Machine { job, slots, gathered, streaming, scratch }
     }
@@ -129,17 +130,23 @@ impl<'a> Machine<'a> {
 
 /// Gives each slot its home, for tiles of `len` elements, after `spare` bytes. The uniform values are computed.
 #[inline(always)]
-pub fn set_up(prepared: &Prepared, len: usize, spare: usize, scalar: impl Fn(usize) -> Scalar) -> (Scratch, Slots) {
+pub fn set_up(
+    prepared: &Prepared,
+    len: usize,
+    spare: usize,
+    scalar: impl Fn(usize) -> Scalar,
+    slots: &mut Slots,
+) -> Scratch {
     let pitch = (len * prepared.widest).next_multiple_of(LINE);
     let cells = spare + prepared.registers * pitch;
     let scratch = Scratch::new(cells + prepared.cells * CELL);
-    let mut slots: Slots = smallvec![ptr::null_mut(); prepared.homes.len()];
-    for (slot, home) in slots.iter_mut().zip(&prepared.homes) {
-        *slot = scratch.start().wrapping_add(match *home {
+    slots.extend(prepared.homes.iter().map(|home| {
+        scratch.start().wrapping_add(match *home {
             Home::Register(number) => spare + number as usize * pitch,
             Home::Cell(number) => cells + number as usize * CELL,
-        });
-    }
+        })
+    }));
+    let slots = &slots[..];
     let at = |slot: Slot| slots[slot as usize];
     for setup in &prepared.setup {
         // SAFETY: a uniform value has a cell of its own, and a filled slot a register.
@@ -152,7 +159,7 @@ pub fn set_up(prepared: &Prepared, len: usize, spare: usize, scalar: impl Fn(usi
             }
         }
     }
-    (scratch, slots)
+    scratch
 }
 
 /// The processor follows a plain sweep by itself, but not while it is busy with registers, nor across a jump.

@@ -5,8 +5,8 @@
 #![allow(unsafe_code)]
 
 mod cache;
+mod flat;
 mod machine;
-mod one_tile;
 mod operand;
 mod prepare;
 mod rejoin;
@@ -23,8 +23,8 @@ use crate::moves::PICOS_PER_ELEMENT;
 use crate::moves::cache::STREAMED_BYTES;
 use crate::threads;
 use cache::Cache;
+pub use flat::FlatLoop;
 use machine::Machine;
-pub use one_tile::OneTile;
 use operand::{Operand, Role};
 use prepare::Prepared;
 use tiling::Tiling;

@@ -7,12 +7,13 @@
 pub mod jobs;
 mod pool;
 
-use std::cell::Cell;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{LazyLock, Once};
+use std::time::Duration;
 use std::{env, ptr, thread};
 
+use gpuarr_core::blocking::Watch;
 use gpuarr_core::{Error, Result, blocking};
 
 use pool::Pool;
@@ -25,11 +26,6 @@ const MAX_THREADS: usize = 256;
 
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
 
-thread_local! {
-    /// Whether this thread is already inside [`blocking::run`], or one of the pool's.
-    static RELEASED: Cell<bool> = const { Cell::new(false) };
-}
-
 /// How many threads may work at once.
 pub fn count() -> usize {
     static COUNT: LazyLock<usize> = LazyLock::new(|| {
@@ -39,23 +35,16 @@ pub fn count() -> usize {
     *COUNT
 }
 
-/// Runs `work` on this thread, through [`blocking::run`] if it is long. Unlike that, it may nest.
+/// Runs `work` on this thread, and lets the embedding runtime's other threads run if it is long.
 #[inline]
 pub fn released<T: Send>(nanos: usize, work: impl FnOnce() -> T + Send) -> T {
-    struct Restore;
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            RELEASED.set(false);
-        }
-    }
-    if nanos < LONG_NANOS || RELEASED.replace(true) {
-        return work();
-    }
-    let restore = Restore;
-    blocking::run(move || {
-        let _restore = restore;
-        work()
-    })
+    released_on(1, nanos, work)
+}
+
+/// The same for work that this many threads share.
+#[inline]
+fn released_on<T: Send>(threads: usize, nanos: usize, work: impl FnOnce() -> T + Send) -> T {
+    if nanos < LONG_NANOS { work() } else { blocking::run_for(Duration::from_nanos((nanos / threads) as u64), work) }
 }
 
 /// Calls `task` once with each number below `tasks`, in any order, unless the work is interrupted.
@@ -70,8 +59,8 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
         worker(&mut (0..tasks));
         return Ok(());
     }
-    let finished = released(nanos, || {
-        let threads = count().min(tasks).min(nanos / NANOS_PER_THREAD);
+    let threads = count().min(tasks).min(nanos / NANOS_PER_THREAD).max(1);
+    let finished = released_on(threads, nanos, || {
         let shared = if threads > 1 { pool().and_then(|pool| pool.run(threads, tasks, worker)) } else { None };
         shared.unwrap_or_else(|| {
             let mut done = 0;
@@ -85,7 +74,10 @@ pub fn share(tasks: usize, nanos: usize, worker: &Worker) -> Result<()> {
 /// Runs `work`, which starts rayon tasks of its own, inside the pool. It is told how many of `threads` it may use.
 pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce(usize) -> T + Send) -> T {
     match (threads > 1).then(pool).flatten() {
-        Some(pool) => released(LONG_NANOS, || pool.threads.install(|| work(threads))),
+        Some(pool) => released(LONG_NANOS, || {
+            let watch = Watch::current();
+            pool.threads.install(|| watch.over(|| work(threads)))
+        }),
         None => work(1),
     }
 }
@@ -104,7 +96,12 @@ fn pool() -> Option<&'static Pool> {
         // `Process.daemon` and C extensions fork without telling Ruby's hook.
         // SAFETY: the handler only stores to an atomic, which is allowed in the child of any fork.
         WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(after_fork)) });
-        POOL.store(Box::into_raw(Box::new(Pool::start(count())?)), Ordering::Release);
+        // Of threads that start one together, the first wins. The others' pools end as they are dropped.
+        let started = Box::into_raw(Box::new(Pool::start(count())?));
+        if POOL.compare_exchange(ptr::null_mut(), started, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            // SAFETY: the box was leaked just above, and nothing else has seen it.
+            drop(unsafe { Box::from_raw(started) });
+        }
     }
     // SAFETY: the pointer is null or a leaked box, which is never freed.
     unsafe { POOL.load(Ordering::Acquire).as_ref() }

@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::time::{Duration, Instant};
 use std::{hint, iter, ptr, thread};
 
-use gpuarr_core::blocking;
+use gpuarr_core::blocking::{self, Watch};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use smallvec::SmallVec;
 
-use super::{RELEASED, Worker};
+use super::Worker;
 
 /// How long a helper looks for another job before it sleeps: a few times what waking it costs.
 const LINGER: Duration = Duration::from_micros(150);
@@ -52,6 +52,7 @@ struct Stretch {
 
 struct Job<'a> {
     worker: &'a Worker<'a>,
+    watch: Watch,
     stretches: SmallVec<[Stretch; 16]>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
@@ -73,7 +74,7 @@ impl Pool {
     pub fn start(threads: usize) -> Option<Pool> {
         let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("gpuarr-{index}"));
         Some(Pool {
-            threads: builder.start_handler(|_| RELEASED.set(true)).build().ok()?,
+            threads: builder.start_handler(|_| blocking::never_hold()).build().ok()?,
             seats: iter::repeat_with(Seat::default).take(threads).collect(),
             job: AtomicPtr::default(),
             posted: AtomicUsize::new(0),
@@ -87,7 +88,8 @@ impl Pool {
         }
         let stretch =
             |seat: usize| Stretch { next: (tasks * seat / threads).into(), end: tasks * (seat + 1) / threads };
-        let job = Job { worker, stretches: (0..threads).map(stretch).collect(), panic: Mutex::new(None) };
+        let (watch, stretches) = (Watch::current(), (0..threads).map(stretch).collect());
+        let job = Job { worker, watch, stretches, panic: Mutex::new(None) };
         self.job.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         self.posted.fetch_add(1, SeqCst);
         self.wake(threads);
@@ -129,7 +131,7 @@ impl Pool {
             // SAFETY: `run` withdraws its job and then waits for every working seat, so a job that is seen after
             // `working` was set lives until it is cleared.
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() }.filter(|job| number < job.stretches.len()) {
-                job.work(number);
+                job.watch.over(|| job.work(number));
                 deadline = Instant::now() + LINGER;
             }
             seat.working.store(false, SeqCst);

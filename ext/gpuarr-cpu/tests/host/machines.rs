@@ -3,7 +3,7 @@
 use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use gpuarr_core::{DType, Error, Plan, Reduction, Scalar, blocking};
 
@@ -62,13 +62,12 @@ fn narrower_vectors_and_more_threads_pass_too() {
 #[ignore = "run by another test"]
 fn alone_with_the_back_end() {
     static RELEASES: AtomicUsize = AtomicUsize::new(0);
-    blocking::install(
-        |work| {
-            RELEASES.fetch_add(1, Relaxed);
-            work();
-        },
-        || false,
-    );
+    static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    let release = |work: &mut (dyn FnMut() + Send)| {
+        RELEASES.fetch_add(1, Relaxed);
+        blocking::Watch::new(|| IS_INTERRUPTED.load(Relaxed)).over(work);
+    };
+    blocking::install(blocking::Hooks { release, patience: || std::time::Duration::ZERO });
     let (host, random) = (gpuarr_cpu::backend(), &mut Random(41));
     for shape in [&[1, 5][..], &[40, 30], &[2, 3, 50]] {
         inexact_reductions(shape, random).check(1e-3);
@@ -86,7 +85,7 @@ fn alone_with_the_back_end() {
     (endless.shape[1], endless.inputs[0].strides[1]) = (1 << 50, 0);
     std::thread::spawn(|| {
         std::thread::sleep(std::time::Duration::from_millis(20));
-        blocking::request_interrupt(true);
+        IS_INTERRUPTED.store(true, Relaxed);
     });
     assert!(matches!(host.run(&Plan::Loop(endless), &buffers.iter().collect::<Vec<_>>()), Err(Error::Interrupted)));
 }

@@ -83,7 +83,7 @@ impl Turn {
         let loads = |width: usize| (STREAM_BYTES / (unit * width)).min(HELD_ELEMENTS);
         if rows.line > 1 {
             let columns = packed(MOST_COLUMNS, rows.line, false);
-            return Turn::streaming(1, loads(columns), columns);
+            return Turn::streaming(1, loads(1), columns);
         }
         let run = packed(LONGEST_RUN, rows.len, rows.count == 1);
         if rows.len > LONGEST_ROW {

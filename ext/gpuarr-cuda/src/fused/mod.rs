@@ -5,6 +5,7 @@ mod expression;
 mod geometry;
 mod grouping;
 mod nest;
+mod order;
 mod prepared;
 mod source;
 mod strategy;
@@ -20,6 +21,7 @@ use prepared::PreparedLoop;
 use strategy::Skeleton;
 
 pub use grouping::LONGEST_ROW;
+pub use order::reduction_order;
 
 /// The most that a `Partial` in `kernels/reducers.cuh` takes.
 const PARTIAL_BYTES: usize = 32;

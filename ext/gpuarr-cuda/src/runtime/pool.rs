@@ -37,7 +37,9 @@ pub struct Pool {
     is_bypassed: bool,
     blocks: Mutex<Blocks>,
     in_use: AtomicUsize,
-    capacity: AtomicUsize,
+    limit: AtomicUsize,
+    /// What other processes left when the driver was last asked, with what is held here.
+    room: AtomicUsize,
 }
 
 /// Eight sizes per doubling.
@@ -50,8 +52,8 @@ impl Pool {
     pub fn new(driver: &'static Driver) -> Result<Pool> {
         let is_bypassed = std::env::var_os("GPUARR_POOL").is_some_and(|value| value == "off");
         let backing = (driver.has_pools && !is_bypassed).then(|| create_backing(driver)).transpose()?;
-        let (in_use, capacity) = (0.into(), driver.memory.into());
-        Ok(Pool { driver, backing, is_bypassed, blocks: Mutex::default(), in_use, capacity })
+        let (in_use, limit, room) = (0.into(), driver.memory.into(), free_memory(driver)?.into());
+        Ok(Pool { driver, backing, is_bypassed, blocks: Mutex::default(), in_use, limit, room })
     }
 
     #[inline]
@@ -64,17 +66,17 @@ impl Pool {
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity.load(Relaxed)
+        self.limit.load(Relaxed).min(self.room.load(Relaxed))
     }
 
     pub fn limit(&self, bytes: usize) {
-        self.capacity.fetch_min(bytes, Relaxed);
+        self.limit.fetch_min(bytes, Relaxed);
     }
 
     pub fn allocate(&'static self, len: usize) -> Result<Buffer> {
         driver::ensure_not_forked()?;
         let exhausted = || Error::OutOfMemory { device: Device::Cuda, requested: len, in_use: self.in_use() };
-        if len > self.capacity() {
+        if len > self.limit.load(Relaxed) {
             return Err(exhausted());
         }
         if self.is_bypassed {
@@ -95,14 +97,18 @@ impl Pool {
     pub fn trim(&self) -> Result<()> {
         self.flush()?;
         self.driver.synchronize()?;
-        let Some(backing) = self.backing else { return Ok(()) };
-        blocking::run(|| {
-            // SAFETY: the stream and the pool are never destroyed. The pool lets go only of what it has seen finish.
-            unsafe {
-                check("trimming memory", sys::cuStreamSynchronize(self.driver.stream()?))?;
-                check("trimming memory", sys::cuMemPoolTrimTo(backing as _, 0))
+        let free = blocking::run(|| {
+            if let Some(backing) = self.backing {
+                // SAFETY: the stream and the pool are never destroyed. The pool lets go only of what it has seen finish.
+                unsafe {
+                    check("trimming memory", sys::cuStreamSynchronize(self.driver.stream()?))?;
+                    check("trimming memory", sys::cuMemPoolTrimTo(backing as _, 0))?;
+                }
             }
-        })
+            free_memory(self.driver)
+        })?;
+        self.room.store(lock(&self.blocks).held + free, Relaxed);
+        Ok(())
     }
 
     #[cold]
@@ -118,7 +124,7 @@ impl Pool {
     }
 
     fn take(&self, size: usize) -> Result<Option<usize>> {
-        if lock(&self.blocks).held + size > self.capacity() {
+        if lock(&self.blocks).held + size > self.limit.load(Relaxed) {
             return Ok(None);
         }
         let ask = || {
@@ -137,6 +143,7 @@ impl Pool {
             let mut blocks = lock(&self.blocks);
             blocks.held += size;
             blocks.growth += size;
+            self.room.fetch_max(blocks.held, Relaxed);
             Ok(Some(address as usize))
         };
         if size > GROWTH_PER_FLUSH { blocking::run(ask) } else { ask() }
@@ -171,6 +178,13 @@ impl Allocator for Pool {
             lock(&self.blocks).idle.entry(self.size_for(len)).or_default().push(address);
         }
     }
+}
+
+fn free_memory(driver: &Driver) -> Result<usize> {
+    let (mut free, mut total) = (0, 0);
+    driver.stream()?;
+    // SAFETY: the pointers are to locals.
+    check("asking for the free memory", unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total) }).map(|()| free)
 }
 
 /// Device memory that is never freed and counts towards no limit.

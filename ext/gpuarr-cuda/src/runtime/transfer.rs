@@ -6,9 +6,11 @@
 
 use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{panic, slice, thread};
 
 use cudarc::driver::sys;
+use gpuarr_core::blocking::Watch;
 use gpuarr_core::{Error, Result, blocking};
 
 use super::driver::{self, Driver, check};
@@ -18,6 +20,8 @@ const STAGE_BYTES: usize = 1 << 20;
 const MOST_LANES: usize = 8;
 /// Less than this does not pay for starting a thread.
 const BYTES_PER_LANE: usize = 2 << 20;
+/// What one lane moves in a nanosecond.
+const BYTES_PER_NANO: usize = 8;
 /// The driver puts an upload of up to this size in its queue of commands, without waiting.
 const SMALL_BYTES: usize = 64 << 10;
 
@@ -54,12 +58,12 @@ impl Stage {
         driver::is_done(unsafe { sys::cuEventQuery(self.copied as _) })
     }
 
-    /// Waits, inside `blocking::run`, until the device has finished with the memory.
+    /// Waits until the device has finished with the memory.
     fn bytes(&mut self) -> Result<&mut [u8]> {
         if blocking::interrupted() {
             return Err(Error::Interrupted);
         }
-        driver::poll(|| self.is_free())?;
+        driver::wait_until(|| self.is_free())?;
         // SAFETY: no copy is queued, and queuing one needs `self` again.
         Ok(unsafe { slice::from_raw_parts_mut(self.memory as *mut u8, STAGE_BYTES) })
     }
@@ -103,7 +107,7 @@ impl Transfers {
             return check("uploading", status);
         }
         let share = self.share(bytes.len());
-        self.in_lanes(bytes.chunks(share).zip((to..).step_by(share)).collect(), |lane, (bytes, to)| {
+        self.in_lanes(bytes.len(), bytes.chunks(share).zip((to..).step_by(share)).collect(), |lane, (bytes, to)| {
             bytes.chunks(STAGE_BYTES).enumerate().try_for_each(|(turn, chunk)| {
                 lane[turn % 2].bytes()?[..chunk.len()].copy_from_slice(chunk);
                 lane[turn % 2].send(to + turn * STAGE_BYTES, chunk.len())
@@ -114,18 +118,22 @@ impl Transfers {
     pub fn download(&self, from: usize, bytes: &mut [u8]) -> Result<()> {
         self.driver.stream()?;
         let share = self.share(bytes.len());
-        self.in_lanes(bytes.chunks_mut(share).zip((from..).step_by(share)).collect(), |lane, (bytes, from)| {
-            let len = bytes.len();
-            lane[0].request(from, len.min(STAGE_BYTES))?;
-            bytes.chunks_mut(STAGE_BYTES).enumerate().try_for_each(|(turn, chunk)| {
-                let next = (turn + 1) * STAGE_BYTES;
-                if next < len {
-                    lane[(turn + 1) % 2].request(from + next, (len - next).min(STAGE_BYTES))?;
-                }
-                chunk.copy_from_slice(&lane[turn % 2].bytes()?[..chunk.len()]);
-                Ok(())
-            })
-        })
+        self.in_lanes(
+            bytes.len(),
+            bytes.chunks_mut(share).zip((from..).step_by(share)).collect(),
+            |lane, (bytes, from)| {
+                let len = bytes.len();
+                lane[0].request(from, len.min(STAGE_BYTES))?;
+                bytes.chunks_mut(STAGE_BYTES).enumerate().try_for_each(|(turn, chunk)| {
+                    let next = (turn + 1) * STAGE_BYTES;
+                    if next < len {
+                        lane[(turn + 1) % 2].request(from + next, (len - next).min(STAGE_BYTES))?;
+                    }
+                    chunk.copy_from_slice(&lane[turn % 2].bytes()?[..chunk.len()]);
+                    Ok(())
+                })
+            },
+        )
     }
 
     /// The bytes for each lane.
@@ -133,9 +141,19 @@ impl Transfers {
         len.div_ceil((len / BYTES_PER_LANE).clamp(1, self.most_lanes)).next_multiple_of(STAGE_BYTES)
     }
 
-    fn in_lanes<P: Send>(&self, parts: Vec<P>, work: impl Fn(&mut Lane, P) -> Result<()> + Sync) -> Result<()> {
-        blocking::run(|| {
-            let mut lanes = lock(&self.lanes);
+    fn in_lanes<P: Send>(
+        &self,
+        len: usize,
+        parts: Vec<P>,
+        work: impl Fn(&mut Lane, P) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if parts.len() > 1 {
+            // The other lanes would wait for earlier kernels where this thread cannot tell.
+            self.driver.synchronize()?;
+        }
+        let duration = Duration::from_nanos((len / parts.len() / BYTES_PER_NANO) as u64);
+        blocking::run_for(duration, || {
+            let (mut lanes, watch) = (lock(&self.lanes), Watch::current());
             while lanes.len() < parts.len() {
                 lanes.push([Stage::new(self.driver)?, Stage::new(self.driver)?]);
             }
@@ -145,7 +163,8 @@ impl Transfers {
             let drain = || std::iter::from_fn(next).try_for_each(|(lane, part)| work(lane, part));
             thread::scope(|scope| {
                 // The share of a thread that cannot be started falls to the others.
-                let spawned = (0..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok());
+                let spawned =
+                    (0..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, || watch.over(drain)).ok());
                 let others: Vec<_> = spawned.collect();
                 let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|e| panic::resume_unwind(e)));
                 joined.fold(drain(), Result::and)

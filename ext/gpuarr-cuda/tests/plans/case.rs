@@ -1,6 +1,6 @@
 //! A plan with the contents of its buffers.
 
-use gpuarr_core::plan::{Loop, Strided};
+use gpuarr_core::plan::{Loop, Order, Strided};
 use gpuarr_core::program::Level;
 use gpuarr_core::{Backend, Buffer, DType, Dims, Number, Plan, Program, Result, Scalar, StepKind};
 
@@ -121,12 +121,15 @@ impl Setting<'_> {
             output
         });
         let outputs = outputs.collect();
+        let line = self.order.iter().rev().take_while(|&&axis| axis < kept).map(|&axis| self.shape[axis]).product();
+        let rounded = program.reductions().map(|(_, value)| program.dtype(value)).find(|dtype| dtype.range().is_none());
+        let order = rounded.map(|dtype| Order { unit: dtype.size(), line });
         (
             Plan::Loop(Loop {
                 program,
                 shape: self.shape.into(),
                 reduced: self.reduced,
-                order: None,
+                order,
                 inputs,
                 outputs,
                 scalars,
@@ -154,14 +157,18 @@ impl Case {
 
     /// Every buffer after the plan has run.
     pub fn run(&self, backend: &'static dyn Backend) -> Result<Vec<Vec<u8>>> {
+        self.run_instead(std::slice::from_ref(&self.plan), backend)
+    }
+
+    /// Every buffer after these plans have run.
+    pub fn run_instead(&self, plans: &[Plan], backend: &'static dyn Backend) -> Result<Vec<Vec<u8>>> {
         let buffers = self.memory.iter().map(|memory| {
             let buffer = backend.allocate(memory.bytes.len())?;
             backend.upload(&memory.bytes, &buffer, 0).map(|()| buffer)
         });
         let buffers: Vec<Buffer> = buffers.collect::<Result<_>>()?;
         let buffers: Vec<&Buffer> = buffers.iter().collect();
-        self.plan.check(&buffers)?;
-        backend.run(&self.plan, &buffers)?;
+        plans.iter().try_for_each(|plan| plan.check(&buffers).and_then(|()| backend.run(plan, &buffers)))?;
         let read = |buffer: &&Buffer| {
             let mut bytes = vec![0; buffer.len()];
             backend.download(buffer, 0, &mut bytes).map(|()| bytes)

@@ -4,124 +4,49 @@
 use std::rc::Rc;
 
 use gpuarr_core::ndloop::plan_copy;
-use gpuarr_core::plan::{Place, Slot, Strided};
-use gpuarr_core::{Buffer, Device, Plan, Result, Step, StepKind, blocking};
-use smallvec::{SmallVec, smallvec};
+use gpuarr_core::plan::Strided;
+use gpuarr_core::{Buffer, Device, Plan, Result, blocking};
+use smallvec::smallvec;
 
-use crate::engine::Engine;
-use crate::ir::node::Node;
+use super::Executor;
+use crate::ir::uses::Hold;
+use crate::memory::lease::Lease;
+use crate::schedule::cost::outlasts_copy;
+use crate::schedule::step::Step;
 
-/// The longest that an interrupt waits. The other times are those of a slow core.
-const PATIENCE_NS: f32 = 0.7e9;
-/// For each unit of the op table's cost, and each byte of the operand.
-const COMPUTE_NS: f32 = 0.02;
-const BYTE_NS: f32 = 0.2;
-const CACHE_MISS_NS: f32 = 10.0;
-const CACHE_LINE: usize = 64;
-/// More threads than this move memory no faster.
-const MOST_MOVERS: usize = 8;
+pub type Copies<'a> = Vec<(&'a Hold, Buffer)>;
 
-impl Engine {
-    /// Runs plans on copies of the nodes that they write, if that is called for. Returns whether it did.
-    #[inline]
-    pub(crate) fn write_apart<'a>(
-        &mut self,
-        plans: &[Plan],
-        nodes: impl Iterator<Item = &'a Rc<Node>>,
-        fresh: &[Buffer],
-    ) -> Result<bool> {
-        let threads = self.host.threads();
-        let nanos: f32 = plans.iter().map(|plan| duration(plan, threads)).sum();
-        if nanos < PATIENCE_NS { Ok(false) } else { self.write_copies(plans, &nodes.collect::<Vec<_>>(), fresh, nanos) }
-    }
-
+impl Executor {
+    /// A copy of each node that a long step writes, or none if those would cost too much.
     #[cold]
-    fn write_copies(&mut self, plans: &[Plan], nodes: &[&Rc<Node>], fresh: &[Buffer], nanos: f32) -> Result<bool> {
-        let mut targets: Vec<&Rc<Node>> =
-            plans.iter().flat_map(written).filter_map(|at| nodes.get(at)).copied().collect();
-        targets.sort_by_key(|target| Rc::as_ptr(target));
-        targets.dedup_by_key(|target| Rc::as_ptr(target));
-        let (host, bytes) = (self.host, targets.iter().map(|target| target.bytes()).sum::<usize>());
-        // Copying must not take the last of the memory, nor much longer than the write itself.
-        if 2 * bytes > host.capacity().saturating_sub(host.bytes_in_use())
-            || bytes as f32 * BYTE_NS / host.threads().min(MOST_MOVERS) as f32 > nanos
-        {
-            return Ok(false);
+    pub(super) fn copy_targets<'a>(&self, step: &Step, written: impl Iterator<Item = &'a Hold>) -> Result<Copies<'a>> {
+        let mut targets: Vec<&Hold> = written.collect();
+        targets.dedup_by(|a, b| Rc::ptr_eq(a, b));
+        let (host, bytes) = (self.memory.devices.host, targets.iter().map(|target| target.bytes()).sum::<usize>());
+        let is_affordable = 2 * bytes <= host.capacity().saturating_sub(host.bytes_in_use());
+        if !is_affordable || !outlasts_copy(&step.plans, bytes, host.threads()) {
+            return Ok(Vec::new());
         }
-        let copies =
-            targets.iter().map(|target| self.allocate(Device::Cpu, target.bytes())).collect::<Result<Vec<_>>>()?;
-        let copy = |from: &Buffer, to: &Buffer, bytes: usize| {
-            let side = |slot| Strided { slot, offset: 0, strides: smallvec![1] }.into();
-            host.run(&Plan::Copy(plan_copy(1, &[bytes], side(0), side(1), false)), &[from, to])
+        let copy_of = |target: &'a Hold| {
+            let copy = self.memory.allocate(Device::Cpu, target.bytes())?;
+            self.copy_bytes(&Lease::of(target).window(Device::Cpu, 0), &copy).map(|()| (target, copy))
         };
-        {
-            let held: Vec<_> = nodes.iter().map(|node| node.buffer(Device::Cpu).expect("it is resident")).collect();
-            let mut buffers: Vec<&Buffer> = held.iter().map(|buffer| &**buffer).chain(fresh).collect();
-            for (target, new) in targets.iter().zip(&copies) {
-                copy(&target.buffer(Device::Cpu).expect("it is resident"), new, target.bytes())?;
-                (0..nodes.len()).filter(|&slot| Rc::ptr_eq(nodes[slot], target)).for_each(|slot| buffers[slot] = new);
-            }
-            plans.iter().try_for_each(|plan| plan.check(&buffers).and_then(|()| host.run(plan, &buffers)))?;
-        }
-        for (target, new) in targets.into_iter().zip(copies) {
-            if target.is_pinned() {
-                blocking::shielded(|| {
-                    copy(&new, &target.buffer(Device::Cpu).expect("it is resident"), target.bytes())
-                })?;
-            } else {
-                target.stored_mut().put(new);
+        targets.into_iter().map(copy_of).collect()
+    }
+
+    #[inline]
+    pub(super) fn replace_targets(&self, copies: Copies) -> Result<()> {
+        for (target, copy) in copies {
+            match target.uses.is_pinned() {
+                true => blocking::shielded(|| self.copy_bytes(&copy, &Lease::of(target).window(Device::Cpu, 0)))?,
+                false => target.stored_mut().put(copy),
             }
         }
-        Ok(true)
+        Ok(())
     }
-}
 
-fn written(plan: &Plan) -> SmallVec<[Slot; 4]> {
-    match plan {
-        Plan::Loop(plan) => plan.outputs.iter().map(|output| output.slot).collect(),
-        Plan::Copy(plan) => smallvec![plan.to.strided.slot],
-        Plan::Swap(plan) => plan.sides.iter().map(|(_, side)| side.strided.slot).collect(),
-        _ => unreachable!("on the host, no other plan writes in place"),
+    fn copy_bytes(&self, from: &Buffer, to: &Buffer) -> Result<()> {
+        let side = |slot| Strided { slot, offset: 0, strides: smallvec![1] }.into();
+        self.memory.devices.host.run(&Plan::Copy(plan_copy(1, &[to.len()], side(0), side(1), false)), &[from, to])
     }
-}
-
-/// A high estimate, in nanoseconds.
-fn duration(plan: &Plan, threads: usize) -> f32 {
-    let movers = threads.min(MOST_MOVERS) as f32;
-    match plan {
-        Plan::Loop(plan) => {
-            let cost = |step: &Step| match step.kind {
-                StepKind::Apply(op, [operand, _]) => {
-                    let dtype = plan.program.dtype(operand);
-                    op.cost(dtype) as usize * dtype.size()
-                }
-                _ => step.dtype.size(),
-            };
-            let computing = plan.program.steps.iter().map(cost).sum::<usize>() as f32 * COMPUTE_NS / threads as f32;
-            let moving: f32 = plan.inputs.iter().chain(&plan.outputs).map(step_duration).sum();
-            count(&plan.shape) * (computing + moving / movers)
-        }
-        Plan::Copy(plan) => {
-            let both = place_duration(&plan.shape, &plan.from) + place_duration(&plan.shape, &plan.to);
-            if plan.repeats { both } else { both / movers }
-        }
-        Plan::Swap(plan) => plan.sides.iter().map(|(shape, side)| 2.0 * place_duration(shape, side) / movers).sum(),
-        _ => 0.0,
-    }
-}
-
-fn count(shape: &[usize]) -> f32 {
-    shape.iter().product::<usize>() as f32
-}
-
-/// Of reaching an operand's next element.
-fn step_duration(operand: &Strided) -> f32 {
-    operand.strides.last().map_or(0, |stride| stride.unsigned_abs().clamp(1, CACHE_LINE)) as f32 * BYTE_NS
-}
-
-/// Each entry of a table may lead anywhere.
-fn place_duration(shape: &[usize], place: &Place) -> f32 {
-    let looked_up =
-        place.lookups.iter().filter_map(|lookup| lookup.table.strides.iter().rposition(|&by| by != 0)).max();
-    count(shape) * step_duration(&place.strided) + looked_up.map_or(0.0, |axis| count(&shape[..=axis]) * CACHE_MISS_NS)
 }

@@ -1,72 +1,17 @@
 //! The handle that a Ruby array wraps.
 
-use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
 use gpuarr_core::layout::{checked_size, is_same_shape, row_major_strides};
-use gpuarr_core::{DType, Device, Error, Layout, Result, Scalar, dims};
+use gpuarr_core::{DType, Device, Dims, Layout, Result, Scalar, dims};
 
-use crate::ir::node::{Expression, Node, Operand, Recipe};
-use crate::ir::view::View;
-
-/// What an array and all views of it share. Writing means giving it another node, or changing one that it alone holds.
-pub(crate) struct Cell {
-    pub dtype: DType,
-    pub size: usize,
-    node: RefCell<Option<Rc<Node>>>,
-}
-
-impl Cell {
-    #[inline]
-    fn holding(node: Rc<Node>) -> Cell {
-        node.cells.set(node.cells.get() + 1);
-        Cell { dtype: node.dtype, size: node.size, node: RefCell::new(Some(node)) }
-    }
-
-    #[inline]
-    pub fn peek(&self) -> Option<Ref<'_, Rc<Node>>> {
-        Ref::filter_map(self.node.borrow(), Option::as_ref).ok()
-    }
-
-    #[inline]
-    pub fn node(&self) -> Result<Rc<Node>> {
-        match &*self.node.borrow() {
-            Some(node) => Ok(node.clone()),
-            None => Err(Error::Unfilled),
-        }
-    }
-
-    /// Whether the host buffer may be changed directly, because it is the only copy and nothing else holds the node.
-    #[inline]
-    pub fn claim_on_host(&self) -> bool {
-        let is_alone = |node: &Ref<Rc<Node>>| {
-            Rc::strong_count(node) == 1 && node.stored().is_some_and(|stored| stored.buffer(Device::Cuda).is_none())
-        };
-        self.peek().filter(is_alone).map(|node| node.checks.take()).is_some()
-    }
-
-    #[inline]
-    pub fn bind(&self, node: Option<Rc<Node>>) {
-        if let Some(node) = &node {
-            node.cells.set(node.cells.get() + 1);
-        }
-        if let Some(old) = self.node.replace(node) {
-            old.cells.set(old.cells.get() - 1);
-            old.wanted.set(old.wanted.get() && old.cells.get() > 0);
-        }
-    }
-}
-
-impl Drop for Cell {
-    #[inline]
-    fn drop(&mut self) {
-        self.bind(None);
-    }
-}
+use super::cell::Cell;
+use super::node::Node;
+use super::op::{Expression, Operand, Recipe};
+use super::uses::Hold;
+use super::view::View;
 
 /// A view of a storage cell. A clone is another view of the same elements.
-///
-/// Its own methods need no engine, and may be called while another thread waits inside it.
 #[derive(Clone)]
 pub struct Array {
     pub(crate) cell: Rc<Cell>,
@@ -80,29 +25,29 @@ impl Array {
     /// An array with no memory yet. Reading it is an error; what a first write leaves out is zero.
     #[inline]
     pub fn unfilled(dtype: DType, shape: &[usize]) -> Result<Array> {
-        Ok(Array::with_cell(Cell { dtype, size: checked_size(shape)?, node: RefCell::new(None) }, shape))
+        Ok(Array::with_cell(Cell::new(dtype, checked_size(shape)?, None), shape))
     }
 
     /// A new cell that holds `node`, which has as many elements as `shape`.
     #[inline]
-    pub(crate) fn of(node: Rc<Node>, shape: &[usize]) -> Array {
-        Array::with_cell(Cell::holding(node), shape)
+    pub(crate) fn of(node: impl Into<Rc<Node>>, shape: &[usize]) -> Array {
+        Array::with_cell(Cell::holding(node.into()), shape)
     }
 
     /// [`of`](Array::of), in the shape of `self`.
     #[inline]
     pub(crate) fn alike(&self, node: Rc<Node>) -> Array {
         if self.is_fresh && self.cell.dtype == node.dtype {
-            Array { cell: Rc::new(Cell::holding(node)), view: self.view.clone(), is_fresh: true }
+            Array { cell: Cell::holding(node), view: self.view.clone(), is_fresh: true }
         } else {
             Array::of(node, self.shape())
         }
     }
 
-    fn with_cell(cell: Cell, shape: &[usize]) -> Array {
+    fn with_cell(cell: Rc<Cell>, shape: &[usize]) -> Array {
         let strides = row_major_strides(shape, cell.dtype.size());
         let view = Rc::new(View::new(cell.dtype, Layout { shape: dims(shape), strides, offset: 0 }));
-        Array { cell: Rc::new(cell), view, is_fresh: true }
+        Array { cell, view, is_fresh: true }
     }
 
     /// Another view of the same cell.
@@ -169,7 +114,7 @@ impl Array {
 
     /// Whether the values have yet to be computed.
     pub fn is_pending(&self) -> bool {
-        self.cell.peek().is_some_and(|node| node.is_pending())
+        self.cell.values().is_ok_and(|node| node.is_pending())
     }
 
     /// The value of every element, if the array is a pending fill or a single element on the host. `2 * a` reaches the
@@ -183,7 +128,7 @@ impl Array {
                 _ => None,
             },
             Some(_) => None,
-            None => node.buffer(Device::Cpu).filter(|_| self.size() == 1).map(|buffer| {
+            None => node.on_host().filter(|_| self.size() == 1).map(|buffer| {
                 buffer.with_bytes(self.view.layout.offset as usize, dtype.size(), |bytes| {
                     Scalar::from_bytes(dtype, bytes)
                 })
@@ -203,19 +148,89 @@ impl Array {
         let node = self.cell.peek();
         let expression = node.as_ref().and_then(|node| node.expression());
         std::hint::black_box(expression.map(|expression| (expression.operands.len(), expression.recipe.is_barrier())));
-        std::hint::black_box(node.as_ref().map(|node| (node.cells.get(), node.readers.borrow().is_empty())));
+        std::hint::black_box(node.as_ref().map(|node| (node.uses.cells.get(), node.readers.borrow().is_empty())));
     }
 
     pub fn shares_storage(&self, other: &Array) -> bool {
         Rc::ptr_eq(&self.cell, &other.cell)
     }
 
-    /// Where the values are or will be computed; `None` if that is still open.
-    pub(crate) fn device(&self) -> Option<Device> {
-        let node = self.cell.peek()?;
-        match node.expression() {
-            Some(expression) => expression.device,
-            None => Some(if node.is_on(Device::Cuda) { Device::Cuda } else { Device::Cpu }),
+    #[inline]
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.cell.peek().is_some_and(|node| node.uses.is_pinned())
+    }
+
+    /// The same view of a new cell, which keeps the present values whatever is written to this one. Neither may be pinned.
+    pub(crate) fn detached(&self) -> Result<Array> {
+        let cell = Cell::holding(self.cell.node()?.into());
+        cell.set_order(self.cell.order().as_deref().cloned());
+        Ok(Array { cell, ..self.clone() })
+    }
+
+    /// The node to read a typed view from, and the layout in it, which counts elements.
+    #[inline]
+    pub(crate) fn strided_values(&self) -> Result<(Hold, Layout)> {
+        let layout = self.view.in_elements();
+        let direct = self.cell.in_own_order().and_then(|node| Some((node, self.cell.order()?.through(&layout)?)));
+        direct.map_or_else(|| Ok((self.cell.node()?, layout)), Ok)
+    }
+
+    /// The axes from the outermost in memory to the innermost, unless that is their own order or there is none.
+    /// It follows from how the array was made, never from what has been stored.
+    #[inline]
+    pub(crate) fn axis_order(&self) -> Option<Dims> {
+        if self.is_row_major() || !self.is_typed() || self.size() == 0 { None } else { self.sorted_axes() }
+    }
+
+    /// Whether it plainly has no [`axis_order`](Array::axis_order).
+    #[inline]
+    pub(crate) fn is_row_major(&self) -> bool {
+        (self.is_fresh && self.cell.order().is_none()) || self.rank() < 2
+    }
+
+    fn sorted_axes(&self) -> Option<Dims> {
+        let ordered = self.cell.order().and_then(|order| order.through(&self.view.in_elements()));
+        let Layout { shape, strides, .. } = ordered.as_ref().unwrap_or(&self.view.layout);
+        let step = |axis: &usize| std::cmp::Reverse(strides[*axis].unsigned_abs());
+        let long = (0..shape.len()).filter(|&axis| shape[axis] > 1);
+        if long.clone().is_sorted_by_key(|axis| step(&axis)) || long.clone().any(|axis| strides[axis] == 0) {
+            return None;
         }
+        let mut sorted: Dims = long.collect();
+        sorted.sort_by_key(step);
+        // Axes of length 1 stay where they are.
+        let mut sorted = sorted.into_iter();
+        (0..shape.len()).map(|axis| if shape[axis] > 1 { sorted.next() } else { Some(axis) }).collect()
+    }
+
+    /// The element at an index that is in range, if reading it needs no engine.
+    #[inline(always)]
+    pub fn on_host(&self, index: &[usize]) -> Option<Scalar> {
+        self.on_host_at(self.layout()?.offset_of(index) as usize)
+    }
+
+    /// As [`on_host`](Array::on_host), for the bytes of the element at an offset of the layout.
+    #[inline(always)]
+    pub fn read_on_host<const SIZE: usize>(&self, offset: usize) -> Option<[u8; SIZE]> {
+        self.cell.peek()?.on_host()?.with_bytes(offset, SIZE, |bytes| bytes.try_into().ok())
+    }
+
+    /// Writes the element at an offset of the layout, and returns true, if that needs no engine.
+    #[inline(always)]
+    pub fn write_on_host(&self, offset: usize, element: &[u8]) -> bool {
+        if self.cell.claim_on_host()
+            && let Some(buffer) = self.cell.peek().as_ref().and_then(|node| node.buffer(Device::Cpu))
+        {
+            buffer.with_bytes_mut(offset, element.len(), |bytes| bytes.copy_from_slice(element));
+            return true;
+        }
+        false
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_host_at(&self, offset: usize) -> Option<Scalar> {
+        let (node, dtype) = (self.cell.peek()?, self.dtype());
+        let buffer = node.on_host()?;
+        Some(buffer.with_bytes(offset, dtype.size(), |bytes| Scalar::from_bytes(dtype, bytes)))
     }
 }

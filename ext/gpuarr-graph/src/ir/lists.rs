@@ -73,17 +73,9 @@ impl<T: Default> Visits<T> {
     }
 
     /// Valid until another traversal meets the node.
-    pub fn position(&self, node: &Rc<Node>) -> Option<usize> {
+    fn position(&self, node: &Rc<Node>) -> Option<usize> {
         let position = node.mark.get() as usize;
         self.entries.get(position).is_some_and(|(met, _)| Rc::ptr_eq(met, node)).then_some(position)
-    }
-
-    pub fn node(&self, position: usize) -> &Rc<Node> {
-        &self.entries[position].0
-    }
-
-    pub fn len(&self) -> usize {
-        self.entries.len()
     }
 }
 

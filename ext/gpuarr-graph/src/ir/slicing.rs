@@ -4,7 +4,42 @@ use gpuarr_core::layout::checked_size;
 use gpuarr_core::{DType, Dims, Error, Layout, Result};
 
 use crate::ir::array::Array;
-use crate::ops::reduce::check_axes;
+
+/// The set of all axes of an array.
+#[inline]
+pub fn all_axes(rank: usize) -> u64 {
+    (1 << rank) - 1
+}
+
+pub fn check_axes(axes: u64, rank: usize) -> Result<()> {
+    if axes >> rank == 0 { Ok(()) } else { Err(Error::Axis { axis: axes.ilog2() as isize, rank }) }
+}
+
+/// The permutation that undoes `order`.
+pub fn inverse(order: &[usize]) -> Dims {
+    let mut back = Dims::from_slice(order);
+    order.iter().enumerate().for_each(|(new, &old)| back[old] = new);
+    back
+}
+
+/// An array with some of its axes moved to the end, where they form rows.
+pub struct Rows {
+    pub array: Array,
+    /// The permutation that moves them back.
+    pub back: Dims,
+    pub len: usize,
+}
+
+impl Rows {
+    pub fn new(array: &Array, axes: u64) -> Result<Rows> {
+        check_axes(axes, array.rank())?;
+        let (last, mut order): (Dims, Dims) = (0..array.rank()).partition(|axis| axes >> axis & 1 == 1);
+        order.extend_from_slice(&last);
+        let (mut moved, len) = (array.clone(), last.iter().map(|&axis| array.shape()[axis]).product());
+        moved.permute(&order)?;
+        Ok(Rows { array: moved, back: inverse(&order), len })
+    }
+}
 
 impl Array {
     /// Keeps `len` elements of an axis, from `start` on, `step` apart. `step` is not 0.
@@ -45,16 +80,6 @@ impl Array {
             layout.permute(order);
             Ok(())
         })
-    }
-
-    /// A view with a set of axes moved to the end, and the permutation that gives it.
-    pub(crate) fn with_axes_last(&self, axes: u64) -> Result<(Array, Dims)> {
-        check_axes(axes, self.rank())?;
-        let (last, mut order): (Dims, Dims) = (0..self.rank()).partition(|axis| axes >> axis & 1 == 1);
-        order.extend_from_slice(&last);
-        let mut moved = self.clone();
-        moved.permute(&order)?;
-        Ok((moved, order))
     }
 
     /// Replaces two different axes with the diagonal that lies `offset` above the main one, as the last axis.

@@ -4,13 +4,16 @@ use gpuarr_core::{DType, Dims, Error, Op, Reduction, Result, Term};
 
 /// With `nan` set, `Min`, `Max`, `Spread` and the positions propagate a NaN, and the others skip it. Without it, each
 /// does the opposite, as in Numo.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Statistic {
     /// Of integers it is 64 bits wide, and of `Bit` it is the count, as `Int64`.
     Sum,
     Product,
-    /// Like the next three, it is `DFloat` for integers and `Bit`.
+    /// Like the next four, it is `DFloat` for integers and `Bit`.
     Mean,
+    /// `Mean` at the cost of a sum, with the same bits wherever it is finite. It overflows where the sum does, so it is
+    /// for a caller who reads the result at once.
+    QuickMean,
     /// Divides by one less than the count.
     Variance,
     Deviation,
@@ -40,9 +43,19 @@ fn accumulator(dtype: DType) -> DType {
     }
 }
 
+/// Whether a sum of finite elements of this dtype can overflow the floats that it is taken in.
+fn can_overflow(dtype: DType) -> bool {
+    dtype.range().is_none() && dtype != DType::HFloat
+}
+
+/// A number of the dtype of `model`, of which `make` gives each part. It is told how to take that part of a term.
+fn by_parts<'b>(model: Term<'b>, make: impl Fn(fn(Term<'b>) -> Term<'b>) -> Term<'b>) -> Term<'b> {
+    if model.dtype().is_complex() { make(Term::re).with_imag(make(Term::im)) } else { make(|whole| whole) }
+}
+
 impl Statistic {
     pub fn name(self) -> &'static str {
-        ["sum", "prod", "mean", "var", "stddev", "rms", "min", "max", "ptp", "argmin", "argmax"][self as usize]
+        ["sum", "prod", "mean", "mean", "var", "stddev", "rms", "min", "max", "ptp", "argmin", "argmax"][self as usize]
     }
 
     /// The dtype of the result for an array of `dtype` with `size` elements.
@@ -52,8 +65,8 @@ impl Statistic {
         let is_integral = dtype.range().is_some();
         Ok(match self {
             Sum | Product if is_integral => accumulator(dtype),
-            Mean | Variance | Deviation | Rms if is_integral => DType::DFloat,
-            Sum | Product | Mean => dtype,
+            Mean | QuickMean | Variance | Deviation | Rms if is_integral => DType::DFloat,
+            Sum | Product | Mean | QuickMean => dtype,
             Variance | Deviation | Rms => dtype.real(),
             _ if dtype.is_complex() || (self == Spread && dtype == DType::Bit) => {
                 return Err(Error::Unsupported { op: self.name(), dtype });
@@ -66,12 +79,12 @@ impl Statistic {
     /// Whether it can leave out the elements that a mask rejects.
     pub(crate) fn takes_mask(self) -> bool {
         use Statistic::*;
-        matches!(self, Sum | Product | Mean | Rms | Min | Max | Spread)
+        matches!(self, Sum | Product | Mean | QuickMean | Rms | Min | Max | Spread)
     }
 }
 
 /// What a reduction's second operand is, if it has one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Second {
     None,
     /// Only the elements where this `Bit` is set take part.
@@ -80,7 +93,7 @@ pub enum Second {
     Factor(DType),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reducer {
     pub statistic: Statistic,
     pub axes: u64,
@@ -100,6 +113,33 @@ impl Reducer {
         shape.iter().enumerate().filter(|(axis, _)| self.axes >> axis & 1 == 1).map(|(_, len)| len).product()
     }
 
+    /// For a first operand of `dtype`: the bytes in the elements that are reduced, if their order can change the result.
+    /// Even an extreme of floats can, since the two zeros tie.
+    pub fn ordered_unit(&self, dtype: DType) -> Option<usize> {
+        use Statistic::*;
+        let dtype = if let Second::Factor(common) = self.second { common } else { dtype };
+        let rounds = match self.statistic {
+            ArgMin | ArgMax => false,
+            Mean | QuickMean | Variance | Deviation | Rms => true,
+            Sum | Product | Min | Max | Spread => dtype.range().is_none(),
+        };
+        rounds.then_some(dtype.size())
+    }
+
+    /// The reduction of the back ends that this is, if it needs no formula around that.
+    #[inline]
+    pub fn primitive(&self) -> Option<Reduction> {
+        use Statistic::*;
+        let (highest, propagate_nan) = (matches!(self.statistic, Max | ArgMax), self.nan);
+        match self.statistic {
+            Min | Max => Some(Reduction::Extreme { highest, propagate_nan }),
+            ArgMin | ArgMax => Some(Reduction::Position { highest, propagate_nan }),
+            Sum if !self.nan => Some(Reduction::Sum),
+            Product if !self.nan => Some(Reduction::Product),
+            _ => None,
+        }
+    }
+
     /// Builds the reduction. `row_len` gives the length of a row as a scalar of the dtype asked for.
     pub fn lower<'b>(&self, terms: &[Term<'b>], row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {
         use Statistic::*;
@@ -108,9 +148,10 @@ impl Reducer {
         match self.statistic {
             Sum => row.fold(Reduction::Sum, row.value.cast(accumulator(row.value.dtype()))),
             Product => row.fold(Reduction::Product, row.value.cast(accumulator(row.value.dtype()))),
-            Mean => {
+            Mean if can_overflow(terms[0].dtype()) => row.mean(row_len),
+            Mean | QuickMean => {
                 let (sum, count) = (row.fold(Reduction::Sum, row.inexact()), row.count(row_len));
-                if sum.dtype().is_complex() { (sum.re() / count).with_imag(sum.im() / count) } else { sum / count }
+                by_parts(sum, |part| part(sum) / count)
             }
             Variance => row.variance(row_len),
             Deviation => row.variance(row_len).unary(Op::Sqrt),
@@ -163,6 +204,21 @@ impl<'b> Row<'b> {
     fn count(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {
         let dtype = self.inexact().dtype().real();
         self.keep.map_or_else(|| row_len(dtype), |keep| keep.cast(DType::Int64).reduce(Reduction::Sum).cast(dtype))
+    }
+
+    /// The same pass also sums the elements scaled down, which stands in only for a sum that overflowed, since scaling
+    /// costs tiny elements their digits.
+    fn mean(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {
+        let len = row_len(self.value.dtype().real());
+        // A power of two below 1 / len, so that scaling is exact.
+        let scale = len.unary(Op::Mantissa) / len;
+        let sum = self.fold(Reduction::Sum, self.value);
+        let scaled_sum = self.fold(Reduction::Sum, by_parts(self.value, |part| part(self.value) * scale));
+        let count = self.count(|_| len);
+        by_parts(sum, |part| {
+            let fits = part(sum).unary(Op::IsFinite);
+            fits.select(part(sum), part(scaled_sum)) / fits.select(count, count * scale)
+        })
     }
 
     fn variance(&self, row_len: impl FnOnce(DType) -> Term<'b>) -> Term<'b> {

@@ -1,12 +1,11 @@
 //! Which elements of a storage cell an array stands for.
 
-use std::rc::Rc;
-
 use gpuarr_core::layout::extent;
 use gpuarr_core::plan::{Lookup, Place, Slot, Strided};
 use gpuarr_core::{DType, Dims, Layout, Result, dims};
 
-use crate::ir::node::Node;
+use super::op::{Operand, Operands};
+use super::uses::Hold;
 
 /// An element lies at its offset in `layout`, plus `scale` times its entry in the table of each pick.
 ///
@@ -32,7 +31,7 @@ impl Clone for View {
 #[derive(Clone)]
 pub struct Pick {
     /// Stored `Int32` or `Int64` entries that are in range. Holding the node makes them a snapshot.
-    pub table: Rc<Node>,
+    pub table: Hold,
     pub layout: Layout,
     pub scale: isize,
     /// No entry is higher than this, and none is negative.
@@ -86,16 +85,6 @@ impl View {
         rescaled(&self.layout, |bytes| bytes >> shift)
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = &Rc<Node>> + Clone {
-        self.picks.iter().map(|pick| &pick.table)
-    }
-
-    pub fn is_same(&self, other: &View) -> bool {
-        let key = |pick: &Pick| (Rc::as_ptr(&pick.table), pick.scale);
-        (self.dtype, &self.layout, self.picks.len()) == (other.dtype, &other.layout, other.picks.len())
-            && self.picks.iter().zip(&other.picks).all(|(a, b)| key(a) == key(b) && a.layout == b.layout)
-    }
-
     /// No element lies at a higher offset than this.
     pub fn reach(&self) -> usize {
         let (_, high) = extent(&self.layout.shape, &self.layout.strides, self.layout.offset);
@@ -103,11 +92,11 @@ impl View {
         (high + picked).max(0) as usize
     }
 
-    /// The view for a plan whose buffers are `nodes`, to which `base` and the tables are added.
-    pub fn place(&self, base: &Rc<Node>, nodes: &mut Vec<Rc<Node>>) -> Place {
-        let mut add = |node: &Rc<Node>, layout| {
-            nodes.push(node.clone());
-            strided(nodes.len() - 1, layout)
+    /// The view for a call with these `operands`, to which `base` and the tables are added.
+    pub fn place(&self, base: &Hold, operands: &mut Operands) -> Place {
+        let mut add = |node: &Hold, layout| {
+            operands.push(Operand::whole(node.clone()));
+            strided(operands.len() - 1, layout)
         };
         let strided = add(base, &self.layout);
         let lookups = self

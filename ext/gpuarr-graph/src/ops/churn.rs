@@ -3,11 +3,13 @@
 //! A loop that mixes many arrays and reads none of them is cut into ever new expressions. On a GPU each is a compile,
 //! which takes as long as thousands of launches. So once cuts keep compiling, work on their results runs op by op.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
-use gpuarr_core::{Backend, Result};
+use gpuarr_core::{Backend, Device, Result};
 
-use crate::engine::{Engine, Fusion};
+use crate::engine::Engine;
+use crate::exec::Fusion;
 use crate::exec::run::Purpose;
 use crate::ir::node::Node;
 
@@ -21,32 +23,36 @@ const EAGER_LAUNCHES: u64 = 1 << 21;
 /// Both are counts of the engine's launches, so a program is treated the same way on every run.
 #[derive(Default)]
 pub struct Churn {
-    forgiven_at: u64,
-    eager_until: u64,
+    forgiven_at: Cell<u64>,
+    eager_until: Cell<u64>,
 }
 
 impl Engine {
     /// Evaluates a node whose expression has grown too large.
-    pub(crate) fn cut(&mut self, node: &Rc<Node>) -> Result<()> {
-        let compiles = |engine: &Engine| engine.placement.started().map_or(0, Backend::compiles);
-        let before = compiles(self);
-        self.evaluate_for(node, &[], Purpose::Cut)?;
-        let (new, churn) = (compiles(self) - before, &mut self.churn);
-        churn.forgiven_at = churn.forgiven_at.max(self.launches) + new * LAUNCHES_PER_COMPILE;
-        if new > 0 && churn.forgiven_at - self.launches > MOST_COMPILES * LAUNCHES_PER_COMPILE {
-            churn.eager_until = self.launches + EAGER_LAUNCHES;
-            node.churns.set(true);
+    pub(super) fn cut(&mut self, node: &Rc<Node>) -> Result<()> {
+        let (devices, Churn { forgiven_at, eager_until }) = (self.memory().devices, &self.runtime.recorder.churn);
+        let compiles = || devices.started_gpu().map_or(0, Backend::compiles);
+        let before = compiles();
+        node.prefer(node.whereabouts.device().unwrap_or(Device::Cpu));
+        self.exec.run(std::iter::once(node), Purpose::Cut)?;
+        let (new, launches) = (compiles() - before, devices.launches.get());
+        forgiven_at.set(forgiven_at.get().max(launches) + new * LAUNCHES_PER_COMPILE);
+        if new > 0 && forgiven_at.get() - launches > MOST_COMPILES * LAUNCHES_PER_COMPILE {
+            eager_until.set(launches + EAGER_LAUNCHES);
+            node.whereabouts.churns.set(true);
         }
         Ok(())
     }
 
     /// Whether a node that has just been recorded reads one that churns. If so, it churns too, and should run at once.
     #[inline]
-    pub(crate) fn inherits_churn(&self, node: &Node) -> bool {
-        if self.launches >= self.churn.eager_until || self.fusion != Fusion::On {
+    pub(super) fn inherits_churn(&self, node: &Node) -> bool {
+        let is_over = self.memory().devices.launches.get() >= self.runtime.recorder.churn.eager_until.get();
+        if is_over || self.fusion() != Fusion::On {
             return false;
         }
-        node.churns.set(node.expression().is_some_and(|it| it.nodes().any(|operand| operand.churns.get())));
-        node.churns.get()
+        let churns = node.expression().is_some_and(|it| it.nodes().any(|operand| operand.whereabouts.churns.get()));
+        node.whereabouts.churns.set(churns);
+        churns
     }
 }

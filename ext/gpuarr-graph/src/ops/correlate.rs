@@ -1,9 +1,10 @@
-//! Sliding sums of products. They run at once.
+//! Sliding sums of products.
 
 use gpuarr_core::layout::checked_size;
-use gpuarr_core::plan::{Correlate, Dense};
+use gpuarr_core::plan::Correlate;
 use gpuarr_core::{DType, Dims, Error, Family, Plan, Result};
 
+use super::call::Inputs;
 use crate::engine::Engine;
 use crate::ir::array::Array;
 use crate::ir::statistic::Statistic;
@@ -31,13 +32,14 @@ impl Engine {
         let rows = array.size() / len;
         let size = checked_size(&[rows, count])?;
         let span = taps.div_ceil((taps / SHORTEST_PIECE).min(ENOUGH_RESULTS / size).max(1));
-        let ((signal, start), (factors, offset)) = (self.dense(array, dtype)?, self.dense(weights, dtype)?);
-        let [from, weights, to] = [(0, start), (1, offset), (2, 0)].map(|(slot, offset)| Dense { slot, offset });
-        let plan = Correlate { dtype, rows, len, from, taps, span, weights, lead, count, to };
+        let mut inputs = Inputs::default();
+        let (from, weights) =
+            (self.add_dense(&mut inputs, array, dtype)?, self.add_dense(&mut inputs, weights, dtype)?);
+        let plan = Correlate { dtype, rows, len, from, taps, span, weights, lead, count, to: inputs.result() };
         let pieces = Some(plan.pieces()).filter(|&pieces| pieces > 1);
         let shape: Dims = outer.iter().copied().chain(pieces).chain([count]).collect();
         let work = Work::of(size, dtype, 1).and(Work::of_product(2.0 * size as f32 * taps.min(len) as f32, dtype));
-        let mut sums = self.produce(Plan::Correlate(plan), &[signal, factors], work, dtype, &shape)?;
+        let mut sums = self.call(Plan::Correlate(plan), inputs, work, dtype, &shape)?;
         if pieces.is_some() {
             sums = self.reduce(Statistic::Sum, &sums, 1 << outer.len(), false, false)?;
         }

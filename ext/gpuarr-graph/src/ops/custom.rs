@@ -3,27 +3,33 @@
 //! A loop's results are always new arrays, which the caller may store wherever it likes. Only an array that is lent
 //! by address is changed in place.
 
-use std::rc::Rc;
-
 use gpuarr_core::layout::{checked_size, row_major_strides};
 use gpuarr_core::ndloop::{Nest, plan_nest};
-use gpuarr_core::plan::{Code, Custom, Dense, Raw, Strided};
-use gpuarr_core::{
-    Buffer, DType, Device, Dims, Error, Plan, Program, Reduction, Result, Scalar, Step, StepKind, Value,
-};
+use gpuarr_core::plan::{Code, Custom, Dense, Raw, Slot, Strided};
+use gpuarr_core::{DType, Device, Dims, Error, Plan, Program, Reduction, Result, Scalar, Step, StepKind, Value};
 
+use super::call::{Outline, Results};
+use super::write::Claim;
+use crate::devices::Mode;
 use crate::engine::Engine;
+use crate::ir::argument::Arg;
 use crate::ir::array::Array;
-use crate::ir::node::{Node, Operand};
+use crate::ir::op::{Call, Operand, Operands};
 use crate::ir::statistic::Reducer;
+use crate::ir::uses::Hold;
 use crate::ir::view::in_bytes;
-use crate::ops::elementwise::Arg;
-use crate::placement::{Mode, Placed};
+use crate::placement::Placed;
 
 const OP: &str = "kernel";
 
-/// Where each loan lies among a plan's buffers. An empty one lies nowhere.
-type Places = Vec<Option<Dense>>;
+/// The arrays that a kernel has been lent.
+struct Lent {
+    /// Where each lies among a plan's buffers. An empty one lies nowhere.
+    places: Vec<Option<Dense>>,
+    /// The first of the slots that are written, which are the last operands.
+    first_written: Slot,
+    _claims: Vec<Claim>,
+}
 
 /// An array that a kernel reaches by its address. It [is addressable](Array::is_addressable).
 #[derive(Clone)]
@@ -41,7 +47,7 @@ pub enum Argument {
 }
 
 /// A call of an elementwise or reduction kernel.
-pub struct Call<'a> {
+pub struct KernelCall<'a> {
     /// As [`Code::text`].
     pub text: &'a str,
     pub arguments: &'a [Argument],
@@ -64,7 +70,7 @@ pub struct Reduced {
 struct Lowered {
     nest: Nest,
     code: Code,
-    nodes: Vec<Rc<Node>>,
+    nodes: Vec<Hold>,
     /// The scalars that are to be addresses, with their loans.
     addresses: Vec<(usize, usize)>,
 }
@@ -76,7 +82,7 @@ impl Array {
     }
 }
 
-impl Call<'_> {
+impl KernelCall<'_> {
     fn result_shape(&self) -> Dims {
         let kept = |Reduced { axes, keepdims, .. }| Reducer::kept_shape(self.shape, axes, keepdims);
         self.reduced.map_or_else(|| self.shape.into(), kept)
@@ -99,7 +105,7 @@ impl Lowered {
     }
 
     /// Stand-ins for what the code computes.
-    fn add_outputs(&mut self, call: &Call) {
+    fn add_outputs(&mut self, call: &KernelCall) {
         let axes = call.reduced.map_or(0, |reduced| reduced.axes);
         let total = call.reduced.map(|reduced| {
             let zero = Scalar::integer(call.outputs[0].computed(), 0);
@@ -138,7 +144,7 @@ impl Engine {
     pub fn require_gpu(&mut self, name: &str) -> Result<()> {
         let why = match self.mode() {
             Mode::Only(Device::Cpu) => "GPUARR_DEVICE or Gpuarr.with_device has chosen the CPU",
-            _ if self.open_gpu()?.is_some() => return Ok(()),
+            _ if self.memory().devices.take_gpu(self.memory().call)?.is_some() => return Ok(()),
             _ => "none was found: check the NVIDIA driver and CUDA_VISIBLE_DEVICES",
         };
         Err(Error::Unavailable(format!(
@@ -147,27 +153,42 @@ impl Engine {
     }
 
     /// Runs an elementwise or reduction kernel, and gives its results.
-    pub fn run_custom(&mut self, call: &Call) -> Result<Vec<Array>> {
+    pub fn run_custom(&mut self, call: &KernelCall) -> Result<Vec<Array>> {
         let shape = call.result_shape();
         if checked_size(call.shape)? == 0 && call.reduced.is_none() {
             return call.outputs.iter().map(|&dtype| self.full(Scalar::integer(dtype, 0), &shape)).collect();
         }
         let (mut lowered, size) = (self.lower_custom(call)?, checked_size(&shape)?);
         let mut nodes = std::mem::take(&mut lowered.nodes);
-        nodes.iter().try_for_each(|node| self.evaluate_near(node, Device::Cuda))?;
-        let (loans, written) = self.lend(call.loans, &mut nodes)?;
+        let lent = self.lend(call.loans, &mut nodes)?;
         lowered.nest.outputs.iter_mut().zip(nodes.len()..).for_each(|(output, slot)| output.slot = slot);
-        let (plans, temporaries) = lowered.schedule(nodes.len() + call.outputs.len(), &loans);
-        let sizes = call.outputs.iter().map(|dtype| size * dtype.size()).chain(temporaries);
-        let fresh = sizes.map(|bytes| self.allocate(Device::Cuda, bytes)).collect::<Result<Vec<Buffer>>>()?;
-        self.launch(Device::Cuda, &plans, nodes.iter(), &fresh, !written.is_empty())?;
-        written.iter().for_each(|node| node.keep_only(Device::Cuda));
-        let result = |(&dtype, buffer)| self.placed_array(Placed::on(Device::Cuda), dtype, &shape, buffer);
-        Ok(call.outputs.iter().zip(fresh).map(result).collect())
+        // As arguments, they leave the plan the same from call to call.
+        let blank = |scalar: &mut Scalar| std::mem::replace(scalar, Scalar::integer(scalar.dtype(), 0));
+        let scalars: Vec<Scalar> = lowered.nest.scalars.iter_mut().map(blank).collect();
+        let (plans, temporaries) = lowered.schedule(nodes.len() + call.outputs.len(), &lent.places);
+        let results: Vec<_> = call.outputs.iter().map(|&dtype| (dtype, size)).collect();
+        self.run_kernel(Call::new(plans, results.len()).with_temporaries(temporaries), &nodes, scalars, lent, &results)
+            .map(|nodes| nodes.into_iter().take(results.len()).map(|node| Array::of(node, &shape)).collect())
+    }
+
+    fn run_kernel(
+        &mut self,
+        call: Call,
+        nodes: &[Hold],
+        scalars: Vec<Scalar>,
+        lent: Lent,
+        results: &[Outline],
+    ) -> Result<Results> {
+        let operands: Operands =
+            nodes.iter().cloned().map(Operand::whole).chain(scalars.into_iter().map(Operand::Scalar)).collect();
+        let call = call.writing(lent.first_written..nodes.len());
+        let results = self.run_call(call, operands, Placed::on(Device::Cuda), results)?;
+        nodes[lent.first_written..].iter().for_each(|node| node.keep_only(Device::Cuda));
+        Ok(results)
     }
 
     /// The plan that would run a call's code. It needs no GPU.
-    pub fn plan_custom(&mut self, call: &Call) -> Result<Plan> {
+    pub fn plan_custom(&mut self, call: &KernelCall) -> Result<Plan> {
         let (plans, _) = self.lower_custom(call)?.schedule(0, &[]);
         Ok(plans.into_iter().find(|plan| matches!(plan, Plan::Custom(_))).expect("a schedule has one loop"))
     }
@@ -175,14 +196,14 @@ impl Engine {
     /// Launches a whole kernel. Each loan comes with the offset of its parameter, which stays null if it is empty.
     pub fn run_raw(&mut self, plan: &Raw, loans: &[Loan], offsets: &[usize]) -> Result<()> {
         let mut nodes = Vec::new();
-        let (places, written) = self.lend(loans, &mut nodes)?;
-        let addresses = offsets.iter().zip(places).filter_map(|(&offset, place)| Some((offset, place?))).collect();
-        self.launch(Device::Cuda, &[Plan::Raw(Box::new(Raw { addresses, ..plan.clone() }))], nodes.iter(), &[], true)?;
-        written.iter().for_each(|node| node.keep_only(Device::Cuda));
-        Ok(())
+        let lent = self.lend(loans, &mut nodes)?;
+        let addresses =
+            offsets.iter().zip(&lent.places).filter_map(|(&offset, &place)| Some((offset, place?))).collect();
+        let call = Call::new([Plan::Raw(Box::new(Raw { addresses, ..plan.clone() }))], 0);
+        self.run_kernel(call, &nodes, Vec::new(), lent, &[]).map(drop)
     }
 
-    fn lower_custom(&mut self, call: &Call) -> Result<Lowered> {
+    fn lower_custom(&mut self, call: &KernelCall) -> Result<Lowered> {
         let (shape, size) = (call.shape, checked_size(call.shape)?);
         if size == 0 {
             return Err(Error::EmptyReduction { op: OP, shape: shape.to_vec() });
@@ -247,27 +268,27 @@ impl Engine {
         Ok(lowered.step(StepKind::Load(lowered.nest.inputs.len() as u32 - 1), dtype))
     }
 
-    /// Adds the loans' nodes to `nodes`, and gives where each loan is, and the nodes that will be written. What is
-    /// only read is taken first, so it keeps its values even if it is also written.
-    fn lend(&mut self, loans: &[Loan], nodes: &mut Vec<Rc<Node>>) -> Result<(Places, Vec<Rc<Node>>)> {
+    /// Adds the loans' nodes to `nodes`. What is only read is taken first, so it keeps its values even if it is also
+    /// written.
+    fn lend(&mut self, loans: &[Loan], nodes: &mut Vec<Hold>) -> Result<Lent> {
         let mut places = vec![None; loans.len()];
         let those =
             |written| loans.iter().enumerate().filter(move |(_, it)| it.is_written == written && it.array.size() > 0);
-        let mut add = |(number, Loan { array, .. }): (usize, &Loan), nodes: &mut Vec<Rc<Node>>| {
+        let mut add = |(number, Loan { array, .. }): (usize, &Loan), nodes: &mut Vec<Hold>| {
             places[number] = Some(Dense { slot: nodes.len(), offset: array.view.layout.offset as usize });
             array.cell.node().map(|node| nodes.push(node))
         };
         those(false).try_for_each(|loan| add(loan, nodes))?;
         if those(true).any(|(_, loan)| loan.array.is_pinned()) {
             // A pinned node is written where it is, so here the readers take the copy.
-            for node in nodes.iter_mut().filter(|node| node.is_pinned()) {
+            for node in nodes.iter_mut().filter(|node| node.uses.is_pinned()) {
                 *node = self.node_of(Operand::Elements(node.clone(), None), node.dtype, &[node.size])?;
             }
         }
         nodes.iter().try_for_each(|node| self.evaluate_near(node, Device::Cuda))?;
-        those(true).try_for_each(|(_, loan)| self.claim(&loan.array.cell, Device::Cuda).map(drop))?;
+        let _claims = those(true).map(|(_, loan)| self.claim(&loan.array.cell, Device::Cuda)).collect::<Result<_>>()?;
         let first_written = nodes.len();
         those(true).try_for_each(|loan| add(loan, nodes))?;
-        Ok((places, nodes[first_written..].to_vec()))
+        Ok(Lent { places, first_written, _claims })
     }
 }

@@ -1,27 +1,11 @@
 //! Reading and writing one element.
 
-use std::rc::Rc;
-
 use gpuarr_core::{DType, Device, Error, Result, Scalar};
 
+use crate::devices::Mode;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::ir::node::Node;
-
-impl Array {
-    /// The element at an index that is in range, if reading it needs no engine. No engine call may be under way.
-    #[inline(always)]
-    pub fn on_host(&self, index: &[usize]) -> Option<Scalar> {
-        self.on_host_at(self.layout()?.offset_of(index) as usize)
-    }
-
-    #[inline(always)]
-    fn on_host_at(&self, offset: usize) -> Option<Scalar> {
-        let (node, dtype) = (self.cell.peek()?, self.dtype());
-        let buffer = node.buffer(Device::Cpu)?;
-        Some(buffer.with_bytes(offset, dtype.size(), |bytes| Scalar::from_bytes(dtype, bytes)))
-    }
-}
+use crate::ir::uses::Hold;
 
 impl Engine {
     /// The element at `index`, which has one entry per axis.
@@ -38,31 +22,21 @@ impl Engine {
     #[inline]
     pub fn set(&mut self, array: &Array, index: &[usize], value: Scalar) -> Result<()> {
         let (offset, value) = (self.offset_of(array, index)?, value.cast(array.dtype()));
-        if array.cell.claim_on_host()
-            && let Some(buffer) = array.cell.peek().as_ref().and_then(|node| node.buffer(Device::Cpu))
-        {
-            buffer.with_bytes_mut(offset, value.bytes().len(), |bytes| value.write_to(bytes));
-            return Ok(());
-        }
-        self.write_element(array, offset, value)
+        if array.write_on_host(offset, value.bytes()) { Ok(()) } else { self.write_element(array, offset, value) }
     }
 
     fn write_element(&mut self, array: &Array, offset: usize, value: Scalar) -> Result<()> {
-        let device = match array.cell.peek().filter(|node| !node.is_pending()) {
-            Some(_) => self.device_of(array),
-            None => self.write_device(array, 1, None)?,
-        };
-        let (node, len) = (self.claim(&array.cell, device)?, value.bytes().len());
-        let mut bytes = [0; 16];
-        bytes[..len].copy_from_slice(value.bytes());
-        self.exchange_element(&node, offset, &mut bytes[..len], true)
+        let is_placed = array.cell.peek().is_some_and(|node| !node.whereabouts.is_open());
+        let device = if is_placed { self.device_of(array) } else { self.write_device(array, 1, None)? };
+        let (claim, bytes) = (self.claim(&array.cell, device)?, &mut [0; 16][..value.bytes().len()]);
+        value.write_to(bytes);
+        self.memory().write_element(&claim.node, offset, bytes, self.mode() != Mode::Only(Device::Cpu))
     }
 
-    fn read_element(&mut self, node: &Rc<Node>, offset: usize, dtype: DType) -> Result<Scalar> {
+    fn read_element(&mut self, node: &Hold, offset: usize, dtype: DType) -> Result<Scalar> {
         self.evaluate_node(node)?;
         let bytes = &mut [0; 16][..dtype.size()];
-        self.exchange_element(node, offset, bytes, false)?;
-        Ok(Scalar::from_bytes(dtype, bytes))
+        self.memory().read_element(node, offset, bytes).map(|()| Scalar::from_bytes(dtype, bytes))
     }
 
     #[inline]

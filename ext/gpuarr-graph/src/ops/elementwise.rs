@@ -2,66 +2,21 @@
 
 use std::rc::Rc;
 
-use gpuarr_core::layout::{broadcast_shapes, checked_size, is_same_shape};
-use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Scalar, Term, dims};
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::{DType, Dims, Error, Family, Op, Result, Term};
+use smallvec::SmallVec;
 
+use super::axis_order::AxisOrder;
+use super::record::Draft;
 use crate::engine::Engine;
+use crate::ir::argument::{Arg, common_shape};
 use crate::ir::array::Array;
-use crate::ir::node::{Node, Operands, Recipe};
-use crate::ops::record::Draft;
+use crate::ir::node::Node;
+use crate::ir::op::{Operands, Recipe};
 
 /// Powers up to these are multiplied out, each in a kernel of its own. The general complex power is inexact.
 const SMALL_POWER: f64 = 8.0;
 const SMALL_COMPLEX_POWER: f64 = 64.0;
-
-/// An argument of an elementwise operation.
-#[derive(Clone, Copy)]
-pub enum Arg<'a> {
-    Array(&'a Array),
-    Scalar(Scalar),
-}
-
-impl<'a> From<&'a Array> for Arg<'a> {
-    #[inline]
-    fn from(array: &'a Array) -> Arg<'a> {
-        Arg::Array(array)
-    }
-}
-
-impl From<Scalar> for Arg<'_> {
-    #[inline]
-    fn from(scalar: Scalar) -> Self {
-        Arg::Scalar(scalar)
-    }
-}
-
-impl Arg<'_> {
-    #[inline]
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Arg::Array(array) => array.shape(),
-            Arg::Scalar(_) => &[],
-        }
-    }
-
-    /// Scalars are converted on the host, once.
-    #[inline]
-    pub(crate) fn prepared(self, dtype: DType) -> Self {
-        if let Arg::Scalar(scalar) = self { Arg::Scalar(scalar.cast(dtype)) } else { self }
-    }
-}
-
-#[inline]
-pub(crate) fn common_shape(op: &'static str, arguments: &[Arg]) -> Result<Dims> {
-    let mut shapes = arguments.iter().map(Arg::shape).filter(|shape| !shape.is_empty());
-    let mut common = dims(shapes.next().unwrap_or(&[]));
-    for shape in shapes {
-        if !is_same_shape(shape, &common) {
-            common = broadcast_shapes(op, &common, shape)?;
-        }
-    }
-    Ok(common)
-}
 
 /// The shape of an elementwise result.
 enum Outline<'a> {
@@ -130,15 +85,16 @@ impl Engine {
         if divides && dtype.is_integer() && !shape.contains(&0) && self.has_zero(arguments[op.arity() - 1], dtype)? {
             return Err(Error::ZeroDivision);
         }
-        let (recipe, arguments, cost) = if let Some(exponent) = exponent {
-            (Recipe::Power(exponent), &arguments[..1], 4 * Op::Multiply.cost(dtype))
-        } else if let Some(node) = self.apply_small(op, dtype, result, arguments, shape) {
-            return Ok(outline.around(node));
-        } else {
-            (Recipe::Apply(op, dtype), arguments, op.cost(dtype))
+        let (recipe, arguments) = match exponent {
+            Some(exponent) => (Recipe::Power(exponent), &arguments[..1]),
+            None => (Recipe::Apply(op, dtype), arguments),
         };
+        if let Some(node) = self.exec.apply_now(&recipe, [dtype, result], arguments, shape) {
+            return Ok(outline.around(node));
+        }
+        let cost = if exponent.is_some() { 4 * Op::Multiply.cost(dtype) } else { op.cost(dtype) };
         let draft = Draft::new(recipe, result, shape, Operands::new(), cost);
-        Ok(outline.around(self.combine(op.name(), draft, arguments, dtype)?))
+        self.combine(op.name(), draft, arguments, dtype, &outline)
     }
 
     /// `chosen` where `condition` is not zero and `other` elsewhere, as `dtype`. All three broadcast.
@@ -146,32 +102,57 @@ impl Engine {
         // As 0 or 1, a scalar condition survives the cast to `dtype`.
         let arguments = [condition.prepared(DType::Bit), chosen, other];
         let outline = Outline::of("where", &arguments)?;
-        if let Some(node) = self.select_small(dtype, arguments, outline.shape()) {
-            return Ok(outline.around(node));
-        }
         let draft = Draft::new(Recipe::Formula(choose), dtype, outline.shape(), Operands::new(), 1);
-        Ok(outline.around(self.combine("where", draft, &arguments, dtype)?))
+        self.combine("where", draft, &arguments, dtype, &outline)
     }
 
     /// Records a draft whose operands are to be the arguments, broadcast. Scalars are cast to `common`.
     #[inline(always)]
-    fn combine(&mut self, op: &'static str, mut draft: Draft, arguments: &[Arg], common: DType) -> Result<Rc<Node>> {
-        for argument in arguments {
+    fn combine(
+        &mut self,
+        op: &'static str,
+        mut draft: Draft,
+        all: &[Arg],
+        common: DType,
+        outline: &Outline,
+    ) -> Result<Array> {
+        if let Some(order) = AxisOrder::of(all, draft.shape) {
+            return self.combine_in_order(op, draft, all, common, &order);
+        }
+        for argument in all {
             draft.operands.push(self.operand(op, argument.prepared(common), draft.shape)?);
         }
-        self.record_inline(draft)
+        Ok(outline.around(self.record_inline(draft)?))
     }
 
-    /// A contiguous copy as `dtype`. A complex number loses its imaginary part to a real type.
+    #[inline(never)]
+    fn combine_in_order(
+        &mut self,
+        op: &'static str,
+        draft: Draft,
+        all: &[Arg],
+        common: DType,
+        order: &AxisOrder,
+    ) -> Result<Array> {
+        let prepared: SmallVec<[Arg; 3]> = all.iter().map(|argument| argument.prepared(common)).collect();
+        let operands = self.operands_in_order(op, &prepared, order)?;
+        let node = self.record(Draft { operands, shape: &order.shape, ..draft })?;
+        self.array_in_order(node, order.result(0, false)?)
+    }
+
+    /// A copy as `dtype`. A complex number loses its imaginary part to a real type.
     pub fn cast(&mut self, array: &Array, dtype: DType) -> Result<Array> {
-        Ok(array.alike(self.copy_as(array, dtype)?))
+        let (arguments, shape) = ([array.into()], array.shape());
+        match AxisOrder::of(&arguments, shape).filter(|_| dtype != array.dtype()) {
+            Some(order) => {
+                let draft = Draft::new(Recipe::Cast, dtype, shape, Operands::new(), 1);
+                self.combine_in_order("copy", draft, &arguments, dtype, &order)
+            }
+            None => Ok(array.alike(self.value_of(array, dtype)?.into())),
+        }
     }
 
-    fn copy_as(&mut self, array: &Array, dtype: DType) -> Result<Rc<Node>> {
-        self.cast_small(array, dtype).map_or_else(|| self.value_of(array, dtype), Ok)
-    }
-
-    /// A contiguous copy. One of a whole array shares its buffer until either is written.
+    /// A row-major copy. One of a whole array shares its buffer until either is written.
     pub fn copy(&mut self, array: &Array) -> Result<Array> {
         self.cast(array, array.dtype())
     }
@@ -181,6 +162,6 @@ impl Engine {
         if checked_size(shape)? != array.size() {
             return Err(Error::Mismatch { op: "reshape", left: array.shape().to_vec(), right: shape.to_vec() });
         }
-        Ok(Array::of(self.copy_as(array, array.dtype())?, shape))
+        Ok(Array::of(self.value_of(array, array.dtype())?, shape))
     }
 }

@@ -1,9 +1,10 @@
-//! Fourier transforms. They run at once, but their scaling is an op like any other, and fuses with what follows.
+//! Fourier transforms. Their scaling is an op like any other, and fuses with what follows.
 
 use gpuarr_core::layout::checked_size;
-use gpuarr_core::plan::{Dense, Fft, Transform};
+use gpuarr_core::plan::{Fft, Transform};
 use gpuarr_core::{DType, Dims, Op, Plan, Result, Scalar};
 
+use super::call::Inputs;
 use crate::engine::Engine;
 use crate::ir::array::Array;
 use crate::placement::Work;
@@ -36,10 +37,10 @@ impl Engine {
         let lengths: Dims = leading.iter().copied().filter(|&len| len > 1).chain([last]).collect();
         let work = Work::of(size, output, 8 * lengths.iter().product::<usize>().ilog2());
         let [outer, inner] = [before, after].map(|axes| axes.iter().product());
-        let (from, to) = (Dense { slot: 0, offset }, Dense { slot: 1, offset: 0 });
-        let (plan, sources) = (Plan::Fft(Fft { transform, precision, outer, lengths, inner, from, to }), [node]);
-        let produce = |engine: &mut Engine| engine.produce(plan.clone(), &sources, work, output, &written);
-        let result = self.with_library("transforming", produce)?;
+        let mut inputs = Inputs::default();
+        let (from, to) = (inputs.add(node, offset), inputs.result());
+        let plan = Plan::Fft(Fft { transform, precision, outer, lengths, inner, from, to });
+        let result = self.call(plan, inputs, work, output, &written)?;
         if scale == 1.0 {
             return Ok(result);
         }

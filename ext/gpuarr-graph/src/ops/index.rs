@@ -5,9 +5,9 @@ use gpuarr_core::{DType, Dims, Error, Layout, Op, Result, Scalar};
 use smallvec::smallvec;
 
 use crate::engine::Engine;
+use crate::ir::argument::Arg;
 use crate::ir::array::Array;
 use crate::ir::view::{Pick, View};
-use crate::ops::elementwise::Arg;
 
 /// Whether a set of indices is known to have no repeats.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,10 +113,11 @@ impl Engine {
             return Err(Error::Unsupported { op: "indexing", dtype: indices.dtype() });
         }
         let dtype = if indices.dtype() == DType::Int64 { DType::Int64 } else { crate::ir::statistic::index_dtype(len) };
+        let indices = &self.frozen(indices)?;
         if indices.size() == 0 {
             return self.cast(indices, dtype);
         } else if indices.is_whole() {
-            indices.cell.node()?.wanted.set(true);
+            indices.cell.node()?.want(true);
         }
         let (low, high) = self.integer_range(indices)?;
         if let Some(index) = [high, low].into_iter().find(|index| !(-(len as i128)..len as i128).contains(index)) {
@@ -216,8 +217,8 @@ impl Engine {
                 entries.change(|layout| layout.slice(axis, 0, 1, 1))?;
             }
         }
-        let gathered = Array::of(self.gather(old.table.clone(), &entries)?, &entries.layout.shape);
-        let pick = self.table(&gathered, old.highest)?;
+        let picked = Array::of(old.table.clone(), &[old.table.size]).viewed(entries);
+        let pick = self.table(&picked, old.highest)?;
         let layout = pick.layout.broadcast(&shape).expect("only axes of length 1 differ");
         Ok(Pick { layout, scale: old.scale, ..pick })
     }

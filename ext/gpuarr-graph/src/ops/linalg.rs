@@ -1,14 +1,15 @@
 //! Factorisations and solves. They run at once, and everything else in linear algebra is composed from them in Ruby.
 
 use gpuarr_core::layout::{broadcast_shapes, checked_size};
-use gpuarr_core::plan::Dense;
 use gpuarr_core::plan::linalg::{Linalg, Part, Routine};
 use gpuarr_core::{DType, Device, Dims, Error, Plan, Result, Scalar};
 use smallvec::SmallVec;
 
+use super::call::Inputs;
+use crate::devices::Mode;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::placement::{Mode, Placed, Work};
+use crate::placement::{Placed, Work};
 
 /// One call of cuSOLVER is many launches, which take as long as the CPU does for this many steps of an elimination.
 const LEAST_GPU_STEPS: f32 = 3e7;
@@ -28,13 +29,15 @@ impl Engine {
             let zeros = |part: &Part| self.full(Scalar::integer(part.dtype, 0), &whole(&batch, part));
             return plan.output_parts().iter().map(zeros).collect();
         }
-        if let Routine::LuSolve(_) = routine {
-            let (low, high) = self.integer_range(&operands[2])?;
+        if let (Routine::LuSolve(_), [factors, sides, pivots]) = (routine, operands) {
+            let pivots = self.frozen(pivots)?;
+            let (low, high) = self.integer_range(&pivots)?;
             if low < 1 || high > plan.m as i128 {
                 return Err(Error::Index { index: if low < 1 { low } else { high }, len: plan.m });
             }
+            return self.run_linalg(plan, &batch, &[factors.clone(), sides.clone(), pivots]);
         }
-        self.with_library("solving", |engine| engine.run_linalg(plan.clone(), &batch, operands))
+        self.run_linalg(plan, &batch, operands)
     }
 
     fn run_linalg(&mut self, mut plan: Linalg, batch: &[usize], operands: &[Array]) -> Result<Vec<Array>> {
@@ -42,33 +45,29 @@ impl Engine {
         if placed.device == Device::Cpu {
             plan.dtype = plan.dtype.promote(DType::DFloat);
         }
-        let mut sources = SmallVec::<[_; 3]>::new();
+        let mut inputs = Inputs::default();
         for (operand, part) in operands.iter().zip(plan.input_parts()) {
             let mut operand = operand.clone();
             operand.broadcast(&whole(batch, &part))?;
-            let (node, offset) = self.dense(&transposed(operand, &part)?, part.dtype)?;
-            self.evaluate_near(&node, placed.device)?;
-            plan.inputs.push(Dense { slot: sources.len(), offset });
-            sources.push(node);
+            plan.inputs.push(self.add_dense(&mut inputs, &transposed(operand, &part)?, part.dtype)?);
         }
-        let (parts, count) = (plan.output_parts(), plan.batch);
-        let allocate = |part: &Part| self.allocate(placed.device, count * part.bytes());
-        let fresh = parts.iter().map(allocate).collect::<Result<SmallVec<[_; 4]>>>()?;
-        self.launch(placed.device, &[Plan::Linalg(plan)], sources.iter(), &fresh, false)?;
+        let parts = plan.output_parts();
+        let outlines: SmallVec<[_; 4]> = parts.iter().map(|part| (part.dtype, plan.batch * part.size())).collect();
+        let nodes = self.run_plan(Plan::Linalg(plan), inputs, placed, &outlines)?;
 
-        let results = parts.iter().zip(&asked).zip(fresh).map(|((part, asked), buffer)| {
+        let results = parts.iter().zip(&asked).zip(nodes).map(|((part, asked), node)| {
             let mut shape = whole(batch, part);
             if part.size() == 0 {
                 return self.full(Scalar::integer(asked.dtype, 0), &shape);
             }
             shape[batch.len()..].reverse();
-            let stored = self.placed_array(placed, part.dtype, &shape, buffer);
+            let stored = Array::of(node, &shape);
             transposed(if asked.dtype == part.dtype { stored } else { self.cast(&stored, asked.dtype)? }, part)
         });
         results.collect()
     }
 
-    pub(crate) fn place_linalg(&mut self, plan: &Linalg, operands: &[Array]) -> Result<Placed> {
+    pub(super) fn place_linalg(&mut self, plan: &Linalg, operands: &[Array]) -> Result<Placed> {
         let least = match plan.routine {
             Routine::Svd(_) | Routine::Eigh { .. } | Routine::Eig { .. } => LEAST_GPU_ITERATED_STEPS,
             _ => LEAST_GPU_STEPS,
@@ -81,7 +80,8 @@ impl Engine {
             return Ok(Placed::on(Device::Cpu));
         }
         let nodes = operands.iter().map(|operand| operand.cell.node()).collect::<Result<SmallVec<[_; 3]>>>()?;
-        self.place(Work::of_product(plan.steps() * plan.batch as f32, DType::DFloat), nodes.iter())
+        let placed = self.place(Work::of_product(plan.steps() * plan.batch as f32, DType::DFloat), nodes.iter())?;
+        self.where_supported(placed, &Plan::Linalg(plan.clone()))
     }
 }
 

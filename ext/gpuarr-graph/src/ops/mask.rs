@@ -1,15 +1,15 @@
 //! Selecting by a `Bit` mask. Counting the selected elements means waiting for the device, so it is put off: a
 //! selection that is only filled or reduced is never counted.
 
-use gpuarr_core::plan::{Compact, Dense};
+use gpuarr_core::plan::Compact;
 use gpuarr_core::{DType, Error, Plan, Result, Scalar};
-use smallvec::smallvec;
 
-use crate::engine::{Engine, Fusion};
+use super::call::Inputs;
+use super::index::Distinct;
+use crate::engine::Engine;
 use crate::ir::array::Array;
+use crate::ir::slicing::all_axes;
 use crate::ir::statistic::{Reducer, Second, Statistic, index_dtype};
-use crate::ops::index::Distinct;
-use crate::ops::reduce::all_axes;
 use crate::placement::Work;
 
 /// The live elements of an array at the positions where a mask was set when the selection was made.
@@ -45,6 +45,7 @@ impl Engine {
     pub fn fill_selection(&mut self, selection: &Selection, value: Scalar) -> Result<()> {
         let Selection { array, mask } = selection;
         if array.is_typed() && array.is_filled() && !array.view.repeats {
+            let _lock = array.cell.lock(self.memory().call)?;
             let blend = self.select(array.dtype(), mask.into(), value.into(), array.into())?;
             self.store_temporary(array, &blend)
         } else {
@@ -56,18 +57,14 @@ impl Engine {
     /// [`reduce_all`](Engine::reduce_all) of the selected elements, with the mask as a predicate where it can be one.
     pub fn reduce_selection(&mut self, statistic: Statistic, selection: &Selection, nan: bool) -> Result<Scalar> {
         let Selection { array, mask } = selection;
-        if !statistic.takes_mask() || self.fusion == Fusion::Off {
+        if !statistic.takes_mask() {
             let selected = self.resolve(selection)?;
             return self.reduce_all(statistic, &selected, nan);
         }
         let (axes, shape) = (all_axes(array.rank()), array.shape());
         let masked = Reducer { statistic, axes, nan, second: Second::Mask };
         let any = Reducer { statistic: Statistic::Max, axes, nan: false, second: Second::None };
-        let drafts = smallvec![
-            self.reduction(masked, &[array.into(), mask.into()], shape)?,
-            self.reduction(any, &[mask.into()], shape)?
-        ];
-        let [value, any] = self.read_reductions(drafts)?;
+        let [value, any] = self.read_reductions([(masked, 0..2), (any, 1..2)], &[array.into(), mask.into()], shape)?;
         if any.is_zero() { Err(Error::EmptyReduction { op: statistic.name(), shape: vec![0] }) } else { Ok(value) }
     }
 
@@ -76,19 +73,19 @@ impl Engine {
         let (len, dtype) = (mask.size(), index_dtype(mask.size()));
         if len == 0 {
             return self.full(Scalar::integer(dtype, 0), &[0]);
-        } else if let Some(positions) = self.nonzero_small(mask, wanted) {
+        } else if let Some(positions) = self.exec.nonzero_now(mask, wanted) {
             return Ok(positions);
         }
-        let mask = self.cast(mask, DType::Bit)?;
+        let mask = Array::of(self.value_of(mask, DType::Bit)?, &[len]);
         let node = mask.cell.node()?;
-        node.wanted.set(true);
+        node.want(true);
         let set = self.reduce_all(Statistic::Sum, &mask, false)?.get::<i64>() as usize;
         let count = if wanted { set } else { len - set };
         if count == 0 {
             return self.full(Scalar::integer(dtype, 0), &[0]);
         }
-        let (mask, to) = (Dense { slot: 0, offset: 0 }, Dense { slot: 1, offset: 0 });
-        let plan = Plan::Compact(Compact { len, mask, wanted, count, dtype, to });
-        self.produce(plan, &[node], Work::of(len, dtype, 2), dtype, &[count])
+        let mut inputs = Inputs::default();
+        let plan = Compact { len, mask: inputs.add(node, 0), wanted, count, dtype, to: inputs.result() };
+        self.call(Plan::Compact(plan), inputs, Work::of(len, dtype, 2), dtype, &[count])
     }
 }

@@ -1,23 +1,29 @@
-//! The operations, a module for each family.
+//! The operations, a module for each family. They all add their nodes through [`record`].
 
-pub mod churn;
-pub mod correlate;
+mod axis_order;
+mod call;
+mod churn;
+mod correlate;
 pub mod custom;
-pub mod element;
-pub mod elementwise;
-pub mod fft;
-pub mod generate;
-pub mod index;
-pub mod linalg;
+mod element;
+mod elementwise;
+mod evaluate;
+mod fft;
+mod generate;
+mod index;
+mod join;
+mod linalg;
 pub mod mask;
+mod operand;
 pub mod problem;
-pub mod product;
+mod product;
 pub mod random;
 pub mod record;
-pub mod reduce;
-pub mod roll;
-pub mod search;
-pub mod sort;
-pub mod swap;
-pub mod value_checks;
-pub mod write;
+mod reduce;
+mod scan;
+mod search;
+mod sort;
+mod swap;
+mod transfer;
+mod value_checks;
+mod write;

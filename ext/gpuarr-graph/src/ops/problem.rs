@@ -2,14 +2,15 @@
 //! does, and a pass over a batch for each step.
 
 use gpuarr_core::layout::checked_size;
-use gpuarr_core::plan::linalg::{Part, Vectors};
+use gpuarr_core::plan::linalg::Vectors;
 use gpuarr_core::plan::{Problem, Question};
-use gpuarr_core::{Buffer, DType, Device, Result, Scalar};
+use gpuarr_core::{DType, Device, Result, Scalar};
 use smallvec::SmallVec;
 
+use super::call::Inputs;
+use super::linalg::whole;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::ops::linalg::whole;
 
 /// One of the results of a problem.
 pub enum Found {
@@ -28,14 +29,26 @@ impl Engine {
     /// Declines other shapes, work that belongs on the GPU, and what the host declines.
     pub fn answer(&mut self, question: Question, dtype: DType, operands: &[Array]) -> Result<Option<Results>> {
         let Some(problem) = problem_for(question, dtype, operands) else { return Ok(None) };
-        let placed = self.with_library("solving", |engine| engine.place_linalg(&problem.main_routine(), operands))?;
+        let placed = self.place_linalg(&problem.main_routine(), operands)?;
         if placed.device != Device::Cpu {
             return Ok(None);
         }
-        let mut parts = problem.output_parts();
-        let allocate = |part: &Part| self.allocate(Device::Cpu, problem.batch * part.bytes());
-        let fresh = parts.iter().map(allocate).collect::<Result<SmallVec<[_; 4]>>>()?;
-        if !self.run_problem(&problem, operands, &fresh)? {
+        let (mut parts, mut inputs) = (problem.output_parts(), Inputs::default());
+        let mut offsets = [0; 2];
+        for (operand, offset) in operands.iter().zip(&mut offsets) {
+            let (node, start) = self.dense(operand, problem.dtype)?;
+            self.evaluate_near(&node, Device::Cpu)?;
+            self.memory().make_resident(&node, Device::Cpu)?;
+            node.whereabouts.copy_to(Device::Cpu);
+            *offset = inputs.add(node, start).offset;
+        }
+        let (host, sizes) = (self.memory().devices.host, parts.iter().map(|part| problem.batch * part.bytes()));
+        let fresh = self.host_buffers(sizes)?;
+        let is_answered = self.exec.call_now(&inputs.0, &fresh, |buffers| {
+            let (read, written) = buffers.split_at(operands.len());
+            host.answer(&problem, &read.iter().copied().zip(offsets).collect::<SmallVec<[_; 2]>>(), written)
+        })?;
+        if !is_answered {
             return Ok(None);
         }
         if operands.get(1).is_some_and(|sides| sides.rank() == 1) {
@@ -54,26 +67,11 @@ impl Engine {
             } else if shape.is_empty() {
                 Found::Number(buffer.with_bytes(0, part.bytes(), |it| Scalar::from_bytes(part.dtype, it)).cast(asked))
             } else {
-                let stored = self.placed_array(placed, part.dtype, &shape, buffer);
+                let stored = Array::of(self.placed_node(placed, part.dtype, buffer), &shape);
                 Found::Array(if asked == part.dtype { stored } else { self.cast(&stored, asked)? })
             });
         }
         Ok(Some(results))
-    }
-
-    fn run_problem(&mut self, problem: &Problem, operands: &[Array], fresh: &[Buffer]) -> Result<bool> {
-        let mut sources = SmallVec::<[_; 2]>::new();
-        for operand in operands {
-            let (node, offset) = self.dense(operand, problem.dtype)?;
-            self.evaluate_near(&node, Device::Cpu)?;
-            self.make_resident(&node, Device::Cpu)?;
-            sources.push((node, offset));
-        }
-        let held: SmallVec<[_; 2]> =
-            sources.iter().map(|(node, at)| (node.buffer(Device::Cpu).expect("made resident above"), *at)).collect();
-        let inputs: SmallVec<[_; 2]> = held.iter().map(|(buffer, offset)| (&**buffer, *offset)).collect();
-        self.launches += 1;
-        self.host.answer(problem, &inputs, &fresh.iter().collect::<SmallVec<[_; 4]>>())
     }
 }
 

@@ -1,15 +1,14 @@
-//! Matrix products. They run at once, and read transposed and sliced operands where they lie.
-
-use std::rc::Rc;
+//! Matrix products. They read transposed and sliced operands where they lie.
 
 use gpuarr_core::layout::{broadcast_shapes, checked_size};
-use gpuarr_core::plan::{Dense, Matmul, Slot, Strided};
+use gpuarr_core::plan::{Dense, Matmul, Strided};
 use gpuarr_core::{DType, Dims, Error, Op, Plan, Result, Scalar};
 use smallvec::smallvec;
 
+use super::call::Inputs;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::ir::node::Node;
+use crate::ir::slicing::inverse;
 use crate::placement::Work;
 
 /// Repeating fewer elements than this costs less than the copies that would avoid it.
@@ -73,14 +72,13 @@ impl Engine {
         {
             return self.copy(&flipped(&product)?);
         }
-        let (first, left) = self.stack(left, dtype, &batch, 0)?;
-        let (second, right) = self.stack(right, dtype, &batch, 1)?;
+        let mut inputs = Inputs::default();
+        let left = self.add_stack(&mut inputs, left, dtype, &batch)?;
+        let right = self.add_stack(&mut inputs, right, dtype, &batch)?;
         let batch = size / (m * n);
         let work = Work::of_product(size as f32 * k as f32, dtype).and(Work::of(batch * (m + n) * k, dtype, 0));
-        let plan = Plan::Matmul(Matmul { dtype, batch, m, k, n, left, right, to: Dense { slot: 2, offset: 0 } });
-        let sources = [first, second];
-        let produce = |engine: &mut Engine| engine.produce(plan.clone(), &sources, work, dtype, &shape);
-        if dtype.is_integer() { produce(self) } else { self.with_library("multiplying", produce) }
+        let plan = Plan::Matmul(Matmul { dtype, batch, m, k, n, left, right, to: inputs.result() });
+        self.call(plan, inputs, work, dtype, &shape)
     }
 
     /// A view of the product, if matrices of `right` would be repeated. All those of `left` that share one become the
@@ -107,22 +105,21 @@ impl Engine {
         let joined = self.reshape(&rows, &lengths.chain([count * m, k]).collect::<Dims>())?;
         let product = self.matmul(dtype, &joined, right)?;
         let mut product = self.reshape(&product, &[&rows.shape()[..=rank], &product.shape()[rank + 1..]].concat())?;
-        let mut back: Dims = (0..rank + 2).collect();
-        back.sort_by_key(|&axis| order[axis]);
-        product.permute(&back)?;
+        product.permute(&inverse(&order))?;
         Ok(Some(product))
     }
 
-    /// An operand as a stack of matrices: in place, or else copied, or else copied with its batch repeated.
-    fn stack(&mut self, array: &Array, dtype: DType, batch: &[usize], slot: Slot) -> Result<(Rc<Node>, Strided)> {
-        let in_place = |array: &Array| {
+    /// Adds an operand as a stack of matrices: in place, or else copied, or else copied with its batch repeated.
+    fn add_stack(&mut self, inputs: &mut Inputs, array: &Array, dtype: DType, batch: &[usize]) -> Result<Strided> {
+        let mut in_place = |array: &Array| {
             let strides = stack_strides(array, batch).filter(|_| array.dtype() == dtype && array.is_typed())?;
-            Some(array.cell.node().map(|node| (node, Strided { slot, offset: array.view.layout.offset, strides })))
+            let added = array.cell.node().map(|node| inputs.add(node, array.view.layout.offset as usize));
+            Some(added.map(|Dense { slot, offset }| Strided { slot, offset: offset as isize, strides }))
         };
         if let Some(found) = in_place(array) {
             return found;
         }
-        let mut copy = self.cast(array, dtype)?;
+        let mut copy = Array::of(self.value_of(array, dtype)?, array.shape());
         if let Some(found) = in_place(&copy) {
             return found;
         }

@@ -1,23 +1,43 @@
 //! Adding a node to the graph: placing it, keeping its expression within bounds, and deciding whether it can wait.
 
+use std::cell::{Cell, RefCell};
 use std::cmp::max_by_key;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
-use gpuarr_core::layout::{checked_size, is_same_shape, size_of_shape};
-use gpuarr_core::{DType, Device, Error, Layout, Result, Scalar, dims};
+use gpuarr_core::backend::SMALL;
+use gpuarr_core::layout::{checked_size, size_of_shape};
+use gpuarr_core::{DType, Device, Result, dims};
 use smallvec::smallvec;
 
-use crate::engine::{Engine, Fusion};
-use crate::exec::immediate::SMALL;
+use super::churn::Churn;
+use crate::devices::Mode;
+use crate::engine::Engine;
+use crate::exec::Fusion;
 use crate::ir::array::Array;
-use crate::ir::node::{Expression, Node, Operand, Operands, Recipe};
-use crate::ir::view::View;
-use crate::ops::elementwise::Arg;
-use crate::placement::{Mode, Placed, Work};
-use crate::schedule::bounds::{Weight, heaviness};
+use crate::ir::history::{Extent, Reuse, count_one};
+use crate::ir::node::Node;
+use crate::ir::op::{Expression, Operand, Operands, Recipe};
+use crate::placement::{Nodes, Placed, Work};
+use crate::schedule::bounds::heaviness;
 
-/// How many reductions and gathers may be pending at once.
-pub const MOST_WAITING: usize = 6;
+/// How many barriers may be pending at once, and how many probes.
+const MOST_WAITING: usize = 6;
+/// A probe reads a pending value that has at least this many times its own elements.
+const PROBED: usize = 16;
+
+/// What recording remembers from call to call.
+#[derive(Default)]
+pub struct Recorder {
+    /// The summed cost of all that has been recorded.
+    clock: Cell<u64>,
+    barriers: Queue,
+    probes: Queue,
+    pub(super) churn: Churn,
+}
+
+/// The newest few nodes of a kind.
+#[derive(Default)]
+struct Queue(RefCell<[Weak<Node>; MOST_WAITING]>);
 
 /// A node that has yet to be recorded.
 pub struct Draft<'a> {
@@ -32,7 +52,17 @@ pub struct Draft<'a> {
     pub is_exact: bool,
 }
 
+impl Queue {
+    /// Gives the node that no longer fits, if it is alive.
+    fn push(&self, node: &Rc<Node>) -> Option<Rc<Node>> {
+        let mut nodes = self.0.borrow_mut();
+        nodes.rotate_left(1);
+        std::mem::replace(&mut nodes[MOST_WAITING - 1], Rc::downgrade(node)).upgrade()
+    }
+}
+
 impl<'a> Draft<'a> {
+    #[inline]
     pub fn new(recipe: Recipe, dtype: DType, shape: &'a [usize], operands: Operands, cost: u32) -> Draft<'a> {
         Draft { recipe, dtype, shape, operands, cost, is_exact: false }
     }
@@ -41,118 +71,141 @@ impl<'a> Draft<'a> {
         Draft::new(Recipe::Cast, dtype, shape, smallvec![operand], 1).exact()
     }
 
-    pub fn gather(node: Rc<Node>, view: &'a View) -> Draft<'a> {
-        let (recipe, operands) = (Recipe::Gather(Box::new(view.clone())), smallvec![Operand::Elements(node, None)]);
-        Draft::new(recipe, view.dtype, &view.layout.shape, operands, 2)
-    }
-
     pub fn exact(self) -> Draft<'a> {
         Draft { is_exact: true, ..self }
+    }
+
+    #[inline]
+    pub fn nodes(&self) -> impl Nodes<'_> {
+        self.operands.iter().filter_map(Operand::node)
     }
 }
 
 impl Engine {
     /// Records a node, and evaluates it unless it is worth deferring.
-    pub(crate) fn record(&mut self, draft: Draft) -> Result<Rc<Node>> {
+    pub(super) fn record(&mut self, draft: Draft) -> Result<Rc<Node>> {
         self.record_inline(draft)
     }
 
-    /// For elementwise ops, whose draft then never has to be put together in memory.
-    #[inline(always)]
-    pub(crate) fn record_inline(&mut self, draft: Draft) -> Result<Rc<Node>> {
-        let work = checked_size(draft.shape)?;
-        if work == 0 {
-            return Ok(Node::holding(draft.dtype, 0, self.allocate(Device::Cpu, 0)?));
-        }
-        let (mut reads_pinned, mut is_small, is_barrier) = (false, work <= SMALL, draft.recipe.is_barrier());
-        for operand in draft.operands.iter().filter_map(Operand::node) {
-            reads_pinned |= operand.is_pinned();
-            // Small work on a pending value may yet fuse with the large work around it, as in layer norm.
-            is_small = is_small && !operand.is_pending();
-        }
-        let node = self.place_node(draft, work, None)?;
-        let runs_now = match self.fusion {
-            Fusion::On => is_small && self.mode() != Mode::Only(Device::Cuda) && node.is_on(Device::Cpu),
-            Fusion::Off => true,
-            Fusion::Always => false,
-        };
-        if self.inherits_churn(&node) || runs_now || reads_pinned {
-            self.evaluate_node(&node)?;
-            return Ok(node);
-        }
-        for operand in node.expression().expect("just recorded").nodes() {
-            operand.readers.borrow_mut().push(&node, Node::is_pending);
-            self.watch_input(operand);
-        }
-        if is_barrier {
-            self.limit_waiting(&node)?;
-        }
-        Ok(node)
-    }
-
-    /// A reduction or a gather can pin an input far larger than itself, and gains from waiting only for the next few
-    /// ops. So only the newest stay pending: `means << batch.mean(axis: 0)` must not keep every batch.
-    fn limit_waiting(&mut self, node: &Rc<Node>) -> Result<()> {
-        self.waiting.rotate_left(1);
-        let oldest = std::mem::replace(&mut self.waiting[MOST_WAITING - 1], Rc::downgrade(node));
-        oldest.upgrade().map_or(Ok(()), |oldest| self.evaluate_node(&oldest))
-    }
-
-    pub(crate) fn record_array(&mut self, draft: Draft) -> Result<Array> {
+    pub(super) fn record_array(&mut self, draft: Draft) -> Result<Array> {
         let shape = draft.shape;
         Ok(Array::of(self.record(draft)?, shape))
     }
 
-    /// Records a node on the given device and evaluates it.
-    pub(crate) fn compute(&mut self, draft: Draft, device: Device) -> Result<Rc<Node>> {
-        let node = self.pending_node(draft, Some(device))?;
-        self.evaluate_node(&node)?;
+    /// For elementwise ops, whose draft then never has to be put together in memory.
+    #[inline(always)]
+    pub(super) fn record_inline(&mut self, draft: Draft) -> Result<Rc<Node>> {
+        let work = checked_size(draft.shape)?;
+        if work == 0 {
+            return self.empty_node(draft.dtype);
+        }
+        // Small work on a pending value may yet fuse with the large work around it, as in layer norm.
+        let is_small = work <= SMALL && draft.nodes().all(|operand| !operand.is_pending());
+        if is_small && let Some(node) = self.exec.compute_now(&draft.recipe, draft.dtype, draft.shape, &draft.operands)
+        {
+            return Ok(node);
+        }
+        let placed = self.place_draft(&draft, work)?;
+        let is_on_host = placed.is_none_or(|placed| placed.device == Device::Cpu);
+        let node = self.new_node(draft, placed)?;
+        self.submit(node, is_small && is_on_host && self.exec.computes_at_once())
+    }
+
+    /// Evaluates a new node if it `is_urgent` or may not be deferred, and else has its operands list it.
+    #[inline(always)]
+    pub(super) fn submit(&mut self, node: Rc<Node>, is_urgent: bool) -> Result<Rc<Node>> {
+        let expression = node.expression().expect("a new node is pending");
+        let (is_barrier, mut reads_pinned, mut is_probe) = (expression.recipe.is_barrier(), false, false);
+        for operand in expression.nodes() {
+            reads_pinned |= operand.uses.is_pinned();
+            is_probe |= operand.size / PROBED >= node.size && operand.is_pending();
+        }
+        drop(expression);
+        if self.inherits_churn(&node) || is_urgent || reads_pinned || self.fusion() == Fusion::Off {
+            return self.evaluate_node(&node).map(|()| node);
+        }
+        self.list_as_reader(&node);
+        if is_barrier || is_probe {
+            self.limit_waiting(&node, is_barrier)?;
+        }
         Ok(node)
     }
 
-    /// A node that its operands do not list as a reader, so the caller must evaluate or drop it before any write.
-    pub(crate) fn pending_node(&mut self, draft: Draft, device: Option<Device>) -> Result<Rc<Node>> {
-        let work = size_of_shape(draft.shape);
-        self.place_node(draft, work, device)
-    }
-
     #[inline(always)]
-    fn place_node(&mut self, draft: Draft, work: usize, device: Option<Device>) -> Result<Rc<Node>> {
-        let (operands, mut widest, mut own) = (&draft.operands[..], draft.dtype, draft.cost.max(1));
-        let (mut reads, mut is_plain) = (false, true);
-        for operand in operands {
-            match operand {
-                // A scalar costs a kernel parameter and a register.
-                Operand::Scalar(_) => own += 1,
-                Operand::Position => is_plain = false,
-                Operand::Elements(node, layout) => {
-                    widest = max_by_key(widest, node.dtype, |dtype| dtype.size());
-                    (reads, is_plain) = (true, is_plain && layout.is_none());
-                }
+    pub(super) fn list_as_reader(&self, node: &Rc<Node>) {
+        for operand in node.expression().expect("a new node is pending").nodes() {
+            operand.readers.borrow_mut().push(node, Node::is_pending);
+            match operand.expression() {
+                Some(expression) => count_one(&expression.reuse.times_read),
+                None => self.memory().watch_input(operand),
             }
         }
-        let placed = match (device, self.mode()) {
-            (Some(device), _) => Some(Placed::on(device)),
-            (None, Mode::Auto) if draft.is_exact && !reads => None,
-            (None, _) => {
-                let (nodes, work) = (operands.iter().filter_map(Operand::node), Work::of(work, widest, draft.cost));
-                Some(match &draft.recipe {
-                    Recipe::Gather(view) => self.place(work, nodes.chain(view.tables()))?,
-                    _ => self.place(work, nodes)?,
-                })
+    }
+
+    /// A barrier or a probe can keep far more alive than it takes itself, and gains from waiting only for the next few
+    /// ops. So only the newest stay pending: `means << batch.mean(axis: 0)` must not keep every batch.
+    fn limit_waiting(&mut self, node: &Rc<Node>, is_barrier: bool) -> Result<()> {
+        let Recorder { barriers, probes, .. } = &self.runtime.recorder;
+        let is_unused = |probe: &Rc<Node>| {
+            probe.expression().is_some_and(|it| it.reuse.times_computed.get() == 0 && it.reuse.times_read.get() == 0)
+        };
+        let oldest = if is_barrier { barriers.push(node) } else { probes.push(node).filter(is_unused) };
+        oldest.map_or(Ok(()), |oldest| self.exec.evaluate_unless_busy(&oldest))
+    }
+
+    /// Records a node on the given device and evaluates it.
+    pub(super) fn compute(&mut self, draft: Draft, device: Device) -> Result<Rc<Node>> {
+        let node = self.new_node(draft, Some(Placed::on(device)))?;
+        self.exec.evaluate(&node).map(|()| node)
+    }
+
+    pub(super) fn empty_node(&self, dtype: DType) -> Result<Rc<Node>> {
+        Ok(Node::holding(dtype, 0, self.memory().allocate(Device::Cpu, 0)?))
+    }
+
+    #[inline]
+    pub(super) fn place<'a>(&self, work: Work, operands: impl Nodes<'a>) -> Result<Placed> {
+        self.runtime.placement.place(self.memory(), self.mode(), work, operands)
+    }
+
+    /// `None` leaves a generator to go wherever it is needed. `work` is the size of the draft's shape.
+    #[inline(always)]
+    pub(super) fn place_draft(&self, draft: &Draft, work: usize) -> Result<Option<Placed>> {
+        if self.mode() == Mode::Auto && draft.is_exact && draft.nodes().next().is_none() {
+            return Ok(None);
+        }
+        let widest = draft.nodes().fold(draft.dtype, |widest, node| max_by_key(widest, node.dtype, |it| it.size()));
+        let name = if let Recipe::Apply(op, _) = draft.recipe { op as u16 } else { 0 };
+        self.place(Work::of(work, widest, draft.cost).named(name), draft.nodes()).map(Some)
+    }
+
+    /// A pending node that its operands do not yet list as a reader. Until they do, a write leaves them to it and
+    /// changes a copy.
+    #[inline(always)]
+    pub(super) fn new_node(&mut self, draft: Draft, placed: Option<Placed>) -> Result<Rc<Node>> {
+        let Draft { recipe, dtype, shape, operands, cost, .. } = draft;
+        let (device, clock, mut own) = (placed.map(|placed| placed.device), &self.runtime.recorder.clock, cost.max(1));
+        for operand in &operands {
+            match (operand, device) {
+                // A scalar costs a kernel parameter and a register.
+                (Operand::Scalar(_), _) => own += 1,
+                (Operand::Elements(node, _), Some(device)) => node.whereabouts.copy_to(device),
+                _ => {}
             }
+        }
+        let extent = match Extent::within_bounds(&recipe, own, &operands, clock.get()) {
+            Some(extent) => extent,
+            None => self.lighten(&recipe, own, &operands)?,
         };
-        let weight = match Weight::within_bounds(&draft.recipe, own, operands, self.clock) {
-            Some(weight) => weight,
-            None => self.lighten(&draft.recipe, own, operands)?,
+        clock.set(clock.get() + u64::from(own));
+        let size = match &recipe {
+            Recipe::Reduce(reducer) => size_of_shape(shape) / reducer.row_len(shape),
+            Recipe::Write => 0,
+            _ => size_of_shape(shape),
         };
-        self.clock += u64::from(own);
-        let Draft { recipe, dtype, shape, operands, .. } = draft;
-        let size = if let Recipe::Reduce(reducer) = &recipe { work / reducer.row_len(shape) } else { work };
         // Allocating first spares a copy from the stack.
-        let (room, device) = (Box::new_uninit(), placed.map(|placed| placed.device));
-        let expression =
-            Box::write(room, Expression { recipe, shape: dims(shape), operands, device, is_plain, weight });
+        let (room, reuse) = (Box::new_uninit(), Reuse::default());
+        let expression = Box::write(room, Expression { recipe, shape: dims(shape), operands, device, extent, reuse });
         let node = Node::pending(dtype, size, expression);
         placed.inspect(|placed| placed.bequeath(&node));
         Ok(node)
@@ -160,86 +213,17 @@ impl Engine {
 
     /// Evaluates operands, the heaviest first, until a node over them is within bounds.
     #[cold]
-    fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Weight> {
+    fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Extent> {
+        let clock = &self.runtime.recorder.clock;
         loop {
-            let pending = operands.iter().filter_map(Operand::node).filter(|node| node.is_pending());
-            let heaviness = |node: &Rc<Node>| node.expression().as_deref().map(heaviness);
-            match pending.max_by(|first, second| heaviness(first).cmp(&heaviness(second))) {
-                Some(heaviest) => self.cut(heaviest)?,
-                None => return Ok(Weight::estimate(recipe, own, operands, self.clock)),
+            let pending = operands.iter().filter_map(Operand::node).filter_map(|node| Some((node, heaviness(node)?)));
+            match pending.max_by_key(|&(_, heaviness)| heaviness) {
+                Some((heaviest, _)) => self.cut(heaviest)?,
+                None => return Ok(Extent::estimate(recipe, own, operands, clock.get())),
             }
-            if let Some(weight) = Weight::within_bounds(recipe, own, operands, self.clock) {
-                return Ok(weight);
+            if let Some(extent) = Extent::within_bounds(recipe, own, operands, clock.get()) {
+                return Ok(extent);
             }
         }
-    }
-
-    /// An argument as an operand over `shape`, to which it must broadcast.
-    #[inline(always)]
-    pub(crate) fn operand(&mut self, op: &'static str, argument: Arg, shape: &[usize]) -> Result<Operand> {
-        match argument {
-            Arg::Scalar(scalar) => Ok(Operand::Scalar(scalar)),
-            Arg::Array(array) if array.is_whole() && is_same_shape(array.shape(), shape) && array.cell.size > 0 => {
-                Ok(Operand::Elements(array.cell.node()?, None))
-            }
-            Arg::Array(array) => self.view_operand(op, array, shape),
-        }
-    }
-
-    fn view_operand(&mut self, op: &'static str, array: &Array, shape: &[usize]) -> Result<Operand> {
-        let is_broadcast = !is_same_shape(array.shape(), shape);
-        let mismatch = || Error::Broadcast { op, left: shape.to_vec(), right: array.shape().to_vec() };
-        if array.size() == 0 {
-            array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
-            return Ok(Operand::Scalar(Scalar::integer(array.dtype(), 0)));
-        }
-        if self.fusion != Fusion::Off
-            && is_broadcast
-            && let Some(scalar) = array.uniform_value()
-        {
-            array.view.layout.broadcast(shape).ok_or_else(mismatch)?;
-            return Ok(Operand::Scalar(scalar));
-        }
-        let node = array.cell.node()?;
-        let (node, layout) = if array.is_whole() {
-            (node, None)
-        } else if array.is_typed() && self.fusion != Fusion::Off {
-            (node, Some(array.view.in_elements()))
-        } else {
-            (self.gather(node, &array.view)?, None)
-        };
-        if !is_broadcast {
-            return Ok(Operand::Elements(node, layout.map(Box::new)));
-        }
-        let own = layout.map_or_else(|| Layout::contiguous(array.shape(), 1), Ok)?;
-        let layout = own.broadcast(shape).ok_or_else(mismatch)?;
-        let is_whole = layout.size() == node.size && layout.is_contiguous(1);
-        Ok(Operand::Elements(node, (!is_whole).then(|| Box::new(layout))))
-    }
-
-    /// Records a contiguous copy of any view of a node, unless the same one is still waiting, as in `x * x`.
-    pub(crate) fn gather(&mut self, node: Rc<Node>, view: &View) -> Result<Rc<Node>> {
-        let is_same = |expression: &Expression| {
-            matches!(&expression.recipe, Recipe::Gather(other) if other.is_same(view))
-                && [Some(Mode::Auto), expression.device.map(Mode::Only)].contains(&Some(self.mode()))
-        };
-        if let Some(twin) = node.readers.borrow().newest(1).find(|it| it.expression().is_some_and(|it| is_same(&it))) {
-            return Ok(twin);
-        }
-        self.record(Draft::gather(node, view))
-    }
-
-    /// A node that has the operand's elements in order, as `dtype`. It is the operand's own where that will do.
-    pub(crate) fn node_of(&mut self, operand: Operand, dtype: DType, shape: &[usize]) -> Result<Rc<Node>> {
-        match operand {
-            Operand::Elements(node, None) if node.dtype == dtype && !node.is_pinned() => Ok(node),
-            operand => self.record(Draft::cast(operand, dtype, shape)),
-        }
-    }
-
-    /// The array's present values, which later writes to it do not change.
-    pub(crate) fn value_of(&mut self, array: &Array, dtype: DType) -> Result<Rc<Node>> {
-        let operand = self.operand("copy", Arg::Array(array), array.shape())?;
-        self.node_of(operand, dtype, array.shape())
     }
 }

@@ -2,26 +2,22 @@
 
 use std::rc::Rc;
 
+use gpuarr_core::backend::SMALL;
+use gpuarr_core::layout::size_of_shape;
 use gpuarr_core::{DType, Device, Error, Op, Result, Scalar};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
+use super::axis_order::AxisOrder;
+use super::record::Draft;
 use crate::engine::Engine;
 use crate::exec::run::Purpose;
+use crate::ir::argument::{Arg, common_shape};
 use crate::ir::array::Array;
-use crate::ir::node::{Node, Operands, Recipe};
+use crate::ir::node::Node;
+use crate::ir::op::{Operands, Recipe};
+use crate::ir::slicing::{all_axes, check_axes};
 use crate::ir::statistic::{Reducer, Second, Statistic, index_dtype};
-use crate::ops::elementwise::{Arg, common_shape};
-use crate::ops::record::Draft;
-
-/// The set of all axes of an array.
-#[inline]
-pub fn all_axes(rank: usize) -> u64 {
-    (1 << rank) - 1
-}
-
-pub(crate) fn check_axes(axes: u64, rank: usize) -> Result<()> {
-    if axes >> rank == 0 { Ok(()) } else { Err(Error::Axis { axis: axes.ilog2() as isize, rank }) }
-}
+use crate::memory::lease::Lease;
 
 impl Engine {
     /// Reduces over a set of axes. An empty array is an error.
@@ -34,49 +30,38 @@ impl Engine {
         nan: bool,
     ) -> Result<Array> {
         let reducer = Reducer { statistic, axes, nan, second: Second::None };
-        let shape = Reducer::kept_shape(array.shape(), axes, keepdims);
-        if let Some(small) = self.reduce_small(reducer, array, &shape) {
-            return Ok(small);
-        }
-        let draft = self.reduction(reducer, &[array.into()], array.shape())?;
-        Ok(Array::of(self.record(draft)?, &shape))
+        self.reduce_axes(reducer, &[array.into()], array.shape(), keepdims)
     }
 
     /// Reduces over every axis, and waits for the result.
     #[inline]
     pub fn reduce_all(&mut self, statistic: Statistic, array: &Array, nan: bool) -> Result<Scalar> {
-        match self.reduce_all_small(statistic, array, nan) {
-            Some(value) => Ok(value),
-            None => self.statistics([statistic], array, nan).map(|[value]| value),
-        }
+        self.statistics([statistic], array, nan).map(|[value]| value)
     }
 
     /// The lowest and highest element, in one pass.
     pub fn minmax_all(&mut self, array: &Array, nan: bool) -> Result<[Scalar; 2]> {
-        match self.reduce_all_small(Statistic::Min, array, nan).zip(self.reduce_all_small(Statistic::Max, array, nan)) {
-            Some(ends) => Ok(ends.into()),
-            None => self.statistics([Statistic::Min, Statistic::Max], array, nan),
-        }
+        self.statistics([Statistic::Min, Statistic::Max], array, nan)
     }
 
     /// Sums the products of two arguments, cast to `dtype` and broadcast, over a set of axes. The result is of `dtype`.
     pub fn mulsum(&mut self, dtype: DType, arguments: [Arg; 2], axes: u64, keepdims: bool, nan: bool) -> Result<Array> {
-        let shape = common_shape("mulsum", &arguments)?;
         let reducer = Reducer { statistic: Statistic::Sum, axes, nan, second: Second::Factor(dtype) };
-        let draft = self.reduction(reducer, &arguments, &shape)?;
-        Ok(Array::of(self.record(draft)?, &Reducer::kept_shape(&shape, axes, keepdims)))
+        self.reduce_axes(reducer, &arguments, &common_shape("mulsum", &arguments)?, keepdims)
     }
 
     /// [`mulsum`](Engine::mulsum) over every axis. It waits for the result.
     pub fn mulsum_all(&mut self, dtype: DType, arguments: [Arg; 2], nan: bool) -> Result<Scalar> {
-        if !nan && let Some(value) = self.dot_small(dtype, arguments[0], arguments[1]) {
+        let over =
+            |rank| Reducer { statistic: Statistic::Sum, axes: all_axes(rank), nan, second: Second::Factor(dtype) };
+        let shape = arguments[0].shape();
+        if AxisOrder::of(&arguments, shape).is_none()
+            && let Some(value) = self.exec.dot_now(over(shape.len()), arguments)
+        {
             return Ok(value);
         }
         let shape = common_shape("mulsum", &arguments)?;
-        let reducer =
-            Reducer { statistic: Statistic::Sum, axes: all_axes(shape.len()), nan, second: Second::Factor(dtype) };
-        let draft = self.reduction(reducer, &arguments, &shape)?;
-        self.read_reductions(smallvec![draft]).map(|[value]| value)
+        self.read_reductions([(over(shape.len()), 0..2)], &arguments, &shape).map(|[value]| value)
     }
 
     /// Turns positions that count through a set of axes, as those of `ArgMin` or a sort do, into row-major positions in
@@ -118,52 +103,85 @@ impl Engine {
         self.cast(&flat, dtype)
     }
 
-    fn statistics<const N: usize>(
-        &mut self,
-        statistics: [Statistic; N],
-        array: &Array,
-        nan: bool,
-    ) -> Result<[Scalar; N]> {
-        let mut drafts = SmallVec::new();
-        for statistic in statistics {
-            let reducer = Reducer { statistic, axes: all_axes(array.rank()), nan, second: Second::None };
-            drafts.push(match drafts.first() {
-                // The operand is made once, so that a gathered view is gathered once.
-                Some(Draft { operands, .. }) => reduction_draft(reducer, Clone::clone(operands), array.shape())?,
-                None => self.reduction(reducer, &[array.into()], array.shape())?,
-            });
+    #[inline]
+    fn statistics<const N: usize>(&mut self, all: [Statistic; N], array: &Array, nan: bool) -> Result<[Scalar; N]> {
+        let reducers =
+            all.map(|statistic| Reducer { statistic, axes: all_axes(array.rank()), nan, second: Second::None });
+        let now = |reducer: Reducer| {
+            self.exec.reduce_now(reducer, array, reducer.statistic.result(array.dtype(), array.size()).ok()?)
+        };
+        match reducers.map(now) {
+            values if values.iter().all(Option::is_some) => Ok(values.map(|value| value.expect("all are there"))),
+            _ => self.read_reductions(reducers.map(|reducer| (reducer, 0..1)), &[array.into()], array.shape()),
         }
-        self.read_reductions(drafts)
     }
 
-    pub(crate) fn reduction<'a>(
+    fn reduce_axes(&mut self, reducer: Reducer, arguments: &[Arg], shape: &[usize], keepdims: bool) -> Result<Array> {
+        let (operands, order) = self.reduced_operands(reducer, arguments, shape)?;
+        let Some(order) = order else {
+            let node = self.record(reduction_draft(reducer, operands, shape)?)?;
+            return Ok(Array::of(node, &Reducer::kept_shape(shape, reducer.axes, keepdims)));
+        };
+        let turned = Reducer { axes: order.set(reducer.axes), ..reducer };
+        let node = self.record(reduction_draft(turned, operands, &order.shape)?)?;
+        self.array_in_order(node, order.result(reducer.axes, keepdims)?)
+    }
+
+    /// The operands, in the order of their memory unless positions would then count through the axes otherwise.
+    fn reduced_operands(
         &mut self,
         reducer: Reducer,
-        arguments: &[Arg],
-        shape: &'a [usize],
-    ) -> Result<Draft<'a>> {
+        all: &[Arg],
+        shape: &[usize],
+    ) -> Result<(Operands, Option<AxisOrder>)> {
         check_axes(reducer.axes, shape.len())?;
         let op = if matches!(reducer.second, Second::Factor(_)) { "mulsum" } else { reducer.statistic.name() };
         if shape.contains(&0) {
             return Err(Error::EmptyReduction { op, shape: shape.to_vec() });
         }
-        let operands = arguments.iter().map(|&argument| self.operand(op, argument, shape)).collect::<Result<_>>()?;
-        reduction_draft(reducer, operands, shape)
+        let counts =
+            matches!(reducer.statistic, Statistic::ArgMin | Statistic::ArgMax) && reducer.axes.count_ones() > 1;
+        // A mask is a row-major copy, and smaller than what it selects from.
+        let leading = if reducer.second == Second::Mask { &all[..1] } else { all };
+        match AxisOrder::of(leading, shape).filter(|_| !counts) {
+            Some(order) => Ok((self.operands_in_order(op, all, &order)?, Some(order))),
+            None => Ok((all.iter().map(|&it| self.operand(op, it, shape)).collect::<Result<_>>()?, None)),
+        }
     }
 
-    /// Evaluates `N` reductions of one shape over every axis, in one loop, and reads them.
-    pub(crate) fn read_reductions<const N: usize>(&mut self, drafts: SmallVec<[Draft; 2]>) -> Result<[Scalar; N]> {
-        let mut nodes: SmallVec<[Rc<Node>; 2]> = SmallVec::new();
-        for draft in drafts {
-            let device = nodes.first().and_then(|first| first.expression()?.device);
-            nodes.push(self.pending_node(draft, device)?);
+    /// Evaluates reductions over every axis in one loop, and reads them. Each comes with the arguments that it takes,
+    /// and the first takes them all.
+    #[inline(never)]
+    pub(super) fn read_reductions<const N: usize>(
+        &mut self,
+        reducers: [(Reducer, std::ops::Range<usize>); N],
+        arguments: &[Arg],
+        shape: &[usize],
+    ) -> Result<[Scalar; N]> {
+        let (operands, order) = self.reduced_operands(reducers[0].0, arguments, shape)?;
+        let (shape, size) = (order.as_ref().map_or(shape, |order| &order.shape), size_of_shape(shape));
+        let (mut nodes, mut placed) = (SmallVec::<[Rc<Node>; 2]>::new(), None);
+        for (reducer, taken) in reducers {
+            let draft = reduction_draft(reducer, operands[taken].into(), shape)?;
+            let now =
+                (size <= SMALL).then(|| self.exec.compute_now(&draft.recipe, draft.dtype, shape, &draft.operands));
+            nodes.push(match now.flatten() {
+                Some(node) => node,
+                None => {
+                    placed = if placed.is_some() { placed } else { self.place_draft(&draft, size)? };
+                    self.new_node(draft, placed)?
+                }
+            });
         }
-        self.evaluate_for(&nodes[0], &nodes[1..].iter().collect::<SmallVec<[_; 1]>>(), Purpose::Read)?;
+        drop(operands);
+        if placed.is_some() {
+            self.exec.run(nodes.iter(), Purpose::Read)?;
+        }
         let mut values = [Scalar::integer(DType::Bit, 0); N];
         for (value, node) in values.iter_mut().zip(&nodes) {
-            let device = if node.is_on(Device::Cpu) { Device::Cpu } else { Device::Cuda };
+            let device = if node.is_stored_on(Device::Cpu) { Device::Cpu } else { Device::Cuda };
             let bytes = &mut [0; 16][..node.bytes()];
-            self.backend(device)?.download(&node.buffer(device).expect("evaluated above"), 0, bytes)?;
+            self.memory().backend(device)?.download(&Lease::of(node).window(device, 0), 0, bytes)?;
             *value = Scalar::from_bytes(node.dtype, bytes);
         }
         Ok(values)

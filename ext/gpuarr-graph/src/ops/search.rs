@@ -1,8 +1,9 @@
-//! Looking values up in a sorted table. It runs at once.
+//! Looking values up in a sorted table.
 
-use gpuarr_core::plan::{Dense, Search, Seek};
+use gpuarr_core::plan::{Search, Seek};
 use gpuarr_core::{DType, Error, Plan, Result, Scalar};
 
+use super::call::Inputs;
 use crate::engine::Engine;
 use crate::ir::array::Array;
 use crate::ir::statistic::index_dtype;
@@ -34,15 +35,11 @@ impl Engine {
         if entries == 0 || len == 0 {
             return self.full(Scalar::integer(result, 0), values.shape());
         }
-        let (shape, mut sources) = (values.shape(), Vec::new());
-        let mut operand = |array: &Array| {
-            let (node, offset) = self.dense(array, dtype)?;
-            sources.push(node);
-            Ok::<_, Error>(Dense { slot: sources.len() - 1, offset })
-        };
+        let (shape, mut inputs) = (values.shape(), Inputs::default());
+        let mut operand = |array: &Array| self.add_dense(&mut inputs, array, dtype);
         let (sorted, values, heights) = (operand(sorted)?, operand(values)?, heights.map(operand).transpose()?);
-        let to = Dense { slot: sources.len(), offset: 0 };
+        let to = inputs.result();
         let plan = Plan::Search(Search { dtype, seek, entries, sorted, heights, len, values, result, to });
-        self.produce(plan, &sources, Work::of(len, dtype, 8 + 8 * entries.ilog2()), result, shape)
+        self.call(plan, inputs, Work::of(len, dtype, 8 + 8 * entries.ilog2()), result, shape)
     }
 }

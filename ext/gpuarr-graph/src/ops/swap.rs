@@ -6,6 +6,7 @@ use gpuarr_core::{DType, Error, Op, Plan, Result, Scalar};
 
 use crate::engine::Engine;
 use crate::ir::array::Array;
+use crate::ir::op::Operands;
 use crate::ir::statistic::Statistic;
 use crate::ir::view::View;
 
@@ -36,13 +37,16 @@ impl Engine {
         }
         let (larger, smaller) = if first.cell.size >= second.cell.size { (first, second) } else { (second, first) };
         let device = self.write_device(larger, larger.size(), Some(&smaller.cell.node()?))?;
-        self.claim(&first.cell, device)?;
-        self.claim(&second.cell, device)?;
-        let (targets, mut nodes) = ([first.cell.node()?, second.cell.node()?], Vec::new());
+        let (claims, mut operands) =
+            ([self.claim(&first.cell, device)?, self.claim(&second.cell, device)?], Operands::new());
+        // The second claim of one cell gives it a copy, if another thread has taken hold of its node meanwhile.
+        let targets = [first.cell.node()?, second.cell.node()?];
         let sides = [(first, &targets[0]), (second, &targets[1])]
-            .map(|(array, node)| (array.shape().into(), array.view.place(node, &mut nodes)));
-        self.launch(device, &[Plan::Swap(plan_swap(first.dtype().size(), sides))], nodes.iter(), &[], true)?;
+            .map(|(array, node)| (array.shape().into(), array.view.place(node, &mut operands)));
+        let written = sides.each_ref().map(|(_, place)| place.strided.slot);
+        self.run_write(Plan::Swap(plan_swap(first.dtype().size(), sides)), operands, &written, device)?;
         targets.iter().for_each(|node| node.keep_only(device));
+        drop(claims);
         Ok(())
     }
 

@@ -1,30 +1,24 @@
 //! Checks on the values of integer arrays. Each waits for the device once, and is remembered until the array is written.
 
 use gpuarr_core::backend::Flat;
-use gpuarr_core::{DType, Error, Layout, Reduction, Result};
+use gpuarr_core::{DType, Error, Reduction, Result};
 
 use crate::engine::Engine;
 use crate::exec::immediate::with_flat;
+use crate::ir::argument::Arg;
 use crate::ir::array::Array;
+use crate::ir::history::ValueChecks;
 use crate::ir::statistic::Statistic;
-use crate::ops::elementwise::Arg;
-
-/// What is known of one view of a node.
-pub struct ValueChecks {
-    layout: Layout,
-    range: Option<(i128, i128)>,
-    has_zero: Option<bool>,
-}
 
 impl Engine {
     /// The lowest and highest element of an integer or `Bit` array that is not empty.
     pub fn integer_range(&mut self, array: &Array) -> Result<(i128, i128)> {
-        let (dtype, size) = (array.dtype(), array.size());
+        let (host, dtype, size) = (self.memory().devices.host, array.dtype(), array.size());
         if dtype.range().is_none() {
             return Err(Error::Unsupported { op: "indexing", dtype });
         }
         let extreme = |highest, elements: Flat| {
-            self.host.reduce_flat(Reduction::Extreme { highest, propagate_nan: false }, dtype, size, elements)
+            host.reduce_flat(Reduction::Extreme { highest, propagate_nan: false }, dtype, size, elements)
         };
         let integers = |ends: [gpuarr_core::Scalar; 2]| ends.map(|end| end.number().truncate(dtype)).into();
         match with_flat(array, |elements| Some([extreme(false, elements)?, extreme(true, elements)?])) {
@@ -73,6 +67,7 @@ impl Engine {
         if !array.is_typed() || array.is_pinned() {
             return find(self);
         }
+        // While the node is held, a write from another thread changes a copy.
         let (node, layout) = (array.cell.node()?, &array.view.layout);
         let known = node.checks.take().filter(|checks| checks.layout == *layout);
         let mut checks =

@@ -3,14 +3,16 @@
 //! Each node carries a cheap upper estimate. Only when that passes a bound is the expression walked and measured, so
 //! where a loop is cut depends on its structure alone, and it keeps reusing the same kernels.
 
-use std::cell::OnceCell;
+use std::cell::Ref;
 use std::rc::Rc;
 
 use gpuarr_core::Layout;
 use smallvec::SmallVec;
 
+use crate::ir::history::Extent;
 use crate::ir::lists::Visits;
-use crate::ir::node::{Expression, Node, Operand, Recipe};
+use crate::ir::node::Node;
+use crate::ir::op::{Expression, Operand, Recipe};
 
 /// In the op table's units. Compile time grows with it, up to three times that of one addition. The GPU also idles
 /// while a long expression is recorded.
@@ -23,26 +25,22 @@ const BARRIER_DEPTH: u32 = 14;
 /// Each input is a memory stream and a few kernel parameters.
 const MAX_INPUTS: usize = 16;
 
-/// How many bytes of stored inputs one expression may keep alive, when the largest of them has `largest`.
-pub fn pin_allowance(largest: usize) -> usize {
-    (6 * largest).max(64 << 20)
+/// However small its inputs are, an expression may keep this many bytes of them alive.
+pub const PINNED_BYTES: usize = 64 << 20;
+/// Or else this many times the largest.
+const PINNED_INPUTS: usize = 6;
+
+/// A node's expression, if that counts towards its readers'. A call or a join is an input like a stored value.
+#[inline]
+fn fusable(node: &Node) -> Option<Ref<'_, Expression>> {
+    node.expression().filter(|expression| !expression.recipe.is_opaque())
 }
 
-pub struct Weight {
-    /// The node's own cost.
-    pub own: u32,
-    /// The cost of all distinct pending nodes, this one included.
-    pub cost: u32,
-    depth: u32,
-    /// The engine's clock when this node was recorded.
-    pub born: u64,
-    /// The same for its oldest pending node. No more can have been recorded since than the clock has advanced.
-    oldest: u64,
-    /// In each word, one bit per stored input, chosen by a hash.
-    inputs: [u64; 2],
-    /// The [keys](input_key) of inputs that were found to be within bounds together, and that include all of these.
-    measured: OnceCell<Rc<Keys>>,
-    largest_input: usize,
+/// Whether a call or a join on these operands may stay pending. Several of those may read each other, so each has to be
+/// shallow for a walk through all of them to be.
+pub fn is_shallow(operands: &[Operand]) -> bool {
+    let mut pending = operands.iter().filter_map(|operand| fusable(operand.node()?));
+    operands.len() <= MAX_INPUTS && pending.all(|expression| expression.extent.depth <= MAX_DEPTH / 4)
 }
 
 type Keys = SmallVec<[u64; MAX_INPUTS]>;
@@ -55,13 +53,13 @@ fn input_key(node: &Rc<Node>, layout: &Option<Box<Layout>>) -> u64 {
 
 /// Whether every input under the operands is `known`. The pending nodes for which that holds remember it, so none is
 /// gone through twice.
-fn reads_only(known: &Rc<Keys>, operands: &[Operand]) -> bool {
+fn reads_only(known: &Rc<[u64]>, operands: &[Operand]) -> bool {
     operands.iter().all(|operand| {
         let Operand::Elements(node, layout) = operand else { return true };
-        let Some(expression) = node.expression() else { return known.contains(&input_key(node, layout)) };
-        match expression.weight.measured.get() {
+        let Some(expression) = fusable(node) else { return known.contains(&input_key(node, layout)) };
+        match expression.extent.measured.get() {
             Some(own) => Rc::ptr_eq(own, known) || own.iter().all(|key| known.contains(key)),
-            None => reads_only(known, &expression.operands) && expression.weight.measured.set(known.clone()).is_ok(),
+            None => reads_only(known, &expression.operands) && expression.extent.measured.set(known.clone()).is_ok(),
         }
     })
 }
@@ -74,18 +72,9 @@ fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
     if layout.is_some() { BARRIER_DEPTH } else { 0 }
 }
 
-impl Weight {
-    fn alone(own: u32, born: u64) -> Weight {
-        Weight {
-            own,
-            cost: own,
-            depth: 0,
-            born,
-            oldest: born,
-            inputs: [0; 2],
-            measured: OnceCell::new(),
-            largest_input: 0,
-        }
+impl Extent {
+    fn alone(own: u32, born: u64) -> Extent {
+        Extent { own, cost: own, born, oldest: born, ..Extent::default() }
     }
 
     fn add_input(&mut self, node: &Rc<Node>, layout: &Option<Box<Layout>>) {
@@ -95,55 +84,57 @@ impl Weight {
         self.largest_input = self.largest_input.max(node.bytes());
     }
 
-    /// The weight of a new node, or `None` if that would pass a bound.
+    /// The extent of a new node, or `None` if that would pass a bound.
     #[inline(always)]
-    pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
-        let estimate = Weight::estimate(recipe, own, operands, born);
+    pub fn within_bounds(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Extent> {
+        if recipe.is_opaque() {
+            return Some(Extent::alone(own, born));
+        }
+        let estimate = Extent::estimate(recipe, own, operands, born);
         let inputs = estimate.most_inputs();
         match estimate.fits(inputs, inputs * estimate.largest_input) {
             true => Some(estimate),
-            false => Weight::measure(recipe, own, operands, born),
+            false => Extent::measure(recipe, own, operands, born),
         }
     }
 
     /// Looks closer where the estimate may pass a bound.
     #[inline(never)]
-    fn measure(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Weight> {
+    fn measure(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Option<Extent> {
         // Passing it would keep the caller's out of registers.
-        let estimate = Weight::estimate(recipe, own, operands, born);
+        let estimate = Extent::estimate(recipe, own, operands, born);
         // An op that brings no new input is as far within their bounds as its operand was.
-        let mut lists =
-            operands.iter().filter_map(|operand| operand.node()?.expression()?.weight.measured.get().cloned());
+        let mut lists = operands.iter().filter_map(|operand| fusable(operand.node()?)?.extent.measured.get().cloned());
         if estimate.fits(0, 0)
             && let Some(known) = lists.find(|known| reads_only(known, operands))
         {
-            return Some(Weight { measured: known.into(), ..estimate });
+            return Some(Extent { measured: known.into(), ..estimate });
         }
-        let Scale { weight, inputs, pinned, .. } = Scale::of(recipe, own, operands, born);
-        weight.fits(inputs.len(), pinned).then(|| Weight { measured: Rc::new(inputs).into(), ..weight })
+        let Measure { extent, inputs, pinned, .. } = Measure::of(recipe, own, operands, born);
+        extent.fits(inputs.len(), pinned).then(|| Extent { measured: Rc::<[u64]>::from(&inputs[..]).into(), ..extent })
     }
 
     #[inline(always)]
-    pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Weight {
-        let mut weight = Weight::alone(own, born);
+    pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Extent {
+        let mut extent = Extent::alone(own, born);
         let is_square = matches!(operands, [first, second] if first.is_same(second));
         for operand in &operands[usize::from(is_square)..] {
             let Operand::Elements(node, layout) = operand else { continue };
-            match node.expression() {
+            match fusable(node) {
                 Some(expression) => {
-                    let child = &expression.weight;
-                    weight.cost += child.cost;
-                    weight.depth = weight.depth.max(child.depth + edge_depth(layout));
-                    weight.oldest = weight.oldest.min(child.oldest);
-                    weight.largest_input = weight.largest_input.max(child.largest_input);
-                    weight.inputs = [0, 1].map(|word| weight.inputs[word] | child.inputs[word]);
+                    let child = &expression.extent;
+                    extent.cost += child.cost;
+                    extent.depth = extent.depth.max(child.depth + edge_depth(layout));
+                    extent.oldest = extent.oldest.min(child.oldest);
+                    extent.largest_input = extent.largest_input.max(child.largest_input);
+                    extent.inputs = [0, 1].map(|word| extent.inputs[word] | child.inputs[word]);
                 }
-                None => weight.add_input(node, layout),
+                None => extent.add_input(node, layout),
             }
         }
-        weight.depth += own_depth(recipe);
-        weight.cost = u64::from(weight.cost).min(born - weight.oldest + u64::from(own)) as u32;
-        weight
+        extent.depth += own_depth(recipe);
+        extent.cost = u64::from(extent.cost).min(born - extent.oldest + u64::from(own)) as u32;
+        extent
     }
 
     /// Hashes collide, so there may be a few more inputs than bits.
@@ -155,42 +146,42 @@ impl Weight {
         self.cost <= MAX_COST
             && self.depth <= MAX_DEPTH
             && inputs <= MAX_INPUTS
-            && pinned <= pin_allowance(self.largest_input)
+            && pinned <= PINNED_BYTES.max(PINNED_INPUTS * self.largest_input)
     }
 }
 
 /// Orders expressions by how near they are to any bound. Estimates would not do: that of a value which a heavier one
 /// depends on can be just as high, and storing it first computes the two apart.
-pub fn heaviness(expression: &Expression) -> u32 {
-    let Expression { recipe, operands, weight, .. } = expression;
-    let Scale { weight, inputs, .. } = Scale::of(recipe, weight.own, operands, weight.born);
-    weight.cost.max(weight.depth * MAX_COST / MAX_DEPTH).max(inputs.len() as u32 * MAX_COST / MAX_INPUTS as u32)
+pub fn heaviness(node: &Node) -> Option<u32> {
+    let Expression { recipe, operands, extent, .. } = &*fusable(node)?;
+    let Measure { extent, inputs, .. } = Measure::of(recipe, extent.own, operands, extent.born);
+    Some(extent.cost.max(extent.depth * MAX_COST / MAX_DEPTH).max(inputs.len() as u32 * MAX_COST / MAX_INPUTS as u32))
 }
 
 /// Measures an expression exactly.
-struct Scale {
-    weight: Weight,
+struct Measure {
+    extent: Extent,
     inputs: Keys,
     pinned: usize,
     depths: Visits<u32>,
 }
 
-impl Scale {
-    fn of(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Scale {
+impl Measure {
+    fn of(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Measure {
         let depths = Visits::with_capacity(MAX_COST as usize);
-        let mut scale = Scale { weight: Weight::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths };
-        scale.weight.depth = scale.weigh(recipe, operands);
-        scale
+        let mut measure = Measure { extent: Extent::alone(own, born), inputs: SmallVec::new(), pinned: 0, depths };
+        measure.extent.depth = measure.add(recipe, operands);
+        measure
     }
 
-    /// Adds the operands to the weight, and returns the depth of a node that has them.
-    fn weigh(&mut self, recipe: &Recipe, operands: &[Operand]) -> u32 {
+    /// Adds the operands to the extent, and returns the depth of a node that has them.
+    fn add(&mut self, recipe: &Recipe, operands: &[Operand]) -> u32 {
         let mut deepest = 0;
         for operand in operands {
             let Operand::Elements(node, layout) = operand else { continue };
             let (position, is_new) = self.depths.enter(node);
-            let Some(expression) = node.expression() else {
-                self.weight.add_input(node, layout);
+            let Some(expression) = fusable(node) else {
+                self.extent.add_input(node, layout);
                 let input = input_key(node, layout);
                 if !self.inputs.contains(&input) {
                     self.inputs.push(input);
@@ -199,9 +190,9 @@ impl Scale {
                 continue;
             };
             if is_new {
-                self.weight.cost += expression.weight.own;
-                self.weight.oldest = self.weight.oldest.min(expression.weight.born);
-                self.depths[position] = self.weigh(&expression.recipe, &expression.operands);
+                self.extent.cost += expression.extent.own;
+                self.extent.oldest = self.extent.oldest.min(expression.extent.born);
+                self.depths[position] = self.add(&expression.recipe, &expression.operands);
             }
             deepest = deepest.max(self.depths[position] + edge_depth(layout));
         }

@@ -1,235 +1,198 @@
-//! Fusion: turns as much of a pending expression as is worthwhile into one program.
-//!
-//! A view of a pending node is pushed down to the stored leaves. Each node is visited with a *map*: a layout over the
-//! loop's shape that gives, for each turn of the loop, the position of the node's element.
-
-use std::rc::Rc;
+//! Turns each kernel of a partition into a step: its program, its operands and its plans.
 
 use gpuarr_core::formula::integer_power;
-use gpuarr_core::layout::is_same_shape;
-use gpuarr_core::ndloop::Nest;
-use gpuarr_core::plan::{MAX_LOOP_RANK, Strided};
-use gpuarr_core::{Builder, DType, Device, Dims, Layout, Scalar, Term, Value, dims};
+use gpuarr_core::ndloop::{Nest, plan_nest};
+use gpuarr_core::plan::{Slot, Strided};
+use gpuarr_core::program::Level;
+use gpuarr_core::{Builder, DType, Device, Layout, Scalar, StepKind, Term, Value, dims};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::lists::Visits;
-use crate::ir::node::{Expression, Node, Operand, Recipe};
-use crate::ir::statistic::Reducer;
+use super::graph::{Edge, Graph, Id};
+use super::kernel::{Goal, IDENTITY, Kernel, Map};
+use super::partition::{Home, Partition};
+use super::step::{Accesses, Content, Step};
+use super::{Machine, cost};
+use crate::ir::op::{Call, Recipe};
 use crate::ir::view::{in_bytes, strided};
 
-/// Recomputing an expression this cheap costs less than a kernel and a buffer for it.
-const CHEAP: u32 = 4;
-/// Even a cheap expression is stored once this many kernels have computed it.
-const MOST_RECOMPUTES: u8 = 4;
+/// Hard limits for what the bounds on expressions let slip: CUDA allows a kernel 4 KB of parameters.
+const MOST_INPUTS: usize = 22;
+const MOST_SCALAR_BYTES: usize = 1600;
 
-/// A position in [`Lowering::maps`].
-type Map = u32;
-const IDENTITY: Map = 0;
-
-/// The loop to be filled.
-pub struct Frame {
-    pub shape: Dims,
-    /// The set of reduced axes, if the loop reduces.
-    pub reduced: Option<u64>,
-    pub device: Device,
-    /// Row reductions up to this length may be computed inside the loop that broadcasts them back.
-    pub longest_row: usize,
+/// Why a partition cannot be run.
+pub enum Refusal {
+    /// A kernel would store or reduce a value that is the same all along a row, as if it were one per element.
+    RowValues { root: Id },
+    /// Storing these would leave a kernel fewer.
+    TooManyParameters { operands: Vec<Id> },
 }
 
-#[derive(Default)]
-pub struct Visit {
-    /// The node's value, if the loop goes through its elements in order.
-    pub in_order: Option<Value>,
-    /// Its value under each other map that it was reached by.
-    viewed: SmallVec<[(Map, Value); 2]>,
-    /// Its buffer's slot, if it is loaded.
-    pub slot: Option<usize>,
-    /// Whether the loop computes it.
-    pub is_fused: bool,
-    /// Whether an earlier kernel computed it, and new work now needs it again.
-    pub is_reused: bool,
-    /// Its value, if it is a reduction that the loop computes.
-    pub row_value: Option<Value>,
+pub fn steps(graph: &Graph, partition: Partition, machine: Machine) -> Result<Vec<Step>, Refusal> {
+    let Partition { kernels, homes } = partition;
+    let mut kernels: Vec<_> = kernels.into_iter().enumerate().collect();
+    kernels.sort_unstable_by_key(|(_, kernel)| kernel.turn());
+    let lower = |(number, kernel): (usize, Kernel)| {
+        let mut step = match &graph.entries[kernel.root].recipe {
+            Some(Recipe::Call(call)) => call_step(graph, kernel.root, call, kernel.device),
+            _ => loop_step(graph, &homes, number, kernel)?,
+        };
+        step.is_long = step.device == Device::Cpu && cost::outlasts_patience(&step.plans, machine.threads);
+        Ok(step)
+    };
+    kernels.into_iter().map(lower).collect()
 }
 
-impl Visit {
-    pub fn is_only_in_order(&self) -> bool {
-        self.viewed.is_empty() && self.in_order.is_some()
-    }
-
-    fn has_values(&self) -> bool {
-        self.in_order.is_some() || !self.viewed.is_empty()
-    }
-
-    fn value(&self, map: Map) -> Option<Value> {
-        if map == IDENTITY { self.in_order } else { self.viewed.iter().find(|it| it.0 == map).map(|it| it.1) }
-    }
-
-    fn set_value(&mut self, map: Map, value: Value) {
-        if map == IDENTITY { self.in_order = Some(value) } else { self.viewed.push((map, value)) }
-    }
-}
-
-pub struct Lowering<'b> {
+/// The value of an elementwise op or a reduction. `row_len` gives the length of a row as a scalar of any dtype.
+pub fn follow_recipe<'b>(
     builder: &'b Builder,
-    pub frame: Frame,
-    /// How many turns the loop takes.
-    pub work: usize,
-    /// Whether it computes a reduction that is broadcast back over its row.
-    pub has_row_values: bool,
-    maps: Vec<Layout>,
-    pub visits: Visits<Visit>,
-    /// Positions in `visits`: of the node behind each slot, and of the fused nodes, operands before their readers.
-    pub sources: SmallVec<[usize; 8]>,
-    pub fused: Vec<usize>,
-    /// Pending nodes that the loop loads, and so must be evaluated first.
-    pub prerequisites: Vec<Rc<Node>>,
+    recipe: &Recipe,
+    dtype: DType,
+    terms: &mut [Term<'b>],
+    row_len: impl FnOnce(DType) -> Term<'b>,
+) -> Term<'b> {
+    match recipe {
+        Recipe::Apply(op, common) => {
+            terms.iter_mut().for_each(|term| *term = term.cast(*common));
+            builder.apply(*op, terms)
+        }
+        Recipe::Power(exponent) => integer_power(terms[0].cast(dtype), *exponent),
+        Recipe::Cast => terms[0].cast(dtype),
+        Recipe::Formula(formula) => formula(terms, dtype),
+        Recipe::Reduce(reducer) => reducer.lower(terms, row_len).cast(dtype),
+        opaque => unreachable!("no loop computes {opaque:?}"),
+    }
+}
+
+fn call_step(graph: &Graph, id: Id, call: &Call, device: Device) -> Step {
+    let input = |&edge: &Edge| {
+        let start = graph.layout(edge, &[]).map_or(0, |layout| layout.offset as usize * graph.dtype(edge).size());
+        Some(Content::Input(edge.id()?, start))
+    };
+    let output = |number| {
+        let is_it = |&other: &Id| graph.entries[other].recipe == Some(Recipe::Output(number));
+        let mut readers = (id..graph.entries.len()).filter(|&other| graph.operands(other).eq([id]));
+        if number == 0 { id } else { readers.find(is_it).expect("a call's results are evaluated together") }
+    };
+    let results = (0..call.results).map(output).map(Content::Result);
+    let temporaries = call.temporaries.iter().copied().map(Content::Temporary);
+    let slots = graph.edges(id).iter().filter_map(input).chain(results).chain(temporaries).collect();
+    let number = |edge: &Edge| if let Edge::Scalar(_, number) = *edge { Some(number as usize) } else { None };
+    let scalars = graph.edges(id).iter().filter_map(number).enumerate().collect();
+    Step { scalars, written: call.written.to_vec(), ..Step::new(device, call.plans.to_vec(), slots) }
+}
+
+fn loop_step(graph: &Graph, homes: &[Home], number: usize, kernel: Kernel) -> Result<Step, Refusal> {
+    let (builder, step) = (Builder::new(), Step::new(kernel.device, Vec::new(), Vec::new()));
+    let (values, inputs, outputs, stores, scalars) = Default::default();
+    let mut lowering =
+        Lowering { graph, homes, number, kernel, builder: &builder, step, values, inputs, outputs, stores, scalars };
+    lowering.store_results();
+    lowering.store_transfer();
+    let Lowering { kernel, mut step, values, inputs, outputs, stores, scalars, .. } = lowering;
+    let Kernel { reduced, ordered_unit, .. } = kernel;
+    let program = builder.finish(stores);
+    let nest = Nest { program, shape: dims(&kernel.shape), reduced, ordered_unit, inputs, outputs, scalars };
+    check(graph, homes, &kernel, &nest)?;
+
+    if let Some(accesses) = &mut step.accesses {
+        let load = |step: &gpuarr_core::Step| if let StepKind::Load(input) = step.kind { Some(input) } else { None };
+        accesses.loads =
+            nest.program.steps.iter().filter_map(load).map(|at| nest.inputs[at as usize].clone()).collect();
+    }
+    let is_only_in_order = |id: Id| values.keys().all(|&(other, map)| other != id || map == IDENTITY);
+    let is_overwritable = |&slot: &Slot| matches!(step.slots[slot], Content::Input(id, _) if is_only_in_order(id));
+    if reduced.is_none() {
+        step.overwritable = (0..step.slots.len()).filter(is_overwritable).collect();
+    }
+    step.computed.sort_unstable();
+    step.computed.dedup();
+    let planned = plan_nest(nest, step.slots.len(), step.device);
+    step.slots.extend(planned.temporaries.into_iter().map(Content::Temporary));
+    Ok(Step { plans: planned.plans.into_vec(), ..step })
+}
+
+fn check(graph: &Graph, homes: &[Home], kernel: &Kernel, nest: &Nest) -> Result<(), Refusal> {
+    if kernel.has_row_values && misuses_row_values(graph, kernel, nest) {
+        return Err(Refusal::RowValues { root: kernel.root });
+    }
+    let scalar_bytes: usize = nest.scalars.iter().map(|scalar| scalar.dtype().size().max(4)).sum();
+    if nest.inputs.len() <= MOST_INPUTS && scalar_bytes <= MOST_SCALAR_BYTES {
+        return Ok(());
+    }
+    let is_fused = |&operand: &Id| homes[operand] == Home::Inline || kernel.results.contains(&operand);
+    let operands: Vec<Id> = graph.operands(kernel.root).filter(is_fused).collect();
+    if operands.is_empty() { Ok(()) } else { Err(Refusal::TooManyParameters { operands }) }
+}
+
+fn misuses_row_values(graph: &Graph, kernel: &Kernel, Nest { program, .. }: &Nest) -> bool {
+    let stages = program.stages();
+    let is_row = |value: Value| stages[value.index()].level == Level::Row;
+    let mut stored = program.stores.iter().zip(&kernel.results);
+    program.steps.iter().any(|step| matches!(step.kind, StepKind::Reduce(_, value) if is_row(value)))
+        || stored.any(|(&value, &id)| is_row(value) != matches!(graph.entries[id].recipe, Some(Recipe::Reduce(_))))
+}
+
+struct Lowering<'a, 'b> {
+    graph: &'a Graph,
+    homes: &'a [Home],
+    /// The kernel's own, in the partition.
+    number: usize,
+    kernel: Kernel,
+    builder: &'b Builder,
+    step: Step,
+    /// What each entry is, by each map that reaches it.
+    values: FxHashMap<(Id, Map), Value>,
     inputs: Vec<Strided>,
+    outputs: Vec<Strided>,
+    stores: Vec<Value>,
     scalars: Vec<Scalar>,
 }
 
-/// Whether an expression is one cheap op over stored arrays.
-fn is_trivial(expression: &Expression) -> bool {
-    expression.weight.own <= CHEAP && expression.nodes().all(|operand| !operand.is_pending())
-}
-
-/// Whether a pending node that earlier kernels computed should be stored, now that new work needs it again.
-fn is_worth_storing(node: &Node) -> bool {
-    node.expression().is_some_and(|expression| {
-        !is_trivial(&expression) || (node.computed.get() >= MOST_RECOMPUTES && expression.nodes().next().is_some())
-    })
-}
-
-/// Whether a node is a pending reduction, or made from nothing but those and scalars, and so is computed once per row.
-fn is_per_row(node: &Node, depth: usize) -> bool {
-    node.expression().is_some_and(|expression| {
-        let is_operand_per_row = |operand: &Operand| match operand {
-            Operand::Elements(node, None) => depth > 0 && is_per_row(node, depth - 1),
-            other => matches!(other, Operand::Scalar(_)),
-        };
-        matches!(expression.recipe, Recipe::Reduce(_)) || expression.operands.iter().all(is_operand_per_row)
-    })
-}
-
-impl<'b> Lowering<'b> {
-    /// For an expression of about this many nodes.
-    #[inline]
-    pub fn new(builder: &'b Builder, frame: Frame, nodes: usize) -> Lowering<'b> {
-        let identity = Layout::contiguous(&frame.shape, 1).expect("the shape of an array is within the limits");
-        let (work, mut maps) = (identity.size(), Vec::with_capacity(4));
-        maps.push(identity);
-        Lowering {
-            builder,
-            frame,
-            work,
-            has_row_values: false,
-            maps,
-            visits: Visits::with_capacity(nodes),
-            sources: SmallVec::new(),
-            fused: Vec::with_capacity(nodes),
-            prerequisites: Vec::new(),
-            inputs: Vec::with_capacity(8),
-            scalars: Vec::new(),
+impl<'b> Lowering<'_, 'b> {
+    fn store_results(&mut self) {
+        for id in self.kernel.results.clone() {
+            let entry = &self.graph.entries[id];
+            let map = match &entry.recipe {
+                Some(Recipe::Reduce(reducer)) => self.kernel.row_map(reducer.axes),
+                _ => IDENTITY,
+            };
+            let (value, slot) = (self.entry(id, map).value(), self.slot(Content::Result(id)));
+            self.stores.push(value);
+            self.outputs.push(in_bytes(slot, self.kernel.layout(map), entry.dtype));
         }
     }
 
-    /// Lowers a pending node whose expression has the loop's shape, and returns its position in `visits`.
-    pub fn root(&mut self, node: &Rc<Node>) -> usize {
-        let (position, _) = self.visits.enter(node);
-        let expression = node.expression().expect("a root is pending");
-        if !self.visits[position].is_fused {
-            let value = self.fuse(position, node, &expression, IDENTITY).value();
-            if self.visits[position].row_value.is_none() {
-                self.visits[position].in_order = Some(value);
+    /// The store of a write, or of a part of a join.
+    fn store_transfer(&mut self) {
+        let (graph, id, shape) = (self.graph, self.kernel.root, dims(&self.kernel.shape));
+        let (edges, dtype) = (graph.edges(id), graph.entries[id].dtype);
+        let (source, target, place) = match (self.kernel.goal, &graph.entries[id].recipe) {
+            (Goal::Part(number), Some(Recipe::Join(parts))) => {
+                (edges[number], Content::Part { id, is_last: number + 1 == parts.len() }, parts[number].clone())
             }
-        }
-        position
-    }
-
-    /// Lowers an operand that has the loop's shape.
-    pub fn source(&mut self, operand: &Operand) -> Term<'b> {
-        let map = match operand {
-            Operand::Elements(_, Some(layout)) => self.intern(layout),
-            _ => IDENTITY,
-        };
-        self.operand(operand, map, true)
-    }
-
-    /// The slot of a node's buffer.
-    pub fn slot(&mut self, node: &Rc<Node>) -> usize {
-        let (position, _) = self.visits.enter(node);
-        *self.visits[position].slot.get_or_insert_with(|| {
-            self.sources.push(position);
-            self.sources.len() - 1
-        })
-    }
-
-    /// Where a result with one element per turn, or one per row, goes in a buffer of its own.
-    pub fn output(&self, slot: usize, dtype: DType, is_per_row: bool) -> Strided {
-        match self.frame.reduced {
-            Some(axes) if is_per_row => in_bytes(slot, &self.row_map(axes), dtype),
-            _ => in_bytes(slot, self.map(IDENTITY), dtype),
-        }
-    }
-
-    /// The nest so far, with no program or outputs yet.
-    pub fn take_nest(&mut self) -> Nest {
-        Nest {
-            program: Default::default(),
-            shape: dims(&self.frame.shape),
-            reduced: self.frame.reduced,
-            ordered_unit: None,
-            inputs: std::mem::take(&mut self.inputs),
-            outputs: Vec::new(),
-            scalars: std::mem::take(&mut self.scalars),
-        }
-    }
-
-    fn map(&self, map: Map) -> &Layout {
-        &self.maps[map as usize]
-    }
-
-    fn intern(&mut self, layout: &Layout) -> Map {
-        let (shape, strides) = (&self.frame.shape[..], &layout.strides[..]);
-        // The stride of an axis of length 1 means nothing, and must not tell two maps apart.
-        let is_same = |map: &Layout| {
-            map.offset == layout.offset
-                && shape.iter().zip(&map.strides).zip(strides).all(|((&len, a), b)| len == 1 || a == b)
-        };
-        self.maps.iter().position(is_same).unwrap_or_else(|| {
-            self.maps.push(layout.clone());
-            self.maps.len() - 1
-        }) as Map
-    }
-
-    /// The map of a result that has one element per row.
-    fn row_map(&self, axes: u64) -> Layout {
-        let kept = Reducer::kept_shape(&self.frame.shape, axes, true);
-        let rows = Layout::contiguous(&kept, 1).ok().and_then(|rows| rows.broadcast(&self.frame.shape));
-        rows.expect("a reduced shape broadcasts back")
-    }
-
-    /// Whether an expression's own layouts are maps as they stand.
-    fn is_direct(&self, expression: &Expression, map: Map) -> bool {
-        map == IDENTITY && is_same_shape(&expression.shape, &self.frame.shape)
-    }
-
-    /// Whether strides can express the maps of all an expression's operands.
-    fn can_map(&self, expression: &Expression, map: Map) -> bool {
-        expression.operands.iter().all(|operand| match operand {
-            Operand::Elements(_, Some(layout)) => {
-                self.is_direct(expression, map) || layout.through(self.map(map)).is_some()
+            (Goal::Write, _) => {
+                let target = edges[1].id().expect("a write has a target");
+                (edges[0], Content::Input(target, 0), graph.layout(edges[1], &shape).expect("a write has a place"))
             }
-            _ => true,
-        })
+            _ => return,
+        };
+        let (value, slot) = (self.edge(source, &shape, IDENTITY).cast(dtype).value(), self.slot(target));
+        let output = in_bytes(slot, &place, dtype);
+        if self.kernel.goal == Goal::Write {
+            let written = Layout { shape, strides: dims(&output.strides), offset: output.offset };
+            (self.step.written, self.step.accesses) = (vec![slot], Some(Accesses { written, loads: Vec::new() }));
+        }
+        self.stores.push(value);
+        self.outputs.push(output);
     }
 
-    #[inline(never)]
-    fn map_through(&mut self, expression: &Expression, layout: &Layout, map: Map) -> Map {
-        match self.is_direct(expression, map) {
-            true => self.intern(layout),
-            false => self.intern(&layout.through(self.map(map)).expect("`can_map` admitted the expression")),
-        }
+    fn slot(&mut self, content: Content) -> Slot {
+        let slots = &mut self.step.slots;
+        slots.iter().position(|&known| known == content).unwrap_or_else(|| {
+            slots.push(content);
+            slots.len() - 1
+        })
     }
 
     fn scalar(&mut self, scalar: Scalar) -> Term<'b> {
@@ -237,156 +200,54 @@ impl<'b> Lowering<'b> {
         self.builder.scalar(self.scalars.len() - 1, scalar.dtype())
     }
 
-    #[inline(always)]
-    fn operand(&mut self, operand: &Operand, map: Map, is_for_new_work: bool) -> Term<'b> {
-        match operand {
-            Operand::Scalar(scalar) => self.scalar(*scalar),
-            Operand::Position => self.position(map),
-            Operand::Elements(node, _) => self.node(node, map, is_for_new_work),
-        }
-    }
-
-    #[inline(never)]
-    fn position(&mut self, map: Map) -> Term<'b> {
-        self.inputs.push(strided(0, self.map(map)));
-        self.builder.offset(self.inputs.len() - 1)
-    }
-
-    #[inline(always)]
-    fn node(&mut self, node: &Rc<Node>, map: Map, is_for_new_work: bool) -> Term<'b> {
-        let (position, _) = self.visits.enter(node);
-        if is_for_new_work && node.computed.get() > 0 {
-            self.visits[position].is_reused |= is_worth_storing(node);
-        }
-        match self.visits[position].value(map) {
-            Some(value) => self.builder.term(value),
-            None => self.compute_or_load(position, node, map),
-        }
-    }
-
-    #[inline(never)]
-    fn compute_or_load(&mut self, position: usize, node: &Rc<Node>, map: Map) -> Term<'b> {
-        let expression = node.expression();
-        let term = match expression.as_ref().and_then(|it| Some((it, self.admit(position, node, it, map)?))) {
-            Some((expression, map)) => self.fuse(position, node, expression, map),
-            None => self.load(node, map),
-        };
-        self.visits[position].set_value(map, term.value());
-        term
-    }
-
-    #[inline(never)]
-    fn load(&mut self, node: &Rc<Node>, map: Map) -> Term<'b> {
-        if node.is_pending() {
-            self.prerequisites.push(node.clone());
-        }
-        let slot = self.slot(node);
-        self.inputs.push(in_bytes(slot, self.map(map), node.dtype));
-        self.builder.load(self.inputs.len() - 1, node.dtype)
-    }
-
-    /// Decides whether to compute a pending node inside this loop. If so, returns the map of its expression.
-    #[inline]
-    fn admit(&mut self, position: usize, node: &Node, expression: &Expression, map: Map) -> Option<Map> {
-        let visit = &self.visits[position];
-        if expression.device.is_some_and(|device| device != self.frame.device) || visit.slot.is_some() {
-            return None;
-        }
-        let is_in_order = map == IDENTITY && self.work == node.size;
-        match &expression.recipe {
-            Recipe::Gather(_) => return None,
-            Recipe::Reduce(reducer) => return self.admit_row_reduction(expression, reducer, map).then_some(IDENTITY),
-            _ if !expression.is_plain && self.has_unstageable_position(expression) => return None,
-            _ if is_in_order && !visit.has_values() => {}
-            // Only a node that is met in order can be stored on the way.
-            _ if visit.is_reused || node.wanted.get() && expression.nodes().next().is_some() => return None,
-            _ if is_trivial(expression) => {}
-            // Several views of one expression would multiply its cost, level by level.
-            _ if visit.has_values() => return None,
-            _ if self.repeats_elements(map) && expression.weight.cost > CHEAP && !is_per_row(node, 4) => return None,
-            _ => {}
-        }
-        (expression.is_plain || self.can_map(expression, map)).then_some(map)
-    }
-
-    /// A loop with too many axes is staged down, which positions cannot be.
-    fn has_unstageable_position(&self, expression: &Expression) -> bool {
-        let spare = usize::from(self.frame.reduced.is_some() || self.frame.longest_row > 0);
-        self.frame.shape.len() > 1
-            && expression.operands.iter().any(|operand| matches!(operand, Operand::Position))
-            && self.frame.shape.iter().filter(|len| **len > 1).count() + spare > MAX_LOOP_RANK
-    }
-
-    fn repeats_elements(&self, map: Map) -> bool {
-        self.frame.shape.iter().zip(&self.map(map).strides).any(|(&len, &stride)| len > 1 && stride == 0)
-    }
-
-    /// A reduction joins the loop if it runs over the loop's own last axis and is broadcast back along it.
-    #[inline(never)]
-    fn admit_row_reduction(&mut self, expression: &Expression, reducer: &Reducer, map: Map) -> bool {
-        let Some(last) = self.frame.shape.len().checked_sub(1) else { return false };
-        let fits = expression.shape == self.frame.shape
-            && reducer.axes == 1 << last
-            && self.frame.reduced.is_none_or(|axes| axes == reducer.axes)
-            && (2..=self.frame.longest_row).contains(&self.frame.shape[last]);
-        if !fits || self.intern(&self.row_map(reducer.axes)) != map {
-            return false;
-        }
-        (self.frame.reduced, self.has_row_values) = (Some(reducer.axes), true);
-        true
-    }
-
-    #[inline(always)]
-    fn fuse(&mut self, position: usize, node: &Node, expression: &Expression, map: Map) -> Term<'b> {
-        let is_new_work = node.computed.get() == 0;
-        let mut lower = |operand: &Operand| {
-            let map = match operand {
-                Operand::Elements(_, Some(layout)) => self.map_through(expression, layout, map),
-                _ => map,
-            };
-            self.operand(operand, map, is_new_work)
-        };
-        let term = match (&expression.recipe, &expression.operands[..]) {
-            (&Recipe::Apply(op, common), [first, second]) => {
-                let first = lower(first).cast(common);
-                first.binary(op, lower(second).cast(common))
+    fn edge(&mut self, edge: Edge, shape: &[usize], map: Map) -> Term<'b> {
+        match edge {
+            Edge::Whole(id) => self.entry(id as Id, map),
+            Edge::View(id, _) => {
+                let map = self.kernel.through(self.graph, edge, shape, map).expect("the partition admitted the reader");
+                self.entry(id as Id, map)
             }
-            (_, operands) => {
-                let mut terms: SmallVec<[Term; 4]> = SmallVec::new();
-                operands.iter().for_each(|operand| terms.push(lower(operand)));
-                self.follow_recipe(position, node.dtype, expression, &mut terms)
+            Edge::Scalar(dtype, number) => {
+                self.step.scalars.push((self.scalars.len(), number as usize));
+                self.scalar(Scalar::integer(dtype, 0))
             }
-        };
-        if !std::mem::replace(&mut self.visits[position].is_fused, true) {
-            self.fused.push(position);
+            Edge::Position => {
+                self.inputs.push(strided(0, self.kernel.layout(map)));
+                self.builder.offset(self.inputs.len() - 1)
+            }
         }
+    }
+
+    fn entry(&mut self, id: Id, map: Map) -> Term<'b> {
+        if let Some(&value) = self.values.get(&(id, map)) {
+            return self.builder.term(value);
+        }
+        let term = match &self.graph.entries[id].recipe {
+            Some(recipe) if [Home::Inline, Home::In(self.number)].contains(&self.homes[id]) => {
+                let map = if matches!(recipe, Recipe::Reduce(_)) { IDENTITY } else { map };
+                let (graph, mut terms) = (self.graph, SmallVec::<[Term; 2]>::new());
+                graph.edges(id).iter().for_each(|&edge| terms.push(self.edge(edge, graph.shape(id), map)));
+                self.compute(id, recipe, &mut terms)
+            }
+            _ => self.load(id, map),
+        };
+        self.values.insert((id, map), term.value());
         term
     }
 
     /// Kept out of line so that its locals are not part of the recursion's stack frames.
     #[inline(never)]
-    fn follow_recipe(
-        &mut self,
-        position: usize,
-        dtype: DType,
-        expression: &Expression,
-        terms: &mut [Term<'b>],
-    ) -> Term<'b> {
-        match &expression.recipe {
-            Recipe::Apply(op, common) => {
-                terms.iter_mut().for_each(|term| *term = term.cast(*common));
-                self.builder.apply(*op, terms)
-            }
-            Recipe::Power(exponent) => integer_power(terms[0].cast(dtype), *exponent),
-            Recipe::Cast => terms[0].cast(dtype),
-            Recipe::Formula(formula) => formula(terms, dtype),
-            Recipe::Reduce(reducer) => {
-                let len = reducer.row_len(&expression.shape) as f64;
-                let term = reducer.lower(terms, |dtype| self.scalar(Scalar::float(dtype, len))).cast(dtype);
-                self.visits[position].row_value = Some(term.value());
-                term
-            }
-            Recipe::Gather(_) => unreachable!("a gather is never fused"),
-        }
+    fn compute(&mut self, id: Id, recipe: &Recipe, terms: &mut [Term<'b>]) -> Term<'b> {
+        let (entry, work) = (&self.graph.entries[id], self.kernel.work());
+        self.step.computed.push(id);
+        let (builder, row_len) = (self.builder, |dtype| self.scalar(Scalar::float(dtype, (work / entry.size) as f64)));
+        follow_recipe(builder, recipe, entry.dtype, terms, row_len)
+    }
+
+    #[inline(never)]
+    fn load(&mut self, id: Id, map: Map) -> Term<'b> {
+        let (slot, dtype) = (self.slot(Content::Input(id, 0)), self.graph.entries[id].dtype);
+        self.inputs.push(in_bytes(slot, self.kernel.layout(map), dtype));
+        self.builder.load(self.inputs.len() - 1, dtype)
     }
 }

@@ -1,12 +1,12 @@
 //! Arguments that many methods share: the receiver, counts, integers, shapes, symbols and axes; and lists to
 //! give back.
 
-use gpuarr_core::Dims;
 use gpuarr_core::layout::MAX_RANK;
+use gpuarr_core::{DType, Dims};
 use magnus::prelude::*;
 use magnus::{RArray, Symbol, Value};
 
-use crate::convert::number::to_integer;
+use crate::convert::number::{Bounds, to_integer};
 use crate::convert::span::Span;
 use crate::ruby::object::NArray;
 use crate::ruby::value::{class_name, element, fixnum, from_size, ruby, steps};
@@ -17,7 +17,7 @@ use crate::runtime::guard::with_engine;
 #[inline]
 pub fn settled(value: Value) -> Result<Option<NArray>> {
     match NArray::of(value) {
-        Some(narray) if narray.is_selection() => resolve(narray).map(|()| Some(narray)),
+        Some(narray) if narray.is_uncounted() => resolve(narray).map(|()| Some(narray)),
         other => Ok(other),
     }
 }
@@ -27,7 +27,7 @@ fn resolve(narray: NArray) -> Result<()> {
     let Some(selection) = narray.selection() else { return Ok(()) };
     let array = with_engine(|engine| engine.resolve(&selection))?;
     // Another thread may have been quicker.
-    if narray.is_selection() { narray.replace(array) } else { Ok(()) }
+    if narray.is_uncounted() { narray.replace(array) } else { Ok(()) }
 }
 
 #[inline]
@@ -57,12 +57,12 @@ pub fn alone(receiver: Value, arguments: &[Value]) -> Result<NArray> {
 pub fn integer(value: Value) -> Result<i64> {
     match fixnum(value) {
         Some(small) => Ok(small),
-        None => to_integer(value, i64::MIN.into(), i64::MAX.into(), "a 64-bit integer").map(|wide| wide as i64),
+        None => to_integer(value, Bounds::of(DType::Int64)).map(|wide| wide as i64),
     }
 }
 
 pub fn size(value: Value) -> Result<usize> {
-    match to_integer(value, i128::MIN, u64::MAX.into(), "a size")? {
+    match to_integer(value, Bounds::SIZE)? {
         negative @ ..0 => refuse!(Argument, "a size must not be negative, but got {negative}"),
         size => Ok(size as usize),
     }

@@ -82,9 +82,7 @@ fn copy_item(item: Value, dtype: DType, shape: &[usize], to: &mut [u8]) -> Resul
         Some(part) if part.rank() > shape.len() => {
             refuse!(Shape, "an array of shape {:?} does not fit in a place of shape {shape:?}", part.shape())
         }
-        Some(part) => {
-            bytes::snapshot(&cast::convert(&part, dtype)?)?.with_bytes(|from| copy_block(from, part.shape(), to, shape))
-        }
+        Some(part) => copy_block(bytes::snapshot(&cast::convert(&part, dtype)?)?.bytes(), part.shape(), to, shape),
         None => to_element(dtype, item)?.write_to(to),
     }
     Ok(())

@@ -1,16 +1,17 @@
 //! The engine's switches and counters, and what an array says of where and how it is computed.
 
-use gpuarr_core::Device;
+use gpuarr_core::{DType, Device};
 use gpuarr_graph::{Collection, Engine, Fusion, Mode};
 use magnus::Value;
 use magnus::prelude::*;
 
 use crate::convert::arguments::{self, alone, exactly, narray, with_name};
-use crate::convert::number::to_integer;
+use crate::convert::number::{Bounds, to_integer};
 use crate::methods::instance;
 use crate::ruby::entry::method;
 use crate::ruby::value::{class_of, describe, nil, ruby, yield_value};
 use crate::runtime::classes::Registry;
+use crate::runtime::device_scopes;
 use crate::runtime::error::{Result, refuse};
 use crate::runtime::guard::{self, with_engine};
 
@@ -39,6 +40,7 @@ fn stats() -> Result<Value> {
     for (name, count) in [
         ("launches", stats.launches),
         ("compiles", stats.compiles),
+        ("schedules", stats.schedules),
         ("bytes_in_use", (stats.host_bytes + stats.gpu_bytes) as u64),
         ("host_bytes", stats.host_bytes as u64),
         ("gpu_bytes", stats.gpu_bytes as u64),
@@ -70,12 +72,17 @@ fn define_settings(registry: &Registry) -> Result<()> {
     });
     let with_device = method(|_, arguments| {
         let [mode] = exactly(arguments)?;
-        guard::with_mode(from_symbol("the device", &MODES, mode)?, || yield_value(nil()))
+        device_scopes::with_mode(from_symbol("the device", &MODES, mode)?, || yield_value(nil()))
+    });
+    let forget_fiber = method(|_, arguments| {
+        let [id] = exactly(arguments)?;
+        device_scopes::forget_fiber(arguments::size(id)? as u64);
+        Ok(nil())
     });
     let set_fusion = method(|_, arguments| {
         let [fusion] = exactly(arguments)?;
         let fusion = from_symbol("fusion", &FUSIONS, fusion)?;
-        setting(|engine| engine.fusion = fusion)
+        setting(|engine| engine.set_fusion(fusion))
     });
     let limit_memory = method(|_, arguments| {
         let [bytes] = exactly(arguments)?;
@@ -84,7 +91,7 @@ fn define_settings(registry: &Registry) -> Result<()> {
     });
     let seed = method(|_, arguments| {
         let [seed] = exactly(arguments)?;
-        let seed = to_integer(seed, i64::MIN.into(), u64::MAX.into(), "a 64-bit seed")?;
+        let seed = to_integer(seed, Bounds::of(DType::UInt64))?;
         setting(|engine| engine.seed(seed as u64))
     });
     let device_name = method(|_, _| {
@@ -94,12 +101,13 @@ fn define_settings(registry: &Registry) -> Result<()> {
     registry.primitives([
         ("place", place),
         ("with_device", with_device),
+        ("forget_fiber", forget_fiber),
         ("fusion=", set_fusion),
         ("limit_memory", limit_memory),
         ("seed", seed),
         ("device_name", device_name),
         ("device", method(|_, _| Ok(to_symbol(&DEVICES, with_engine(Engine::large_work_device)?)))),
-        ("fusion", method(|_, _| Ok(to_symbol(&FUSIONS, with_engine(|engine| Ok(engine.fusion))?)))),
+        ("fusion", method(|_, _| Ok(to_symbol(&FUSIONS, with_engine(|engine| Ok(engine.fusion()))?)))),
         ("stats", method(|_, _| stats())),
         ("synchronize", method(|_, _| command(Engine::synchronize))),
         ("trim", method(|_, _| guard::collect(Collection::Full).and_then(|()| command(Engine::trim)))),

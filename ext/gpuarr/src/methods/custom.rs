@@ -5,7 +5,7 @@ use std::ffi::CString;
 use gpuarr_core::layout::broadcast_shapes;
 use gpuarr_core::plan::Raw;
 use gpuarr_core::{DType, Dims, Plan};
-use gpuarr_graph::{Argument, Array, Call, Loan, Reduced};
+use gpuarr_graph::{Argument, Array, KernelCall, Loan, Reduced};
 use magnus::prelude::*;
 use magnus::{RArray, RString, Value};
 
@@ -80,7 +80,7 @@ fn argument(value: Value) -> Result<Argument> {
 
 /// Takes the text, the arguments, the loans, the outputs' classes, the shape or `nil`, and for a reduction its
 /// `axis:`, its `keepdims:` and whether it counts positions.
-fn with_call<T>(given: &[Value], work: impl FnOnce(&Call) -> Result<T>) -> Result<(T, Loans)> {
+fn with_call<T>(given: &[Value], work: impl FnOnce(&KernelCall) -> Result<T>) -> Result<(T, Loans)> {
     let [source, listed, loans, classes, shape, reduction] = exactly(given)?;
     let listed: Vec<Argument> = items(listed)?.map(argument).collect::<Result<_>>()?;
     let outputs: Vec<DType> = items(classes)?.map(|class| Ok(numeric_class(class)?.1)).collect::<Result<_>>()?;
@@ -100,7 +100,7 @@ fn with_call<T>(given: &[Value], work: impl FnOnce(&Call) -> Result<T>) -> Resul
         Result::Ok(Reduced { axes, keepdims: keepdims.to_bool(), counts_positions: positions.to_bool() })
     });
     let (reduced, loans, text) = (reduced.transpose()?, Loans::new(loans)?, &text(source)?);
-    let call = Call { text, arguments: &listed, loans: &loans.lent, outputs: &outputs, shape: &shape, reduced };
+    let call = KernelCall { text, arguments: &listed, loans: &loans.lent, outputs: &outputs, shape: &shape, reduced };
     Ok((work(&call)?, loans))
 }
 
@@ -111,7 +111,7 @@ fn run_kernel(_: Value, arguments: &[Value]) -> Result<Value> {
 }
 
 fn check_kernel(_: Value, arguments: &[Value]) -> Result<Value> {
-    let check = |call: &Call| with_engine(|engine| gpuarr_cuda::check(&engine.plan_custom(call)?));
+    let check = |call: &KernelCall| with_engine(|engine| gpuarr_cuda::check(&engine.plan_custom(call)?));
     Ok(ruby().str_new(&with_call(arguments, check)?.0).as_value())
 }
 

@@ -9,7 +9,6 @@ use crate::ruby::entry::method;
 use crate::ruby::object::{Flags, NArray, any_collected, drop_collected};
 use crate::ruby::value::{boolean, class_name, class_of, nil, same};
 use crate::runtime::classes::{Registry, known};
-use crate::runtime::engine_lock;
 use crate::runtime::error::{OrRaise, Result, refuse};
 use crate::runtime::guard::with_engine;
 
@@ -28,7 +27,7 @@ pub fn wrap_as(class: RClass, array: Array) -> Value {
 #[inline]
 pub fn view_as(class: RClass, parent: NArray, array: Array) -> NArray {
     // A program may make nothing but views, and so never enter the engine.
-    if any_collected() && !engine_lock::is_busy() {
+    if any_collected() {
         drop_collected();
     }
     let Flags { byte_swapped, read_only, .. } = parent.flags();
@@ -108,10 +107,7 @@ fn free(receiver: Value, arguments: &[Value]) -> Result<Value> {
     if target.base().is_none() {
         check_writable(target)?;
         let array = target.array();
-        with_engine(|engine| {
-            engine.free(&array);
-            Ok(())
-        })?;
+        with_engine(|engine| engine.free(&array))?;
     }
     Ok(receiver)
 }

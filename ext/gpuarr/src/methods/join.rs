@@ -1,7 +1,7 @@
 //! Arrays laid end to end along an axis.
 
-use gpuarr_core::{DType, Dims, Scalar};
-use gpuarr_graph::{Array, Engine};
+use gpuarr_core::Dims;
+use gpuarr_graph::Array;
 use magnus::{RArray, Value};
 use smallvec::SmallVec;
 
@@ -28,28 +28,6 @@ fn joined_shape(parts: &[Array], along: usize) -> Option<Dims> {
     Some(shape)
 }
 
-/// `shape` is their [`joined_shape`], so the parts cover the blank, which would else show what its memory held before.
-fn assemble(
-    engine: &mut Engine,
-    dtype: DType,
-    shape: &[usize],
-    parts: &[Array],
-    along: usize,
-) -> gpuarr_core::Result<Array> {
-    let Some(largest) = parts.iter().filter(|part| part.size() > 0).max_by_key(|part| part.size()) else {
-        return engine.full(Scalar::integer(dtype, 0), shape);
-    };
-    let model = if largest.dtype() == dtype { largest } else { &engine.cast(largest, dtype)? };
-    let (joined, mut start) = (engine.blank(model, shape)?, 0);
-    for part in parts.iter().filter(|part| part.size() > 0) {
-        let mut place = joined.clone();
-        place.slice(along, start, part.shape()[along], 1)?;
-        engine.store(&place, part.into())?;
-        start += part.shape()[along];
-    }
-    Ok(joined)
-}
-
 /// Fills an array with parts of any dtypes.
 fn join(_: Value, arguments: &[Value]) -> Result<Value> {
     let [target, parts, along] = exactly(arguments)?;
@@ -61,7 +39,7 @@ fn join(_: Value, arguments: &[Value]) -> Result<Value> {
         refuse!(Shape, "the parts do not fill the shape {:?} along axis {along}", to.shape());
     }
     parts.iter().filter(|part| part.size() > 0).try_for_each(|part| check_castable(part.dtype(), to.dtype()))?;
-    generate(&to, |engine, dtype, shape| assemble(engine, dtype, shape, &parts, along)).map(|()| target)
+    generate(&to, |engine, dtype, shape| engine.concatenate(dtype, shape, &parts, along)).map(|()| target)
 }
 
 /// Joins parts that fit and are all of the given class, or of one below `NArray`. It gives `nil` for any others.
@@ -81,7 +59,7 @@ fn concatenate(_: Value, arguments: &[Value]) -> Result<Value> {
     let Some((along, shape)) = along.and_then(|along| Some((along, joined_shape(&parts, along)?))) else {
         return Ok(nil());
     };
-    with_engine(|engine| assemble(engine, parts[0].dtype(), &shape, &parts, along)).map(wrap)
+    with_engine(|engine| engine.concatenate(parts[0].dtype(), &shape, &parts, along)).map(wrap)
 }
 
 pub fn define(registry: &Registry) -> Result<()> {

@@ -7,7 +7,7 @@ use magnus::Value;
 use magnus::prelude::*;
 use smallvec::SmallVec;
 
-use crate::convert::arguments::{exactly, list_of, narray, with_name};
+use crate::convert::arguments::{list_of, narray, with_name};
 use crate::methods::instance::wrap;
 use crate::ruby::entry::method;
 use crate::ruby::value::{float, from_number, nil};
@@ -87,21 +87,10 @@ fn answer(_: Value, arguments: &[Value]) -> Result<Value> {
     if results.len() == 1 { Ok(to_ruby(results.remove(0))) } else { list_of(results.into_iter().map(to_ruby)) }
 }
 
-/// The sum of an array's squared magnitudes if it is small and on the host, or else `nil`.
-fn squared_norm(_: Value, arguments: &[Value]) -> Result<Value> {
-    let [array] = exactly(arguments)?;
-    let array = narray(array)?.array();
-    Ok(with_engine(|engine| Ok(engine.squared_norm_small(&array)))?.map_or(nil(), |sum| from_number(sum.number())))
-}
-
 fn arrays(operands: &[Value]) -> Result<SmallVec<[Array; 3]>> {
     operands.iter().map(|&operand| Ok(Array::clone(&narray(operand)?.array()))).collect()
 }
 
 pub fn define(registry: &Registry) -> Result<()> {
-    registry.primitives([
-        ("linalg", method(linalg)),
-        ("answer", method(answer)),
-        ("squared_norm", method(squared_norm)),
-    ])
+    registry.primitives([("linalg", method(linalg)), ("answer", method(answer))])
 }

@@ -58,7 +58,7 @@ fn element_type(format: &str, size: usize) -> Option<(DType, bool)> {
 
 pub fn can_export(object: Value) -> bool {
     NArray::of(object).is_some_and(|source| {
-        !source.is_selection() && source.array().layout().is_some() && format_of(source.array().dtype()).is_some()
+        !source.is_uncounted() && source.array().layout().is_some() && format_of(source.array().dtype()).is_some()
     })
 }
 

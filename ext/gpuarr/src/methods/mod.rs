@@ -1,5 +1,6 @@
 //! The Ruby methods and primitives, a module for each family.
 
+mod comparison;
 pub mod controls;
 pub mod custom;
 pub mod doctor;
@@ -11,6 +12,7 @@ pub mod files;
 pub mod filling;
 pub mod index;
 pub mod instance;
+pub mod iteration;
 pub mod join;
 pub mod linalg;
 pub mod memory_view;

@@ -3,11 +3,12 @@
 
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use gpuarr_core::blocking;
+use gpuarr_core::blocking::Watch;
 
 use crate::runtime::error::Result;
 
@@ -43,38 +44,36 @@ fn released(work: &mut (dyn FnMut() + Send), interrupt: &(dyn Fn() + Sync)) -> b
 }
 
 /// Sleeps without the GVL until this thread is unparked or interrupted. It also wakes by itself now and then, since
-/// Ruby does not announce every signal: see [`is_interrupted`].
+/// Ruby does not announce every signal.
 pub fn nap() {
     const LONGEST: Duration = Duration::from_millis(50);
     let sleeper = thread::current();
     released(&mut || thread::park_timeout(LONGEST), &|| sleeper.unpark());
 }
 
-/// The Ruby thread that is in [`run_long`], or 0.
-static WORKING: AtomicU64 = AtomicU64::new(0);
-
-/// Runs the engine's long work without the GVL.
+/// Runs the engine's long work without the GVL, until it ends or Ruby wants the thread back.
 pub fn run_long(work: &mut (dyn FnMut() + Send)) {
-    let thread = current_thread();
-    let mut watched = || {
-        WORKING.store(thread, Relaxed);
-        let outcome = catch_unwind(AssertUnwindSafe(&mut *work));
-        WORKING.store(0, Relaxed);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
-    };
+    let (thread, is_wanted) = (current_thread(), Arc::new(AtomicBool::new(false)));
+    let flag = Arc::clone(&is_wanted);
+    // Ruby leaves it to another thread to announce a signal if there was one when the work began, so after that thread
+    // has ended only asking finds it.
+    // SAFETY: the watch is asked only during this call, whose stack keeps the Thread alive and in place. Asking only
+    // reads its flags.
+    let watch = Watch::new(move || flag.load(Relaxed) || unsafe { rb_sys::rb_thread_interrupted(thread) } != 0);
+    let mut watched = || watch.over(&mut *work);
     // Handling an interrupt runs Ruby code, so one that is already pending stops the work instead.
-    if !released(&mut watched, &|| blocking::request_interrupt(true)) {
-        blocking::request_interrupt(true);
+    if !released(&mut watched, &|| is_wanted.store(true, Relaxed)) {
+        is_wanted.store(true, Relaxed);
         watched();
     }
+    std::hint::black_box(thread);
 }
 
-/// Whether a signal or an exception waits for the thread in [`run_long`]. Ruby leaves it to another thread to announce
-/// a signal if there was one when the work began, so after that thread has ended only asking finds it.
-pub fn is_interrupted() -> bool {
-    let thread = WORKING.load(Relaxed);
-    // SAFETY: the Thread is on the stack of `run_long`, so alive and in place, and this only reads its flags.
-    thread != 0 && unsafe { rb_sys::rb_thread_interrupted(thread) } != 0
+/// Whether the process has one Ruby thread.
+#[inline]
+pub fn is_alone() -> bool {
+    // SAFETY: it needs only the GVL.
+    unsafe { rb_sys::rb_thread_alone() != 0 }
 }
 
 /// Runs trap handlers and finalizers, lets other threads in, and returns what `Thread#raise` or Ctrl-C sent.

@@ -2,8 +2,11 @@
 //!
 //! Everything in the crate runs under [`entry`] with the GVL held, but for long work and an [`errand`].
 
+pub mod block;
+pub mod conversion;
 pub mod descriptor;
 pub mod entry;
+pub mod fiber;
 pub mod gvl;
 pub mod memory_view;
 pub mod object;

@@ -31,8 +31,10 @@ pub struct Flags {
 
 struct State {
     array: RefCell<Array>,
-    /// A mask that has yet to be counted. Until it is, `array` is only a stand-in.
+    /// The mask that chose the elements. Reductions go by it even once it has been counted, and so keep their bits.
     selection: RefCell<Option<Box<Selection>>>,
+    /// Whether the mask has yet to be counted. Until it is, `array` is only a stand-in.
+    is_uncounted: Cell<bool>,
     /// The object that this one is a view of. It is set only before the object exists, so it needs no write barrier.
     base: Cell<Option<Value>>,
     flags: Cell<Flags>,
@@ -46,6 +48,7 @@ impl State {
         Box::new(State {
             array: RefCell::new(array),
             selection: RefCell::new(None),
+            is_uncounted: Cell::new(false),
             base: Cell::new(base),
             flags: Cell::new(flags),
             _pin: pin,
@@ -95,7 +98,7 @@ pub fn any_collected() -> bool {
     ANY_COLLECTED.load(Relaxed)
 }
 
-/// Drops the arrays of dead objects. Must not be called while an engine call is under way.
+/// Drops the arrays of dead objects.
 pub fn drop_collected() {
     ANY_COLLECTED.store(false, Relaxed);
     let mut dead = std::mem::take(&mut *collected());
@@ -159,27 +162,31 @@ impl NArray {
         self.state().array.borrow()
     }
 
-    /// Gives the object another layout, or other storage, of the same dtype.
+    /// Gives the object another layout, or other storage, of the same dtype. The first that a selection gets is its own.
     pub fn replace(self, array: Array) -> Result<()> {
         match self.state().array.try_borrow_mut() {
             Ok(mut slot) => *slot = array,
             Err(_) => refuse!(Runtime, "cannot change the shape of an array while another call is using it"),
         }
-        self.state().selection.take();
+        if !self.state().is_uncounted.take() {
+            self.state().selection.take();
+        }
         Ok(())
     }
 
     #[inline]
-    pub fn is_selection(self) -> bool {
-        self.state().selection.borrow().is_some()
+    pub fn is_uncounted(self) -> bool {
+        self.state().is_uncounted.get()
     }
 
+    #[inline]
     pub fn selection(self) -> Option<Selection> {
         self.state().selection.borrow().as_deref().cloned()
     }
 
     pub fn set_selection(self, selection: Selection) {
         self.state().selection.replace(Some(Box::new(selection)));
+        self.state().is_uncounted.set(true);
     }
 
     #[inline]

@@ -84,7 +84,7 @@ pub fn from_engine(error: Error) -> magnus::Error {
         Error::OutOfMemory { .. } => Kind::OutOfMemory,
         Error::Compile { .. } => Kind::Compile,
         Error::Unavailable(_) | Error::Fault { .. } => Kind::Device,
-        Error::Interrupted | Error::Internal(_) => Kind::Internal,
+        Error::Interrupted | Error::Busy | Error::Internal(_) => Kind::Internal,
     };
     kind.error(format_args!("{error}"))
 }

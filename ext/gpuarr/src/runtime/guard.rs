@@ -1,185 +1,168 @@
-//! The one way into the engine: it takes the turn, retries after an interrupt or a failed allocation, and collects
-//! garbage when the engine's byte budget is passed. Ruby code runs only between turns.
+//! The one way into the engine: it makes a call again after an interrupt, a failed allocation or a wait for another
+//! thread, and collects garbage when the engine's byte budget is passed. Ruby code runs only between calls.
 
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gpuarr_core::{Device, Error, blocking};
-use gpuarr_graph::{Collection, Engine, Fusion, Mode};
+use gpuarr_graph::{Collection, Engine, Mode, Runtime};
 use magnus::prelude::*;
 use magnus::{Value, kwargs};
 
 use crate::ruby::gvl;
 use crate::ruby::object::{any_collected, drop_collected};
 use crate::ruby::value::{fixnum, ruby};
-use crate::runtime::engine_lock::{self, Turn};
+use crate::runtime::calls::{self, Call};
 use crate::runtime::error::{OrRaise, Result, from_engine};
 use crate::runtime::resumable_call::{self, Work};
+use crate::runtime::{device_scopes, gvl_budget};
 
 /// Work starts again if a trap handler needed the engine. After this many starts, each is left alone for as long as the
 /// earlier ones took, so that a stream of such signals cannot keep it from finishing.
 const INTERRUPTIONS: u32 = 4;
-const RECOVERIES: u32 = 2;
+/// A call that ran out of memory is made again this often, each time after a full collection.
+const RECOVERIES: u32 = 3;
 
-const MODES: [Mode; 3] = [Mode::Auto, Mode::Only(Device::Cpu), Mode::Only(Device::Cuda)];
-/// A position in `MODES`.
-static DEFAULT_MODE: AtomicU8 = AtomicU8::new(0);
 static GPU_ORDINAL: AtomicUsize = AtomicUsize::new(0);
-/// The open `with_device` blocks, oldest first.
-static SCOPES: Mutex<Vec<Scope>> = Mutex::new(Vec::new());
-static SCOPE_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// The thread that keeps the others out of the engine while it forks, or 0.
+static FORKING: AtomicU64 = AtomicU64::new(0);
 
-#[derive(Clone, Copy, PartialEq)]
-struct Scope {
-    thread: u64,
-    mode: Mode,
-}
-
-pub fn start() -> Result<()> {
-    blocking::install(resumable_call::run_long, gvl::is_interrupted);
+pub fn start() {
+    blocking::install(blocking::Hooks { release: resumable_call::release, patience: resumable_call::patience });
     let open_gpu = Box::new(|| gpuarr_cuda::open(GPU_ORDINAL.load(Relaxed)));
-    *engine_lock::take()?.slot() = Some(Engine::new(gpuarr_cpu::backend(), open_gpu, Mode::Auto, Fusion::On));
-    Ok(())
+    calls::start(Runtime::start(gpuarr_cpu::backend(), open_gpu));
 }
 
 pub fn set_default(mode: Mode, gpu_ordinal: usize) {
-    DEFAULT_MODE.store(MODES.iter().position(|&known| known == mode).unwrap_or(0) as u8, Relaxed);
+    device_scopes::set_default(mode);
     GPU_ORDINAL.store(gpu_ordinal, Relaxed);
 }
 
-fn scopes() -> MutexGuard<'static, Vec<Scope>> {
-    SCOPES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn change_scopes(change: impl FnOnce(&mut Vec<Scope>)) {
-    let mut scopes = scopes();
-    change(&mut scopes);
-    SCOPE_COUNT.store(scopes.len(), Relaxed);
-}
-
-/// Places this thread's work by `mode` while `block` runs.
-pub fn with_mode<T>(mode: Mode, block: impl FnOnce() -> T) -> T {
-    let scope = Scope { thread: gvl::current_thread(), mode };
-    change_scopes(|scopes| scopes.push(scope));
-    let result = block();
-    change_scopes(|scopes| {
-        if let Some(last) = scopes.iter().rposition(|open| *open == scope) {
-            scopes.remove(last);
-        }
-    });
-    result
-}
-
-#[cold]
-fn scoped_mode() -> Option<Mode> {
-    let thread = gvl::current_thread();
-    scopes().iter().rfind(|scope| scope.thread == thread).map(|scope| scope.mode)
-}
-
+/// The mode for a call that may begin at once.
 #[inline]
-fn enter() -> Result<Turn> {
-    let mut turn = engine_lock::take()?;
+fn admit() -> Result<Mode> {
+    let mode = device_scopes::mode()?;
+    if FORKING.load(Relaxed) != 0 {
+        wait_while(|| ![0, gvl::current_thread()].contains(&FORKING.load(Relaxed)))?;
+    }
     if any_collected() {
         drop_collected();
     }
-    let scoped = if SCOPE_COUNT.load(Relaxed) > 0 { scoped_mode() } else { None };
-    turn.engine().set_mode(scoped.unwrap_or(MODES[DEFAULT_MODE.load(Relaxed) as usize]));
-    blocking::request_interrupt(false);
-    Ok(turn)
+    Ok(mode)
+}
+
+#[cold]
+fn wait_while(condition: impl Fn() -> bool) -> Result<()> {
+    let since = Instant::now();
+    while condition() {
+        wait(since)?;
+    }
+    Ok(())
+}
+
+/// Waits for another call to end.
+fn wait(since: Instant) -> Result<()> {
+    resumable_call::advance();
+    if calls::are_under_way() || FORKING.load(Relaxed) != 0 {
+        calls::wait(since);
+    }
+    gvl::check_interrupts()
 }
 
 /// Runs `work` inside the engine. It must not touch Ruby, and may be run again if it fails, so any write comes last.
 #[inline]
 pub fn with_engine<T>(mut work: impl FnMut(&mut Engine) -> gpuarr_core::Result<T>) -> Result<T> {
-    let mut turn = enter()?;
-    let outcome = work(turn.engine());
+    let mut call = Call::begin(admit()?);
+    let outcome = work(&mut call.engine);
+    let is_eventful = call.engine.needs_attention() || call.has_released() || gvl_budget::wants_look();
+    drop(call);
     let value = match outcome {
+        Ok(value) if !is_eventful => return Ok(value),
         Ok(value) => value,
         Err(error) => {
-            drop(turn);
             let mut value = None;
-            turn = retry(error, &mut |engine| work(engine).map(|done| value = Some(done)))?;
+            retry(error, &mut |engine| work(engine).map(|done| value = Some(done)))?;
             value.expect("the last attempt succeeded")
         }
     };
-    let (warning, over_budget) = (turn.engine().take_warning(), turn.engine().needs_collection());
-    drop(turn);
-    if warning.is_some() || over_budget {
-        follow_up(warning, over_budget)?;
-    }
-    Ok(value)
+    follow_up().map(|()| value)
 }
 
-/// Returns a turn once the work has succeeded.
 #[cold]
-fn retry(mut error: Error, work: Work) -> Result<Turn> {
-    let (mut interruptions, mut recoveries, start) = (0, 0, Instant::now());
+fn retry(mut error: Error, work: Work) -> Result<()> {
+    let (mut interruptions, mut recoveries, mut gpu_failures, start) = (0, 0, 0, Instant::now());
     loop {
-        let recover = match error {
+        let recovers = matches!(error, Error::OutOfMemory { .. });
+        match error {
+            Error::Busy => wait(start)?,
             Error::Interrupted => {
                 interruptions += 1;
                 gvl::check_interrupts()?;
-                false
             }
-            Error::OutOfMemory { .. } if recoveries < RECOVERIES => {
+            Error::OutOfMemory { device, .. } if recoveries < RECOVERIES => {
                 recoveries += 1;
+                gpu_failures += u32::from(device == Device::Cuda);
                 collect(Collection::Full)?;
-                true
             }
             _ => return Err(from_engine(error)),
-        };
-        let mut turn = enter()?;
+        }
         let mut attempt = |engine: &mut Engine| {
-            if recover {
+            engine.give_way_on_gpu(gpu_failures);
+            if recovers {
                 // If this too runs out of memory, the work may still fit in what it did free.
-                spare(engine.recover())?;
+                spare(engine.trim())?;
             }
             work(engine)
         };
-        error = if interruptions == 0 {
-            match attempt(turn.engine()) {
-                Ok(()) => return Ok(turn),
-                Err(next) => next,
-            }
-        } else {
+        let (mode, is_resumable) = (admit()?, interruptions > 0 && resumable_call::is_available());
+        let outcome = if is_resumable {
             // A signal that raised nothing may be the first of many.
             let grace = if interruptions < INTERRUPTIONS { Duration::ZERO } else { start.elapsed() };
-            match resumable_call::run(turn, grace, &mut attempt)? {
-                Ok(()) => return enter(),
-                Err(next) => next,
-            }
+            resumable_call::run(mode, grace, &mut attempt)?
+        } else {
+            attempt(&mut Call::begin(mode).engine)
         };
+        let Err(next) = outcome else { return Ok(()) };
+        error = next;
     }
 }
 
 /// For housekeeping that can be left undone: only a fault of the device is passed on.
 fn spare<T: Default>(outcome: gpuarr_core::Result<T>) -> gpuarr_core::Result<T> {
     match outcome {
-        Err(Error::OutOfMemory { .. } | Error::Interrupted) => Ok(T::default()),
+        Err(Error::OutOfMemory { .. } | Error::Interrupted | Error::Busy) => Ok(T::default()),
         other => other,
     }
 }
 
+/// What is left to do after a call, outside the engine.
 #[cold]
-fn follow_up(warning: Option<String>, over_budget: bool) -> Result<()> {
+fn follow_up() -> Result<()> {
+    let call = Call::begin(Mode::Auto);
+    let (warning, over_budget) = (call.engine.take_warning(), call.engine.needs_collection());
+    drop(call);
+    calls::give_way();
+    if gvl_budget::wants_look() {
+        gvl_budget::look()?;
+    }
     if let Some(warning) = warning {
         let _: Value = ruby().module_kernel().funcall("warn", (format!("gpuarr: {warning}"),))?;
     }
     for collection in [Collection::Minor, Collection::Full].into_iter().filter(|_| over_budget) {
         let start = Instant::now();
         collect(collection)?;
-        let (collected, mut turn) = (start.elapsed(), enter()?);
-        // Sweeping the dead arrays takes about as long as dropping them, which `enter` has just done.
+        let (collected, mode) = (start.elapsed(), admit()?);
+        // Sweeping the dead arrays takes about as long as dropping them, which `admit` has just done.
         let overhead = collected.saturating_sub(start.elapsed() - collected);
-        if !spare(turn.engine().collected(collection, overhead)).or_raise()? {
+        let wants_full = spare(Call::begin(mode).engine.collected(collection, overhead));
+        if !wants_full.or_raise()? {
             break;
         }
     }
     Ok(())
 }
 
-/// The arrays that it finds dead are dropped as the next turn begins.
+/// The arrays that it finds dead are dropped as the next call begins.
 pub fn collect(collection: Collection) -> Result<()> {
     let options = kwargs!(&ruby(), "full_mark" => collection == Collection::Full, "immediate_sweep" => true);
     ruby().module_gc().funcall::<_, _, Value>("start", (options,)).map(drop)
@@ -190,13 +173,17 @@ pub fn around_fork(fork: impl FnOnce() -> Result<Value>) -> Result<Value> {
     if with_engine(|engine| Ok(engine.has_gpu_only_arrays()))? {
         collect(Collection::Full)?;
     }
-    let mut turn = engine_lock::take()?;
-    let process = turn.reserve(|| with_engine(Engine::before_fork).and_then(|()| fork()))?;
-    if fixnum(process) == Some(0) {
-        turn.forget_waiters();
-        change_scopes(|scopes| scopes.retain(|scope| scope.thread == gvl::current_thread()));
+    admit()?;
+    let outer = FORKING.swap(gvl::current_thread(), Relaxed);
+    let process =
+        wait_while(calls::are_under_way).and_then(|()| with_engine(Engine::before_fork)).and_then(|()| fork());
+    FORKING.store(outer, Relaxed);
+    if process.as_ref().is_ok_and(|&process| fixnum(process) == Some(0)) {
+        calls::forget_waiters();
+        device_scopes::forget_other_threads();
         gpuarr_cuda::after_fork();
-        turn.engine().after_fork();
+        Call::begin(device_scopes::mode()?).engine.after_fork();
     }
-    Ok(process)
+    calls::wake_all();
+    process
 }

@@ -1,7 +1,9 @@
 //! What every method stands on: the classes, the exceptions and the way into the engine.
 
+pub mod calls;
 pub mod classes;
-pub mod engine_lock;
+pub mod device_scopes;
 pub mod error;
 pub mod guard;
+pub mod gvl_budget;
 pub mod resumable_call;

@@ -1,14 +1,17 @@
 //! Small host operands as the contiguous elements that a shortcut reads.
 
-use gpuarr_core::backend::Flat;
-use gpuarr_core::layout::is_same_shape;
-use gpuarr_core::{Buffer, DType, Device, HostBackend};
+use std::cell::Ref;
 
+use gpuarr_core::backend::{Flat, SMALL};
+use gpuarr_core::layout::{is_same_shape, row_major_strides, size_of_shape};
+use gpuarr_core::{Buffer, DType, Dims, HostBackend, Layout, Scalar};
+
+use super::MODEST;
 use super::moves::Walk;
-use super::{MODEST, SMALL};
+use crate::ir::argument::Arg;
 use crate::ir::array::Array;
-use crate::ir::node::Operand;
-use crate::ops::elementwise::Arg;
+use crate::ir::op::Operand;
+use crate::ir::view::View;
 
 /// Calls `read` with the elements of a modest, contiguous array that is stored on the host.
 #[inline]
@@ -17,7 +20,7 @@ pub fn with_flat<T>(array: &Array, read: impl FnOnce(Flat) -> Option<T>) -> Opti
         return None;
     }
     let node = array.cell.peek()?;
-    let buffer = node.buffer(Device::Cpu)?;
+    let buffer = node.on_host()?;
     read(Flat::Elements(&buffer, array.view.layout.offset as usize))
 }
 
@@ -40,16 +43,54 @@ pub fn with_argument<T>(
     }
 }
 
-/// Calls `read` with an operand of `dtype` that is a scalar, or contiguous in a node that is stored on the host.
-#[inline]
-pub fn with_operand<T>(operand: &Operand, dtype: DType, read: impl FnOnce(Flat) -> Option<T>) -> Option<T> {
-    match operand {
-        Operand::Scalar(scalar) => read(Flat::Scalar(scalar.cast(dtype))),
-        Operand::Elements(node, layout) if node.dtype == dtype => {
-            let start = layout.as_ref().map_or(Some(0), |layout| layout.is_contiguous(1).then_some(layout.offset))?;
-            read(Flat::Elements(&*node.buffer(Device::Cpu)?, start as usize * dtype.size()))
+/// An operand of an expression, in its own memory or in a copy.
+pub enum Contiguous<'a> {
+    Scalar(Scalar),
+    Borrowed(Ref<'a, Buffer>, usize),
+    Copied(Buffer),
+}
+
+impl<'a> Contiguous<'a> {
+    /// An operand of `shape` that is on the host, with the `reduced` axes last.
+    #[inline]
+    pub fn of(host: &'static dyn HostBackend, operand: &'a Operand, shape: &[usize], reduced: u64) -> Option<Self> {
+        let (node, layout) = match operand {
+            Operand::Scalar(scalar) => return Some(Contiguous::Scalar(*scalar)),
+            // A program counts the positions by itself.
+            Operand::Position => return Some(Contiguous::Scalar(Scalar::of(DType::Int64, 0i64))),
+            Operand::Elements(node, layout) => (node, layout.as_deref()),
+        };
+        let (buffer, unit) = (node.on_host()?, node.dtype.size());
+        let are_last = reduced == 0 || reduced == (1 << shape.len()) - (1 << reduced.trailing_zeros());
+        if are_last && layout.is_none_or(|layout| layout.is_contiguous(1)) {
+            return Some(Contiguous::Borrowed(buffer, layout.map_or(0, |layout| layout.offset as usize * unit)));
         }
-        _ => None,
+        let size = Some(size_of_shape(shape)).filter(|&size| size <= SMALL)?;
+        let mut turned = Layout {
+            shape: Dims::new(),
+            strides: Dims::new(),
+            offset: layout.map_or(0, |it| it.offset * unit as isize),
+        };
+        let own = layout.is_none().then(|| row_major_strides(shape, 1));
+        let strides = layout.map(|layout| &layout.strides).or(own.as_ref())?;
+        let those = |bit| (0..shape.len()).filter(move |axis| reduced >> axis & 1 == bit);
+        for axis in those(0).chain(those(1)) {
+            turned.shape.push(shape[axis]);
+            turned.strides.push(strides[axis] * unit as isize);
+        }
+        let view = View::new(node.dtype, turned);
+        let (walk, copy) = (Walk::of(&view)?, host.allocate(size * unit).ok()?);
+        walk.collect(&buffer, &copy);
+        Some(Contiguous::Copied(copy))
+    }
+
+    #[inline]
+    pub fn flat(&self) -> Flat<'_> {
+        match self {
+            Contiguous::Scalar(scalar) => Flat::Scalar(*scalar),
+            Contiguous::Borrowed(buffer, offset) => Flat::Elements(buffer, *offset),
+            Contiguous::Copied(buffer) => Flat::Elements(buffer, 0),
+        }
     }
 }
 
@@ -61,7 +102,7 @@ pub fn laid_out(host: &'static dyn HostBackend, array: &Array, shape: &[usize], 
         return None;
     }
     let node = array.cell.peek()?;
-    let from = node.buffer(Device::Cpu)?;
+    let from = node.on_host()?;
     let cast = |elements: Flat| {
         host.allocate(size * dtype.size()).ok().filter(|to| host.cast_flat(own, dtype, size, elements, to))
     };

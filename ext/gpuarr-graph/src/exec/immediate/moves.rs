@@ -11,7 +11,7 @@ use super::MODEST;
 use crate::ir::view::{Pick, View};
 
 /// Up to this many moves, making them one by one is quicker than planning a loop.
-pub const TINY: usize = 256;
+const TINY: usize = 256;
 /// A contiguous row takes about as long as this many single elements.
 const MOVES_PER_ROW: usize = 2;
 
@@ -152,26 +152,11 @@ pub fn fill(bytes: &mut [u8], value: Scalar) {
     }
 }
 
-/// Lends an operand's bytes from its first element on, and says whether they advance from one element to the next.
+/// Lends an operand's bytes from its first element on.
 #[inline]
-pub fn with_elements<T>(operand: Flat, read: impl FnOnce(&[u8], bool) -> T) -> T {
+pub fn with_elements<T>(operand: Flat, read: impl FnOnce(&[u8]) -> T) -> T {
     match operand {
-        Flat::Elements(buffer, offset) => buffer.with_bytes(offset, buffer.len() - offset, |bytes| read(bytes, true)),
-        Flat::Scalar(scalar) => read(scalar.bytes(), false),
+        Flat::Elements(buffer, offset) => buffer.with_bytes(offset, buffer.len() - offset, read),
+        Flat::Scalar(scalar) => read(scalar.bytes()),
     }
-}
-
-/// Fills `to` with elements of the first source where the condition is 0, and of the second where it is 1.
-pub fn blend(condition: Flat, sources: [Flat; 2], dtype: DType, to: &mut [u8]) {
-    with_elements(condition, |bits, bits_advance| {
-        with_elements(sources[0], |first, first_advances| {
-            with_elements(sources[1], |second, second_advances| {
-                let (sources, size) = ([(first, first_advances), (second, second_advances)], dtype.size());
-                for (at, to) in to.chunks_exact_mut(size).enumerate() {
-                    let (from, advances) = sources[usize::from(bits[at * usize::from(bits_advance)] != 0)];
-                    to.copy_from_slice(&from[at * size * usize::from(advances)..][..size]);
-                }
-            });
-        });
-    });
 }

@@ -1,0 +1,78 @@
+//! Arrays that are put together from parts: laid end to end, or moved round in a circle.
+
+use std::rc::Rc;
+
+use gpuarr_core::layout::checked_size;
+use gpuarr_core::{DType, Device, Layout, Result, Scalar};
+use smallvec::{SmallVec, smallvec};
+
+use super::record::Draft;
+use crate::engine::Engine;
+use crate::ir::array::Array;
+use crate::ir::op::Recipe;
+use crate::ir::uses::Hold;
+use crate::placement::Work;
+
+/// This many elements of an indexed view are gathered sooner all at once than block by block.
+const FEW: usize = 1 << 13;
+
+/// Each with its place in the result, which counts elements. None is empty, and together they cover the result.
+type Parts = SmallVec<[(Array, Layout); 2]>;
+
+impl Engine {
+    /// The parts, cast to `dtype`, end to end along an axis. Together they have `shape`.
+    pub fn concatenate(&mut self, dtype: DType, shape: &[usize], parts: &[Array], axis: usize) -> Result<Array> {
+        let (whole, mut placed, mut start) = (Layout::contiguous(shape, 1)?, Parts::new(), 0);
+        for part in parts.iter().filter(|part| part.size() > 0) {
+            let mut place = whole.clone();
+            place.slice(axis, start, part.shape()[axis], 1)?;
+            start += part.shape()[axis];
+            placed.push((part.clone(), place));
+        }
+        self.join(dtype, shape, placed)
+    }
+
+    /// A copy with each axis moved on by its shift, which is at most its length.
+    pub fn roll(&mut self, array: &Array, shifts: &[usize]) -> Result<Array> {
+        if array.size() == 0 || shifts.iter().all(|&shift| shift == 0) {
+            return self.copy(array);
+        }
+        let source = if array.is_typed() || array.size() > FEW { array.clone() } else { self.copy(array)? };
+        let mut parts: Parts = smallvec![(source, Layout::contiguous(array.shape(), 1)?)];
+        // Each shifted axis moves as two blocks.
+        for (axis, (&shift, &len)) in
+            shifts.iter().zip(array.shape()).enumerate().filter(|(_, (by, len))| *by % *len > 0)
+        {
+            for at in 0..parts.len() {
+                parts.push(parts[at].clone());
+                for (at, from, to, len) in [(at, 0, shift, len - shift), (parts.len() - 1, len - shift, 0, shift)] {
+                    parts[at].0.slice(axis, from, len, 1)?;
+                    parts[at].1.slice(axis, to, len, 1)?;
+                }
+            }
+        }
+        self.join(array.dtype(), array.shape(), parts)
+    }
+
+    fn join(&mut self, dtype: DType, shape: &[usize], parts: Parts) -> Result<Array> {
+        let size = checked_size(shape)?;
+        if size == 0 {
+            return self.full(Scalar::integer(dtype, 0), shape);
+        }
+        let nodes = parts.iter().map(|(part, _)| part.cell.node()).collect::<Result<SmallVec<[Hold; 4]>>>()?;
+        let placed = self.place(Work::of(size, dtype, 1), nodes.iter())?;
+        if placed.device == Device::Cpu
+            && let Some(node) = self.exec.join_now(dtype, shape, &parts)
+        {
+            return Ok(Array::of(node, shape));
+        }
+        drop(nodes);
+        let operands =
+            parts.iter().map(|(part, _)| self.operand("join", part.into(), part.shape())).collect::<Result<_>>()?;
+        let places = Rc::new(parts.into_iter().map(|(_, place)| place).collect());
+        let draft = Draft::new(Recipe::Join(places), dtype, shape, operands, 1);
+        let is_urgent = draft.is_urgent(size);
+        let node = self.new_node(draft, Some(placed))?;
+        Ok(Array::of(self.submit(node, is_urgent)?, shape))
+    }
+}

@@ -1,0 +1,322 @@
+//! Which values are stored, and which kernel computes each. Every rule of fusion is here.
+//!
+//! The entries are decided from the last to the first, so by an entry's turn all the kernels that need it are known.
+
+use gpuarr_core::Device;
+use smallvec::SmallVec;
+
+use super::Machine;
+use super::cost::CHEAP;
+use super::graph::{Edge, Graph, Id, Role};
+use super::kernel::{Goal, IDENTITY, Kernel, Map};
+use crate::ir::op::Recipe;
+use crate::ir::statistic::Reducer;
+
+/// Beyond the values that it must, a kernel stores those that are wanted while it has fewer results than this,
+const MOST_WANTED: usize = 7;
+/// and those that merely look likely to be used again while it has fewer than this.
+const MOST_LIKELY: usize = 5;
+/// A formula of a row's reductions is followed this deep.
+const ROW_FORMULA_DEPTH: usize = 4;
+
+/// What earlier partitions of a graph have shown not to work.
+#[derive(Default)]
+pub struct Restrictions {
+    /// The roots of kernels that must make one pass.
+    pub without_rows: Vec<Id>,
+    /// The entries that must have kernels of their own.
+    pub apart: Vec<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// It is stored already, or nothing needs it.
+    Elsewhere,
+    /// Each kernel that needs it computes it.
+    Inline,
+    /// The kernel with this number computes and stores it, and later ones load it.
+    In(usize),
+}
+
+pub struct Partition {
+    pub kernels: Vec<Kernel>,
+    /// By entry.
+    pub homes: Vec<Home>,
+}
+
+/// A kernel's need for an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Demand {
+    kernel: usize,
+    map: Map,
+}
+
+#[derive(Clone, Default)]
+struct Needs {
+    demands: SmallVec<[Demand; 2]>,
+    /// Whether a reader has never been computed before.
+    is_for_new_work: bool,
+}
+
+struct Partitioner<'a> {
+    graph: &'a Graph,
+    machine: Machine,
+    restrictions: &'a Restrictions,
+    kernels: Vec<Kernel>,
+    homes: Vec<Home>,
+    needs: Vec<Needs>,
+    /// By entry, the cost of computing it from stored values, counting shared ones each time.
+    costs: Vec<u32>,
+}
+
+impl Partition {
+    pub fn of(graph: &Graph, machine: Machine, restrictions: &Restrictions) -> Partition {
+        let count = graph.entries.len();
+        let mut costs = vec![0u32; count];
+        for (id, entry) in graph.entries.iter().enumerate() {
+            if entry.recipe.as_ref().is_some_and(|recipe| !recipe.is_barrier()) {
+                costs[id] = graph.operands(id).fold(entry.cost, |cost, operand| cost.saturating_add(costs[operand]));
+            }
+        }
+        let (homes, needs) = (vec![Home::Elsewhere; count], vec![Needs::default(); count]);
+        let mut partitioner = Partitioner { graph, machine, restrictions, kernels: Vec::new(), homes, needs, costs };
+        (0..count).rev().for_each(|id| partitioner.decide(id));
+        Partition { kernels: partitioner.kernels, homes: partitioner.homes }
+    }
+}
+
+impl Partitioner<'_> {
+    fn decide(&mut self, id: Id) {
+        let entry = &self.graph.entries[id];
+        let Needs { mut demands, is_for_new_work } = std::mem::take(&mut self.needs[id]);
+        let Some(recipe) = entry.recipe.as_ref().filter(|_| entry.role == Role::Root || !demands.is_empty()) else {
+            return;
+        };
+        demands.sort_unstable_by_key(|demand| (self.kernels[demand.kernel].turn(), demand.map));
+        demands.dedup();
+        let near = demands.first().map_or(Device::Cpu, |first| self.kernels[first.kernel].device);
+        let device = entry.device.unwrap_or(near);
+        match recipe {
+            Recipe::Output(_) => {}
+            Recipe::Call(_) => self.add_call(id, device),
+            Recipe::Write => self.add_transfer(Goal::Write, id, device, self.graph.shape(id), 0),
+            Recipe::Join(parts) => {
+                let add = |(number, part): (_, &gpuarr_core::Layout)| {
+                    self.add_transfer(Goal::Part(number), id, device, &part.shape, number);
+                };
+                parts.iter().enumerate().for_each(add);
+            }
+            Recipe::Reduce(reducer) => self.place_reduction(id, reducer, device, &demands),
+            _ => self.place_elementwise(id, device, &demands, is_for_new_work),
+        }
+    }
+
+    fn add_kernel(&mut self, kernel: Kernel) -> usize {
+        self.homes[kernel.root] = Home::In(self.kernels.len());
+        self.kernels.push(kernel);
+        self.kernels.len() - 1
+    }
+
+    fn add_call(&mut self, id: Id, device: Device) {
+        let kernel = self.add_kernel(Kernel::new(Goal::Call, id, device, &[]));
+        self.graph.operands(id).for_each(|operand| self.needs[operand].demands.push(Demand { kernel, map: IDENTITY }));
+    }
+
+    /// A loop that computes one of an entry's operands straight into its place.
+    fn add_transfer(&mut self, goal: Goal, id: Id, device: Device, shape: &[usize], operand: usize) {
+        let kernel = self.add_kernel(Kernel::new(goal, id, device, shape));
+        self.demand(self.graph.edges(id)[operand], shape, Demand { kernel, map: IDENTITY }, true);
+    }
+
+    fn demand(&mut self, edge: Edge, shape: &[usize], reader: Demand, is_for_new_work: bool) {
+        let Some(operand) = edge.id() else { return };
+        let map = self.kernels[reader.kernel].through(self.graph, edge, shape, reader.map);
+        self.needs[operand].demands.push(Demand { map: map.expect("the reader was admitted"), ..reader });
+        self.needs[operand].is_for_new_work |= is_for_new_work;
+    }
+
+    /// Has a kernel compute an entry, and so need its operands.
+    fn compute(&mut self, id: Id, reader: Demand) {
+        let (graph, is_new) = (self.graph, !self.graph.entries[id].history.was_computed);
+        graph.edges(id).iter().for_each(|&edge| self.demand(edge, graph.shape(id), reader, is_new));
+    }
+
+    fn store_in(&mut self, id: Id, kernel: usize) {
+        self.homes[id] = Home::In(kernel);
+        self.compute(id, Demand { kernel, map: IDENTITY });
+    }
+
+    /// The first kernel to need an entry, if it needs it by one map only.
+    fn first_demand(demands: &[Demand]) -> Option<Demand> {
+        let (first, rest) = demands.split_first()?;
+        rest.first().is_none_or(|second| second.kernel != first.kernel).then_some(*first)
+    }
+
+    fn place_elementwise(&mut self, id: Id, device: Device, demands: &[Demand], is_for_new_work: bool) {
+        let entry = &self.graph.entries[id];
+        let in_order = Self::first_demand(demands).filter(|&first| self.is_met_in_order(id, first));
+        let room = |most: usize| in_order.map(|first| first.kernel).filter(|&at| self.kernels[at].results.len() < most);
+        let (for_wanted, for_likely) = (room(MOST_WANTED), room(MOST_LIKELY));
+        let in_order = in_order.filter(|&first| self.admits(id, first));
+
+        let reads_arrays = self.graph.operands(id).next().is_some();
+        let must_be_stored = entry.role == Role::Root || !self.is_worth_inlining(id, demands);
+        let is_wanted = entry.history.is_wanted && reads_arrays;
+        let is_reused = is_for_new_work && self.is_reused(id);
+        // The newest shared values of an expression that grew too large are probably the variables of a loop.
+        let is_carried = entry.history.is_shared && reads_arrays;
+        let host = match () {
+            _ if must_be_stored || is_wanted => for_wanted,
+            _ if is_reused || is_carried => for_likely,
+            _ => None,
+        };
+        let kernel = match host.filter(|_| in_order.is_some()) {
+            Some(kernel) => kernel,
+            // Only a value that is met in order can be stored on the way.
+            None if must_be_stored || ((is_wanted || is_reused) && in_order.is_none()) => {
+                self.add_kernel(Kernel::new(Goal::Store, id, device, self.graph.shape(id)))
+            }
+            None => {
+                self.homes[id] = Home::Inline;
+                return demands.iter().for_each(|&demand| self.compute(id, demand));
+            }
+        };
+        self.kernels[kernel].results.push(id);
+        self.store_in(id, kernel);
+    }
+
+    fn is_met_in_order(&self, id: Id, Demand { kernel, map }: Demand) -> bool {
+        map == IDENTITY && self.kernels[kernel].work() == self.graph.entries[id].size
+    }
+
+    /// Whether a kernel is able to compute an elementwise entry by this map.
+    fn admits(&mut self, id: Id, Demand { kernel, map }: Demand) -> bool {
+        let (graph, kernel) = (self.graph, &mut self.kernels[kernel]);
+        let can_reach = |edge: &Edge| match edge {
+            Edge::Position => kernel.can_count_positions(),
+            _ => kernel.through(graph, *edge, graph.shape(id), map).is_some(),
+        };
+        graph.edges(id).iter().all(can_reach)
+            && kernel.goal != Goal::Call
+            && graph.entries[id].device.is_none_or(|device| device == kernel.device)
+            && !self.restrictions.apart.contains(&id)
+    }
+
+    fn is_worth_inlining(&mut self, id: Id, demands: &[Demand]) -> bool {
+        let is_computed_once = |partitioner: &mut Self, demand: Demand| {
+            !partitioner.kernels[demand.kernel].repeats_elements(demand.map)
+                || partitioner.is_row_formula(id, demand, ROW_FORMULA_DEPTH)
+        };
+        demands.iter().all(|&demand| self.admits(id, demand))
+            && match *demands {
+                _ if self.is_trivial(id) => true,
+                [only] => self.costs[id] <= CHEAP || is_computed_once(self, only),
+                // Several views of one expression would multiply its cost, level by level.
+                _ => false,
+            }
+    }
+
+    /// Whether an entry is one cheap op over values that are stored.
+    fn is_trivial(&self, id: Id) -> bool {
+        self.costs[id] == self.graph.entries[id].cost && self.costs[id] <= CHEAP
+    }
+
+    /// Whether an entry that earlier kernels computed should be stored, if new work needs it again.
+    fn is_reused(&self, id: Id) -> bool {
+        let history = self.graph.entries[id].history;
+        let reads_arrays = self.graph.operands(id).next().is_some();
+        history.was_computed && (!self.is_trivial(id) || (history.was_often_computed && reads_arrays))
+    }
+
+    /// Whether an entry is made of nothing but scalars and reductions that can join the loop, and so is computed once
+    /// for each row.
+    fn is_row_formula(&mut self, id: Id, demand: Demand, depth: usize) -> bool {
+        let graph = self.graph;
+        match &graph.entries[id].recipe {
+            Some(Recipe::Reduce(reducer)) => self.joins_row(id, reducer, demand),
+            Some(recipe) if !recipe.is_barrier() => graph.edges(id).iter().all(|edge| match *edge {
+                Edge::Whole(operand) => depth > 0 && self.is_row_formula(operand as Id, demand, depth - 1),
+                other => matches!(other, Edge::Scalar(..)),
+            }),
+            _ => false,
+        }
+    }
+
+    fn ordered_unit(&self, id: Id, reducer: &Reducer) -> Option<usize> {
+        reducer.ordered_unit(self.graph.dtype(self.graph.edges(id)[0]))
+    }
+
+    fn place_reduction(&mut self, id: Id, reducer: &Reducer, device: Device, demands: &[Demand]) {
+        let row = Self::first_demand(demands).filter(|&first| self.joins_row(id, reducer, first));
+        let kernel = match row.map(|first| first.kernel) {
+            Some(kernel) => {
+                self.kernels[kernel].has_row_values = true;
+                kernel
+            }
+            None => match (0..self.kernels.len()).rfind(|&kernel| self.shares_pass(id, reducer, kernel)) {
+                Some(kernel) => {
+                    self.kernels[kernel].root = id;
+                    kernel
+                }
+                None => self.add_kernel(Kernel::new(Goal::Store, id, device, self.graph.shape(id))),
+            },
+        };
+        self.add_reduction(id, reducer, kernel);
+        if row.is_none() {
+            self.add_siblings(id, kernel);
+        }
+    }
+
+    fn add_reduction(&mut self, id: Id, reducer: &Reducer, kernel: usize) {
+        let unit = self.ordered_unit(id, reducer);
+        self.kernels[kernel].add_reduction(id, reducer.axes, unit);
+        self.store_in(id, kernel);
+    }
+
+    /// The reductions that nothing asked for follow the one whose input they share.
+    fn add_siblings(&mut self, id: Id, kernel: usize) {
+        let graph = self.graph;
+        for (other, entry) in graph.entries.iter().enumerate().skip(id + 1) {
+            let Some(Recipe::Reduce(reducer)) = &entry.recipe else { break };
+            let is_spare = entry.role == Role::Sibling && self.homes[other] == Home::Elsewhere;
+            if is_spare && graph.edges(other) == graph.edges(id) && self.fits_loop(other, reducer, kernel) {
+                self.add_reduction(other, reducer, kernel);
+            }
+        }
+    }
+
+    /// Whether a reduction has a kernel's shape, device and axes, and would keep its order of additions there.
+    fn fits_loop(&self, id: Id, reducer: &Reducer, kernel: usize) -> bool {
+        let kernel = &self.kernels[kernel];
+        kernel.goal == Goal::Store
+            && *kernel.shape == *self.graph.shape(id)
+            && self.graph.entries[id].device == Some(kernel.device)
+            && kernel.reduced.is_none_or(|axes| axes == reducer.axes)
+            && kernel.keeps_order_of(self.ordered_unit(id, reducer))
+    }
+
+    /// A reduction joins a loop if it runs over the loop's own last axis and is broadcast back along it.
+    fn joins_row(&mut self, id: Id, reducer: &Reducer, Demand { kernel: number, map }: Demand) -> bool {
+        let kernel = &self.kernels[number];
+        let Some((len, leading)) = kernel.shape.split_last() else { return false };
+        self.graph.fuses_rows
+            && reducer.axes == 1 << leading.len()
+            && (2..=self.machine.longest_row[kernel.device as usize]).contains(len)
+            && self.fits_loop(id, reducer, number)
+            && !self.restrictions.without_rows.contains(&kernel.root)
+            && !self.restrictions.apart.contains(&id)
+            && self.kernels[number].row_map(reducer.axes) == map
+    }
+
+    /// Reductions of one input share a pass, if all that the later ones read comes before the earlier one.
+    fn shares_pass(&self, id: Id, reducer: &Reducer, number: usize) -> bool {
+        let (graph, kernel) = (self.graph, &self.kernels[number]);
+        let mut read = kernel.results.iter().flat_map(|&result| graph.operands(result));
+        kernel.reduced.is_some()
+            && !kernel.has_row_values
+            && kernel.results.len() < MOST_LIKELY
+            && self.fits_loop(id, reducer, number)
+            && read.clone().all(|operand| operand < id)
+            && read.any(|operand| graph.operands(id).any(|own| own == operand))
+    }
+}
