@@ -8,13 +8,15 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
   dfloat = Gpuarr::DFloat
   of_squares = %i[inv det slogdet cholesky eigh eigvalsh eig eigvals]
   of_matrices = of_squares + %i[lu lu_fact qr svd svdvals pinv matrix_rank]
+  of_one_square = %i[schur hessenberg ldl sqrtm logm signm]
+  functions = %i[expm sinm cosm tanm sinhm coshm tanhm]
   solves = %i[solve solve_triangular cho_solve lstsq]
 
   def listed(result) = result.is_a?(Array) ? result : [result]
 
   def shapes(result) = listed(result).map { _1.respond_to?(:shape) ? _1.shape : _1 }
 
-  (of_matrices + solves).each do |name|
+  (of_matrices + of_one_square + functions + %i[polar rq matrix_balance] + solves).each do |name|
     it "may be any view for #{name}, and are left as they were" do
       a = definite(dfloat, 4)
       wide = on_cpu { dfloat.zeros(9, 8).tap { _1[(1..) % 2, (0..) % 2] = a } }
@@ -168,6 +170,44 @@ RSpec.describe "Gpuarr::Linalg's arguments" do
         .to raise_error(ArgumentError, /#{Regexp.escape(options.values.first.inspect)}/)
     end
     expect { la.norm(dfloat.eye(2), 3) }.to raise_error(ArgumentError, /3 is not an order for a matrix/)
+  end
+
+  it "are refused by the further factors and functions, if misshapen or with an unknown option" do
+    error = Gpuarr::NArray::ShapeError
+    (of_one_square + functions).each do |name|
+      expect { la.public_send(name, dfloat.ones(2, 3)) }.to raise_error(error, /#{name}.*\[2, 3\]/)
+    end
+    of_one_square.each { |name| expect { la.public_send(name, [[[1]]]) }.to raise_error(error, /one matrix/) }
+    %i[qz orthogonal_procrustes].each do |name|
+      expect { la.public_send(name, dfloat.eye(2), dfloat.eye(3)) }.to raise_error(error, /do not match/)
+      expect { la.public_send(name, [[1]], [[Float::NAN]]) }.to raise_error(la::LapackError, /NaN/)
+    end
+    expect { la.matrix_balance(dfloat.ones(2, 3)) }.to raise_error(ArgumentError, /square/)
+    expect { la.expm([[1]], 2.5) }.to raise_error(ArgumentError, /2.5/)
+    expect { la.diagsvd([1, 2, 3], 2, 3) }.to raise_error(ArgumentError, /size of s/)
+    { polar: :side, rq: :mode, schur: :sort, ldl: :uplo }.each do |name, option|
+      expect { la.public_send(name, [[1]], option => "x") }.to raise_error(ArgumentError, /#{option}.*"x"/)
+    end
+  end
+
+  it "may have no rows for the further factors and functions" do
+    empty = dfloat.zeros(0, 0)
+    (of_one_square + functions + %i[polar rq matrix_balance]).each do |name|
+      expect(listed(la.public_send(name, empty)).first.shape).to eq([0, 0])
+    end
+    expect(shapes(la.qz(empty, empty))).to eq([[0, 0]] * 4)
+    expect(la.diagsvd(dfloat.zeros(0), 0, 2).shape).to eq([0, 2])
+  end
+
+  it "have a BLAS letter" do
+    single = Gpuarr::SFloat[1]
+    { [[1]] => "d", [single, [1]] => "s", [[1], single] => "d", [single, Gpuarr::SComplex[1]] => "c",
+      [Gpuarr::SComplex[1], dfloat[1]] => "z" }.each { |arrays, letter| expect(la.blas_char(*arrays)).to eq(letter) }
+    expect { la.blas_char([1], ["1"]) }.to raise_error(TypeError)
+  end
+
+  it "may pick eigenvalues by an Array of the first and the last" do
+    expect(la.eigvalsh(dfloat[4, 3, 2, 1].diag, vals_range: [1, 3]).to_a).to eq([2, 3, 4])
   end
 
   it "pass NaN and infinities through a norm" do

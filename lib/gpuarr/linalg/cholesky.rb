@@ -58,7 +58,7 @@ module Gpuarr
 
       def factor_of(name, type, a)
         factor, status = Native.linalg(:cholesky, type, a)
-        check(name, status) { "is not positive definite: its leading minor of order #{_1} is not positive" }
+        check(name, status) { not_definite(_1) }
         factor
       end
 

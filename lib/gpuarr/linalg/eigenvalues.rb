@@ -7,7 +7,8 @@ module Gpuarr
       # @param a [NArray, Array] square
       # @param b [NArray, Array, nil] positive definite; the identity by default
       # @param vals_only [Boolean] whether to give +nil+ for the vectors
-      # @param vals_range [Range, nil] which values to give, counted upwards from 0
+      # @param vals_range [Range, Array(Integer, Integer), nil] which values to give, or the first and the last of
+      #   them, counted upwards from 0
       # @param uplo [String] the triangle that is read, "U" or "L"
       # @param turbo [Boolean] has no effect: the fast method is always used
       # @return [Array(NArray, NArray)] +[w, v]+: the values upwards, and their vectors in columns
@@ -17,7 +18,7 @@ module Gpuarr
       def eigh(a, b = nil, vals_only: false, vals_range: nil, uplo: "U", turbo: false) # rubocop:disable Lint/UnusedMethodArgument
         lower = lower?(:eigh, uplo)
         system = square(:eigh, a)
-        wanted = vals_range && chosen_values(vals_range, system.shape.last)
+        wanted = vals_range && chosen_values(:eigh, vals_range, system.shape.last)
         routine = vals_only ? :eigvalsh : :eigh
         return generalised(routine, common_type(a, b).cast(system), b, lower, wanted) if b
 
@@ -104,7 +105,8 @@ module Gpuarr
         [values, lefts, rights] if accurate?(a, values, lefts, rights)
       end
 
-      def chosen_values(range, count)
+      def chosen_values(name, given, count)
+        range = (given in [Integer, *, Integer] | [Integer]) ? given.first..given.last : given
         ends = range.is_a?(Range) ? [range.begin || 0, range.end || count - 1] : []
         if ends.any? && ends.all?(Integer)
           first, last = ends.map { _1.negative? ? _1 + count : _1 }
@@ -112,7 +114,7 @@ module Gpuarr
           return first..last if first.between?(0, last) && last < count
         end
         raise ArgumentError,
-              "eigh: vals_range #{Native.describe(range)} is not a Range of some of the #{count} eigenvalues"
+              "#{name}: vals_range #{Native.describe(given)} is not a range of some of the #{count} eigenvalues"
       end
 
       def metric_factor(a, b, lower)

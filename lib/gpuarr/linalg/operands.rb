@@ -55,6 +55,18 @@ module Gpuarr
         array
       end
 
+      def unbatched(name, array)
+        raise NArray::ShapeError, "#{name}: expected one matrix, not shape #{array.shape}" if array.ndim > 2
+
+        array
+      end
+
+      def one_square(name, value) = finite(name, unbatched(name, square(name, value)))
+
+      def check_same_shape(name, a, b)
+        raise NArray::ShapeError, "#{name}: shapes #{a.shape} and #{b.shape} do not match" if a.shape != b.shape
+      end
+
       # A sum is the quickest proof, unless it overflows.
       def all_finite?(array) = array.empty? || array.sum.finite? || array.isfinite.all?
 
@@ -80,6 +92,12 @@ module Gpuarr
         end
       end
 
+      def by_word(name, option, value, meanings)
+        meanings.fetch(SmallArguments.word(value).downcase) do
+          raise ArgumentError, "#{name}: #{option} #{Native.describe(value)} is not one of #{meanings.keys}"
+        end
+      end
+
       def lower?(name, uplo) = by_letter(name, :uplo, uplo, IS_LOWER)
 
       def check_driver(name, driver, pattern)
@@ -97,11 +115,26 @@ module Gpuarr
                            "#{yield status[number]}"
       end
 
+      def not_definite(order) = "is not positive definite: its leading minor of order #{order} is not positive"
+
       def check_convergence(name, status) = check(name, status) { "did not converge" }
 
       def flip(array) = array.ndim == 2 ? array.transpose : array.swapaxes(-1, -2)
 
       def complex?(array) = array.is_a?(Traits::Complexes)
+
+      def doubled(array) = (complex?(array) ? DComplex : DFloat).cast(array)
+
+      def complex_type(array) = array.class::UPCAST[Complex]
+
+      # Yields the arrays in double precision, for an algorithm of many short steps, each of which a GPU would wait for.
+      def on_host(*arrays) = Gpuarr.with_device(:cpu) { yield(*arrays.map { doubled(_1) }) }
+
+      # A power of two near the largest element. Dividing by it is exact, and keeps squares in range.
+      def magnitude(array) = array.empty? ? 1.0 : Math.ldexp(0.5, Math.frexp(array.abs.max).last)
+
+      # A square unitary matrix whose leading columns span those of +array+.
+      def unitary_basis(array) = Native.linalg(:qr_full, array.class, array).last
 
       # One matrix of the same size, to broadcast over the batch. An empty batch needs none, however large they are.
       def identity_for(array) = array.empty? ? array : array.class.eye(*array.shape.last(2))

@@ -2,6 +2,9 @@
 
 module Gpuarr
   module Linalg
+    BLAS_CHARS = { SFloat => "s", DFloat => "d", SComplex => "c", DComplex => "z" }.freeze
+    private_constant :BLAS_CHARS
+
     class << self
       # The product of matrices or vectors, as {NArray#dot} but always in a float or complex class.
       # @param a [NArray, Array]
@@ -48,6 +51,17 @@ module Gpuarr
         exponent.abs.digits(2).reverse.drop(1).reduce(base) do |power, bit|
           bit.zero? ? power.dot(power) : power.dot(power).dot(base)
         end
+      end
+
+      # The letter that BLAS has for the class that holds all of the operands. Leading integers count as +DFloat+.
+      # @param first [NArray, Array]
+      # @param others [Array<NArray, Array>]
+      # @return [String] "s", "d", "c" or "z"
+      # @example
+      #   Linalg.blas_char(DFloat[1], SComplex[1]) # => "z"
+      def blas_char(first, *others)
+        others.each { array_of(_1) }
+        BLAS_CHARS.fetch(others.reduce(array_of(first).class) { |type, other| common_type(type.new(0), other) }).dup
       end
 
       private

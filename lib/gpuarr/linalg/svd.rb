@@ -32,6 +32,22 @@ module Gpuarr
         decomposed(:svdvals, :svdvals, matrix(:svdvals, a)).first
       end
 
+      # The middle factor of a full {svd}.
+      # @param s [NArray, Array] as many singular values as the shorter side
+      # @param m [Integer] rows
+      # @param n [Integer] columns
+      # @return [NArray] of the class of +s+
+      # @example
+      #   Linalg.diagsvd(DFloat[3, 2], 2, 3).to_a # => [[3.0, 0.0, 0.0], [0.0, 2.0, 0.0]]
+      def diagsvd(s, m, n)
+        s = NArray.asarray(s)
+        unless [m, n].all?(Integer) && s.shape.last == [m, n].min
+          raise ArgumentError, "diagsvd: size of s must be equal to m or n, whichever is less: s has shape " \
+                               "#{s.shape}, m is #{Native.describe(m)} and n is #{Native.describe(n)}"
+        end
+        s.class.zeros(*s.shape[0..-2], m, n).tap { _1.diagonal.store(s) unless s.empty? }
+      end
+
       # The number of singular values above a tolerance.
       # @param a [NArray, Array]
       # @param tol [Numeric, nil] by default the largest value, times the longer side, times the class's +EPSILON+
@@ -84,9 +100,7 @@ module Gpuarr
       end
 
       def subspaces(name, routine, a, rcond)
-        a = matrix(name, a)
-        raise NArray::ShapeError, "#{name}: expected one matrix, not shape #{a.shape}" if a.ndim > 2
-
+        a = unbatched(name, matrix(name, a))
         s, u, vt = decomposed(name, routine, a)
         [count(significant(s, share(rcond) { rounding(a) })), u, vt]
       end
