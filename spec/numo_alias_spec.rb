@@ -74,6 +74,16 @@ RSpec.describe "gpuarr and Numo" do
       end
     end
 
+    %w[function linalg loader version use/atlas use/lapack use/mkl use/openblas].each do |path|
+      it "loads its own Numo::Linalg for numo/linalg/#{path}" do
+        expect(output_of(<<~RUBY, "GPUARR_DEVICE" => "cpu")).to eq(['"constant"', "2.0"])
+          require "gpuarr/numo"
+          require "numo/linalg/#{path}"
+          p defined?(Numo::Linalg), Numo::Linalg.sqrtm([[4]])[0].real
+        RUBY
+      end
+    end
+
     it "fills a Numo::Linalg that a gem opened first" do
       expect(output_of(<<~RUBY, "GPUARR_DEVICE" => "cpu")).to eq(["2.0", "1", "true"])
         require "gpuarr/numo"
