@@ -16,6 +16,13 @@ RSpec.describe "Under GC.stress", :gc_stress do
     GC.stress = false
   end
 
+  it "saves and loads tables" do
+    columns = { "n" => Gpuarr::Int64[1, 2], "text" => Gpuarr::RObject["a", "b, c"] }
+    loaded = stressed { Gpuarr.load(Gpuarr.save(StringIO.new, columns, format: :csv).tap(&:rewind), format: :csv) }
+
+    expect(loaded).to eq(columns)
+  end
+
   it "saves, loads and lends arrays" do
     arrays = { "a" => Gpuarr::Int32[1, 2], "b" => Gpuarr::DFloat[[3]] }
     loaded = stressed do

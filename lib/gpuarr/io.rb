@@ -6,25 +6,40 @@ require_relative "io/json"
 
 module Gpuarr
   class << self
-    # Reads a +.npy+, +.npz+, +.safetensors+ or PNG file, whichever its first bytes say it is.
+    # Reads a +.npy+, +.npz+, +.safetensors+ or PNG file, whichever its first bytes say it is, or a +.csv+ or +.tsv+
+    # table. The options from +type+ on are for tables, and replace what would be found in the file.
     # @param source [String, Pathname, #read] an IO is read from its position to the end of the +.npy+, or else its own
-    # @param only [Array<String, Symbol>, String, Symbol, nil] the names of the arrays to read; by default all
+    # @param only [Array<String, Symbol, Integer>, String, Symbol, Integer, nil] the names of the arrays to read, or in
+    #   a table the names or positions of the columns; by default all
     # @param max_bytes [Integer, nil] the most that the arrays may take. By default, a compressed file may expand by
     #   half of the memory that no array uses
-    # @return [NArray, Hash{String => NArray}] a Hash for +.npz+ and +.safetensors+
+    # @param format [Symbol, nil] +:csv+ or +:tsv+, for a table whose name does not say so
+    # @param type [Class, Hash{String, Symbol, Integer => Class}, nil] the class of all columns, or of some
+    # @param header [Boolean, Integer, Range, Array<String, Symbol>, nil] whether there are names, the line from 1 on
+    #   that has them, the lines of a heading that begins with them, or names for a file that has none
+    # @param footer [Integer, nil] how many rows at the end to leave out
+    # @param separator [String, nil] one character
+    # @param decimal [".", ",", nil] the decimal mark
+    # @param encoding [String, Encoding, nil] by default UTF-8, or what a byte order mark says
+    # @return [NArray, Hash{String => NArray}] a Hash for +.npz+, +.safetensors+ and a table with a header
     # @raise [FormatError] before anything is allocated, unless the damage is in the elements themselves
     # @example
     #   require "stringio"
     #   Gpuarr.save(io = StringIO.new, { weights: SFloat[1, 2] }, format: :safetensors)
     #   Gpuarr.load(StringIO.new(io.string))["weights"].to_a # => [1.0, 2.0]
-    def load(source, only: nil, max_bytes: nil) = Files.load(source, only, max_bytes)
+    #   Gpuarr.load(StringIO.new("city;rain\nOslo;2,5\n"), format: :csv)["rain"].to_a # => [2.5]
+    def load(source, only: nil, max_bytes: nil, format: nil, type: nil, header: nil, footer: nil, separator: nil,
+             decimal: nil, encoding: nil)
+      Files.load(source, only:, max_bytes:, format:, type:, header:, footer:, separator:, decimal:, encoding:)
+    end
 
     # Writes an array, or a Hash of them. A path gets the whole new file, or keeps the old one. Waits for the values.
     # @param destination [String, Pathname, #write]
     # @param data [NArray, Hash{String, Symbol => NArray}, nil] in a PNG, {UInt8} and {UInt16} are pixels, {Bit} is
-    #   black and white, and a matrix of any other real class is a heat map
-    # @param format [:npy, :npz, :safetensors, :png, nil] by default the path's extension; for an IO without one,
-    #   +:npy+ or for a Hash +:npz+
+    #   black and white, and a matrix of any other real class is a heat map. A table is a matrix, or a Hash of
+    #   columns, which may be {RObject}s of text
+    # @param format [:npy, :npz, :safetensors, :png, :csv, :tsv, nil] by default the path's extension; for an IO
+    #   without one, +:npy+ or for a Hash +:npz+
     # @param compress [Boolean] whether to deflate a +.npz+
     # @param range [Range, nil] the values at the two ends of a heat map's colours; by default the finite extremes
     # @param named [Hash{String, Symbol => NArray}] +data+, without its braces

@@ -141,7 +141,15 @@ RSpec.describe "Files that cannot be read or written" do
      ["a.png", Gpuarr::DFloat.zeros(2, 2, 3), ArgumentError, /DFloat of shape \[2, 2, 3\]/],
      ["a.png", Gpuarr::UInt8.zeros(2, 2, 5), ArgumentError, /not \[2, 2, 5\]/],
      ["a.png", Gpuarr::UInt8.zeros(0, 2), ArgumentError, /each side/],
-     ["a.csv", one, ArgumentError, /ends in none of .npy/]].each do |name, data, error, cause|
+     ["a.csv", { a: one, b: Gpuarr::Int32[1, 2] }, ArgumentError, /column "b" has 2 rows, and "a" has 1/],
+     ["a.csv", { a: Gpuarr::Int32[[1]] }, ArgumentError, /column "a" must have one axis/],
+     ["a.csv", Gpuarr::Int32[[[1]]], ArgumentError, /one or two axes/],
+     ["a.csv", { z: Gpuarr::DComplex[1] }, ArgumentError, /"z": a table has no DComplex/],
+     ["a.csv", { a: Gpuarr::RObject["a", "\xFF"] }, ArgumentError, /text 2 of a column is not valid UTF-8/],
+     ["a.csv", { a: [1] }, TypeError, /numeric class or RObject, not Array/],
+     ["a.tsv", {}, ArgumentError, /needs a column/],
+     ["a.tsv", Gpuarr::Int32.zeros(0, 2), ArgumentError, /needs a value/],
+     ["a.txt", one, ArgumentError, /ends in none of .npy/]].each do |name, data, error, cause|
       it "leaves #{name} as it was, and says #{cause.source}" do
         expect_untouched(name) { |path| expect { Gpuarr.save(path, data) }.to raise_error(error, cause) }
       end
@@ -151,15 +159,17 @@ RSpec.describe "Files that cannot be read or written" do
       expect { bytes_of(grid, compress: true) }.to raise_error(ArgumentError, /for .npz, not .npy/)
       expect { bytes_of(grid, compres: true) }.to raise_error(ArgumentError, /unknown keywords: :compres/)
       expect { Gpuarr.save(StringIO.new, a: grid, compress: grid) }.to raise_error(ArgumentError, /use braces/)
-      expect { bytes_of(grid, format: :csv) }.to raise_error(ArgumentError, /not :csv/)
+      expect { bytes_of(grid, format: :xlsx) }.to raise_error(ArgumentError, /not :xlsx/)
     end
 
-    it "leaves the old file when the disk takes no more" do
-      script = "trap('XFSZ', 'IGNORE'); Gpuarr.save(ARGV[0], a: Gpuarr::Int32.ones(500_000)) rescue p $!.class"
-      expect_untouched("a.npz") do |path|
-        output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-rgpuarr",
-                                  "-e", script, path.to_s, rlimit_fsize: 1_000_000)
-        expect(output).to eq("Errno::EFBIG\n")
+    %w[a.npz a.csv].each do |name|
+      it "leaves #{name} as it was when the disk takes no more" do
+        script = "trap('XFSZ', 'IGNORE'); Gpuarr.save(ARGV[0], a: Gpuarr::Int32.ones(500_000)) rescue p $!.class"
+        expect_untouched(name) do |path|
+          output, = Open3.capture2e({ "GPUARR_DEVICE" => "cpu" }, *Scripts::RUBY, "-rgpuarr",
+                                    "-e", script, path.to_s, rlimit_fsize: 1_000_000)
+          expect(output).to eq("Errno::EFBIG\n")
+        end
       end
     end
 

@@ -114,7 +114,11 @@ impl<'a> Contents<'a> {
             }
             [_, _, _, _, _, _, _, _, b'{'] => (Kind::Safetensors, tensors::open(&source, limits)?),
             _ => {
-                refuse!(Unreadable, "it is not .npy, .npz, .safetensors or PNG: it begins \"{}\"", first.escape_ascii())
+                refuse!(
+                    Unreadable,
+                    "it is not .npy, .npz, .safetensors or PNG: it begins \"{}\"; for a table, pass format: :csv",
+                    first.escape_ascii()
+                )
             }
         };
         limits.check(&entries, source.size())?;

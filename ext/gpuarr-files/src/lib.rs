@@ -1,8 +1,8 @@
-//! Arrays in files: NumPy's `.npy` and `.npz`, `.safetensors` and PNG.
+//! Arrays in files: NumPy's `.npy` and `.npz`, `.safetensors`, PNG, and in [`table`] `.csv` and `.tsv`.
 //!
-//! Reading takes two steps. [`Contents::open`] checks every header against the size of the file, and allocates nothing
-//! that one claims. [`Contents::read`] then fills memory that the caller provides. Elements in memory are always
-//! little-endian, and a `Bit` is a byte that holds 0 or 1.
+//! Reading a binary format takes two steps. [`Contents::open`] checks every header against the size of the file, and
+//! allocates nothing that one claims. [`Contents::read`] then fills memory that the caller provides. Elements in memory
+//! are always little-endian, and a `Bit` is a byte that holds 0 or 1.
 
 mod contents;
 mod disk;
@@ -14,6 +14,7 @@ mod npz;
 mod save;
 mod sink;
 mod source;
+pub mod table;
 mod tensors;
 
 pub use contents::{Contents, Entry, Limits};

@@ -41,6 +41,7 @@ fn init(ruby: &magnus::Ruby) -> error::Result<()> {
         methods::products::define,
         methods::reduce::define,
         methods::store::define,
+        methods::tables::define,
         convert::text::define,
         convert::infer_shape::define,
         methods::view::define,

@@ -2,27 +2,28 @@
 
 require_relative "files/picture"
 require_relative "files/replacement"
+require_relative "files/table"
 
 module Gpuarr
   # Turns the arguments of {Gpuarr.load} and {Gpuarr.save} into open files and named arrays.
   # @api private
   module Files
-    FORMATS = %i[npy npz safetensors png].freeze
+    FORMATS = %i[npy npz safetensors png csv tsv].freeze
     # What NumPy calls an array that is put in an archive without a name.
     UNNAMED = "arr_0"
 
     class << self
-      def load(source, only, max_bytes)
-        names = only && SmallArguments.list(only).map { |name| name_of(name) }
-        return read(source, names, max_bytes) if stream?(source, :read)
-        # Every format has a NUL among its first bytes, and no path has one.
-        if source.is_a?(String) && source.b.include?("\0")
-          raise ArgumentError, "a String is taken for a path; to load the bytes of a file, pass StringIO.new(bytes)"
-        end
+      def load(source, format:, only:, max_bytes:, **options)
+        reading(source) do |io, start|
+          table = table_format(io, start, format, options.compact)
+          next read_arrays(io, start, only, max_bytes) unless table
 
-        File.open(File.path(source), "rb") { |file| read(file, names, max_bytes) }
+          options = TableOptions.of(table, only:, max_bytes:, **options)
+          Table.read(io, start, options) { warn "gpuarr: #{label(source)}: #{_1}" }
+               .tap { io.seek(0, :END) if start }
+        end
       rescue FormatError => e
-        raise FormatError, "cannot load #{path_of(source, :read)&.inspect || "the stream"}: #{e.message}", cause: nil
+        raise FormatError, "cannot load #{label(source)}: #{e.message}", cause: nil
       end
 
       def save(destination, data, format:, compress:, range:)
@@ -31,13 +32,25 @@ module Gpuarr
         raise ArgumentError, "range: is for .png, not .#{format}" if range && format != :png
 
         arrays = named_arrays(data, format)
+        return save_table(destination, format, Table.encoded(arrays, data.is_a?(Hash))) if table?(format)
+
         format, arrays[UNNAMED] = Picture.encoded(arrays[UNNAMED], range) if format == :png
         writing(destination) do |io, kind|
           Native.save(io, kind, compress ? :compressed_npz : format, arrays.keys, arrays.values)
         end
       end
 
+      def name_of(key)
+        return key.to_s.encode(Encoding::UTF_8) if key.is_a?(String) || key.is_a?(Symbol)
+
+        raise TypeError, "the name of an array is a String or a Symbol, not #{key.class}"
+      end
+
       private
+
+      def table?(format) = Table::SEPARATORS.key?(format)
+
+      def label(source) = path_of(source, :read)&.inspect || "the stream"
 
       # A Pathname reads and writes too, but has no position.
       def stream?(object, action)
@@ -52,14 +65,44 @@ module Gpuarr
         nil
       end
 
-      def read(io, names, max_bytes)
-        return Native.load(io, nil, names, max_bytes).first unless io.is_a?(File) && io.stat.file?
+      # Yields an IO, and its position if it is a regular file.
+      def reading(source, &)
+        if stream?(source, :read)
+          return yield source, nil unless source.is_a?(File) && source.stat.file?
 
-        io.read(0) # flushes what was written, and raises if the file is not open for reading
-        start = io.pos
-        loaded, length = Native.load(io, start, names, max_bytes)
-        io.pos = start + length
+          source.read(0) # flushes what was written, and raises if the file is not open for reading
+          return yield source, source.pos
+        end
+        # Every binary format has a NUL among its first bytes, and no path has one.
+        if source.is_a?(String) && (source.b.include?("\0") || (source.b.include?("\n") && !File.exist?(source)))
+          raise ArgumentError, "a String is taken for a path; to load the bytes of a file, pass StringIO.new(bytes)"
+        end
+
+        File.open(File.path(source), "rb") { reading(_1, &) }
+      end
+
+      # Text has no first bytes to be known by, so a table goes by its options or its name.
+      def table_format(io, start, format, options)
+        named = format ? checked_format(format) : named_format(path_of(io, :read))
+        return :csv if options.any? && !named
+        raise ArgumentError, "#{options.keys.first}: is for tables, not .#{named}" if options.any? && !table?(named)
+
+        named if table?(named) && (format || options.any? || !start || !binary?(io, start))
+      end
+
+      # UTF-16 has NULs too, but begins with its byte order mark.
+      def binary?(file, start) = file.size > start && file.pread(16, start).match?(/\A(?!\xFF\xFE|\xFE\xFF).*\0/mn)
+
+      def read_arrays(io, start, only, max_bytes)
+        loaded, length = Native.load(io, start, only && SmallArguments.list(only).map { name_of(_1) }, max_bytes)
+        io.pos = start + length if start
         loaded
+      end
+
+      def save_table(destination, format, table)
+        writing(destination) do |io, kind|
+          Native.save_table(kind == :stream ? io : io.binmode, Table::SEPARATORS[format].ord, *table)
+        end
       end
 
       # Yields an IO and its kind: a +:stream+, or one of the empty files of {Replacement}.
@@ -82,9 +125,11 @@ module Gpuarr
               "the format must be one of #{FORMATS.map(&:inspect).join(", ")}, not #{Native.describe(format)}"
       end
 
+      def named_format(path) = FORMATS.find { |format| File.extname(path.to_s).b.casecmp?(".#{format}") }
+
       def implied_format(destination, data)
         path = path_of(destination, :write)
-        known = FORMATS.find { |format| File.extname(path.to_s).b.casecmp?(".#{format}") }
+        known = named_format(path)
         return known if known
         return data.is_a?(Hash) ? :npz : :npy if stream?(destination, :write)
 
@@ -95,7 +140,7 @@ module Gpuarr
         unless data.is_a?(Hash)
           raise ArgumentError, ".safetensors holds a Hash of named arrays" if format == :safetensors
 
-          return { UNNAMED => numeric(data) }
+          return { UNNAMED => storable(data, format) }
         end
         raise ArgumentError, ".#{format} holds one array: save a Hash as .npz" if %i[npy png].include?(format)
 
@@ -103,19 +148,14 @@ module Gpuarr
           name = name_of(key)
           raise ArgumentError, "two arrays are named #{name.inspect}" if arrays.key?(name)
 
-          arrays[name] = numeric(array)
+          arrays[name] = storable(array, format)
         end
       end
 
-      def name_of(key)
-        return key.to_s.encode(Encoding::UTF_8) if key.is_a?(String) || key.is_a?(Symbol)
-
-        raise TypeError, "the name of an array is a String or a Symbol, not #{key.class}"
-      end
-
-      def numeric(value)
+      def storable(value, format)
         array = NArray.__send__(:__adopt_numo, value) || value
-        return array if array.is_a?(Traits::Elements)
+        return array if array.is_a?(Traits::Elements) || (array.is_a?(RObject) && table?(format))
+        raise TypeError, "a table holds arrays of a numeric class or RObject, not #{value.class}" if table?(format)
 
         raise TypeError, "only arrays of a numeric class, such as DFloat, can be saved, not #{value.class}"
       end

@@ -1,6 +1,6 @@
 //! Arrays as bytes on the host. In a String, bits are packed lowest first.
 
-use gpuarr_core::{DType, Device, Error};
+use gpuarr_core::{Buffer, DType, Device, Error};
 use gpuarr_graph::{Array, Mode, Snapshot};
 use magnus::Value;
 
@@ -32,6 +32,11 @@ pub fn snapshot(array: &Array) -> Result<Snapshot> {
 pub fn new_array(dtype: DType, shape: &[usize], fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Array> {
     let buffer = with_engine(|engine| engine.host_buffer(dtype, shape))?;
     buffer.with_bytes_mut(0, buffer.len(), fill)?;
+    adopt(dtype, shape, buffer)
+}
+
+/// The array that a host buffer has been filled for.
+pub fn adopt(dtype: DType, shape: &[usize], buffer: Buffer) -> Result<Array> {
     let mut buffer = Some(buffer);
     // Adopting uses up the buffer, so the upload, which may have to be retried, is a step of its own.
     let (array, mode) = with_engine(|engine| {

@@ -25,7 +25,7 @@ const BRIEF: usize = 256 << 10;
 /// The most that is asked of a stream at once.
 const STREAM_CHUNK: usize = 1 << 20;
 
-fn exception(error: Error) -> magnus::Error {
+pub fn exception(error: Error) -> magnus::Error {
     match error {
         Error::Unreadable(cause) => Kind::Format.error(format_args!("{cause}")),
         Error::Unwritable(cause) => Kind::Argument.error(format_args!("{cause}")),
@@ -67,13 +67,13 @@ fn aside<T: Send>(
 }
 
 /// Any object with `read` or `write`. What it raises waits here, on the stack, where the collector sees it.
-struct Stream {
+pub struct Stream {
     io: Value,
     raised: Option<magnus::Error>,
 }
 
 impl Stream {
-    fn using<T>(io: Value, work: impl FnOnce(&mut Stream) -> gpuarr_files::Result<T>) -> Result<T> {
+    pub fn using<T>(io: Value, work: impl FnOnce(&mut Stream) -> gpuarr_files::Result<T>) -> Result<T> {
         let mut stream = Stream { io, raised: None };
         let outcome = work(&mut stream);
         stream.raised.map_or_else(|| outcome.map_err(exception), Err)
@@ -115,6 +115,21 @@ fn open(io: Value) -> Result<std::fs::File> {
     descriptor::duplicate(io)?.map_err(|error| exception(Error::System(error)))
 }
 
+/// Lends a regular file from an offset on, or with no offset what a stream holds.
+pub fn with_source<T>(
+    io: Value,
+    offset: Value,
+    cancelled: &AtomicBool,
+    read: impl FnOnce(Source) -> Result<T>,
+) -> Result<T> {
+    if offset.is_nil() {
+        let most = gpuarr_cpu::backend().capacity() as u64 / 2;
+        read(Source::memory(&Stream::using(io, |stream| gpuarr_files::spool(stream, most))?, cancelled))
+    } else {
+        read(Source::file(&open(io)?, arguments::size(offset)? as u64, cancelled).map_err(exception)?)
+    }
+}
+
 fn read_array(contents: &mut Contents, index: usize, cancelled: &AtomicBool) -> Result<Array> {
     let entry = contents.entries()[index].clone();
     let mut order: Vec<usize> = (0..entry.shape.len()).collect();
@@ -127,7 +142,7 @@ fn read_array(contents: &mut Contents, index: usize, cancelled: &AtomicBool) -> 
     if entry.is_column_major { with_engine(|engine| engine.copy(&array)) } else { Ok(array) }
 }
 
-/// Reads a regular file from an offset on, or with no offset a stream. Gives the array or Hash, and the bytes used.
+/// Gives the array or Hash, and the bytes used.
 fn load(_: Value, arguments: &[Value]) -> Result<Value> {
     let [io, offset, only, most] = exactly(arguments)?;
     let (host, cancelled) = (gpuarr_cpu::backend(), AtomicBool::new(false));
@@ -136,26 +151,23 @@ fn load(_: Value, arguments: &[Value]) -> Result<Value> {
         if most.is_nil() { (u64::MAX, spare / 2) } else { (arguments::size(most)? as u64, u64::MAX) };
     let limits =
         Limits { only: Option::<Vec<String>>::try_convert(only)?.map(FromIterator::from_iter), bytes, expansion };
-    let (file, spooled);
-    let source = if offset.is_nil() {
-        spooled = Stream::using(io, |stream| gpuarr_files::spool(stream, host.capacity() as u64 / 2))?;
-        Source::memory(&spooled, &cancelled)
-    } else {
-        file = open(io)?;
-        Source::file(&file, arguments::size(offset)? as u64, &cancelled).map_err(exception)?
-    };
-    let mut contents = Contents::open(source, &limits).map_err(exception)?;
+    with_source(io, offset, &cancelled, |source| {
+        read_all(Contents::open(source, &limits).map_err(exception)?, &cancelled)
+    })
+}
+
+fn read_all(mut contents: Contents, cancelled: &AtomicBool) -> Result<Value> {
     check_fits(contents.entries().iter().fold(0, |total, entry| entry.bytes().saturating_add(total)))?;
     let loaded = if contents.has_names() {
         let named = ruby().hash_new();
         for index in 0..contents.entries().len() {
-            let array = wrap(read_array(&mut contents, index, &cancelled)?);
+            let array = wrap(read_array(&mut contents, index, cancelled)?);
             named.aset(&*contents.entries()[index].name, array)?;
             gvl::check_interrupts()?;
         }
         named.as_value()
     } else {
-        wrap(read_array(&mut contents, 0, &cancelled)?)
+        wrap(read_array(&mut contents, 0, cancelled)?)
     };
     Ok(list(&[loaded, from_size(contents.extent() as usize)]).as_value())
 }

@@ -20,4 +20,5 @@ pub mod products;
 pub mod reduce;
 pub mod sorting;
 pub mod store;
+pub mod tables;
 pub mod view;
