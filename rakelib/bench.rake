@@ -19,4 +19,7 @@ namespace :bench do
 
   desc "Time every method by dtype, size and layout, and rank the worst"
   task(sweep: :built) { run_suite("sweep") }
+
+  desc "Time loading, saving and parsing tables"
+  task(tables: :built) { run_suite("tables") }
 end

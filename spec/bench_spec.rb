@@ -58,6 +58,10 @@ RSpec.describe "The benchmarks" do
     expect(rake("bench:small", LOG2_N: 4)).to include("a.dot(b)", "a + b on 2^4", "require", "to_binary")
   end
 
+  it "time tables" do
+    expect(rake("bench:tables", ROWS: 300)).to include("load decimal commas", "save text", "parse whole", "peak MB")
+  end
+
   it "time first calls on a GPU" do
     expect(rake("bench:small", fake_cuda, ONLY: "compiles", LOG2_N: 12))
       .to include("a.sort, first time ever", "from the disk cache")

@@ -12,7 +12,7 @@ module Bench
     RUBY = [RbConfig.ruby, "-I", File.expand_path("../../lib", __dir__)].freeze
     WORKERS = File.expand_path("../workers", __dir__)
     PYTHON_MODULES = { "numpy" => "numpy", "numexpr" => "numexpr", "cupy" => "cupy", "torch" => "torch",
-                       "torch-compile" => "torch", "jax" => "jax" }.freeze
+                       "torch-compile" => "torch", "jax" => "jax", "pandas" => "pandas" }.freeze
     PEERS = ["numo", *PYTHON_MODULES.keys].freeze
     # Each library's share of the processes that compile. Most of PyTorch's kernels come compiled.
     COMPILE_SHARES = Hash.new(3).update("torch" => 1, "numo" => 0, "numpy" => 0, "numexpr" => 0).freeze
@@ -56,9 +56,9 @@ module Bench
            .map { |share| Thread.new { work_through(share, {}, device) { nil } } }.each(&:join)
     end
 
-    # What +script+ prints in a new Ruby process that has not loaded the library yet.
+    # What +script+ prints in a new process of the library's language, which has not loaded the library yet.
     def output_of(script, variables = {})
-      output, status = Open3.capture2(environment.merge(variables), *RUBY, "-e", script)
+      output, status = Open3.capture2(environment.merge(variables), *(python? ? [python, "-c"] : [*RUBY, "-e"]), script)
       status.success? ? output : abort("#{name} failed to run: #{script}")
     end
 

@@ -188,4 +188,12 @@ class Jax(NumPy):
     sum_where = TorchCompile.sum_where
 
 
-LIBRARIES = {"numpy": NumPy, "numexpr": NumExpr, "cupy": CuPy, "torch": Torch, "torch-compile": TorchCompile, "jax": Jax}
+LIBRARIES = {
+    "numpy": NumPy,
+    "pandas": NumPy,
+    "numexpr": NumExpr,
+    "cupy": CuPy,
+    "torch": Torch,
+    "torch-compile": TorchCompile,
+    "jax": Jax,
+}
