@@ -37,6 +37,15 @@ struct Ramp {
     }
 };
 
+// An input that is read at computed positions. One outside it gives the last element.
+template <class T> struct Table {
+    const T* base;
+    UInt64 last;
+
+    T operator[](Int32 at) const { return base[min(UInt32(at), UInt32(min(last, 0x7fffffffull)))]; }
+    T operator[](Int64 at) const { return base[min(UInt64(at), last)]; }
+};
+
 // The compiler splits a pack of narrow elements into narrow accesses unless it is moved as words.
 template <class T, int N> void move(Pack<T, N>* to, const Pack<T, N>* from, bool is_load) {
     if constexpr (sizeof(T) < 4 && sizeof(T) * N >= 4) {

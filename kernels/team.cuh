@@ -47,10 +47,10 @@ struct Team {
         return value;
     }
 
-    // Joins the lanes that differ in the bits below `lanes`. With AGREED, all end with the same bits.
-    template <bool AGREED, class T> T butterfly(T own, UInt32 lanes) const {
+    // Joins the lanes that differ in the bits from `least` up to `lanes`. With AGREED, all end with the same bits.
+    template <bool AGREED, class T> T butterfly(T own, UInt32 lanes, UInt32 least = 1) const {
 #pragma unroll 1
-        for (UInt32 distance = lanes / 2; distance > 0; distance /= 2) {
+        for (UInt32 distance = lanes / 2; distance >= least; distance /= 2) {
             T other = exchange(own, distance);
             if (AGREED && (lane & distance)) {
                 const T upper = own;
@@ -64,7 +64,12 @@ struct Team {
     // Every thread of the block calls this. With AGREED, all lanes end with the same bits; else only lane 0's count.
     template <bool AGREED, class T> T join(T own) const {
         if constexpr (ACROSS) {
-            return butterfly<AGREED>(own, lanes);
+            // In the same order as along a row.
+#pragma unroll 1
+            for (UInt32 least = 1; least < lanes; least *= WARP) {
+                own = butterfly<AGREED>(own, lanes < least * WARP ? lanes : least * WARP, least);
+            }
+            return own;
         } else {
             // A row that spans several warps is joined in each, and then once more over their results.
             __shared__ UInt32 board[THREADS / WARP][(sizeof(T) + 3) / 4];

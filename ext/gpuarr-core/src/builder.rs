@@ -143,6 +143,11 @@ impl<'b> Term<'b> {
         self.builder.constant(Scalar::integer(self.dtype, value))
     }
 
+    /// An integer constant of any dtype, in this term's program.
+    pub fn of_dtype(self, dtype: DType, value: i128) -> Term<'b> {
+        self.builder.constant(Scalar::integer(dtype, value))
+    }
+
     pub fn unary(self, op: Op) -> Term<'b> {
         self.builder.apply(op, &[self])
     }
@@ -178,6 +183,14 @@ impl<'b> Term<'b> {
         } else {
             self.builder.share(StepKind::Cast(self.value), dtype)
         }
+    }
+
+    /// The element at `position` in the input that this term loads, whose strides are 0.
+    pub fn at(self, position: Term<'b>) -> Term<'b> {
+        let StepKind::Load(input) = self.builder.steps.borrow()[self.value.index()].kind else {
+            panic!("a table is an input")
+        };
+        self.builder.push(StepKind::Gather(input, position.value), self.dtype)
     }
 
     pub fn re(self) -> Term<'b> {

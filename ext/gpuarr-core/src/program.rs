@@ -42,6 +42,9 @@ pub enum StepKind {
     Load(u32),
     /// The `Int64` offset of the current element of the input with this number, which has no buffer.
     Offset(u32),
+    /// The element at an `Int32` or `Int64` position, counted from where the input with this number starts. Its strides
+    /// are 0. A position outside its buffer gives some element of that.
+    Gather(u32, Value),
     /// The scalar argument with this number.
     Scalar(u32),
     /// A constant of a formula. A user's value is never one.
@@ -86,6 +89,7 @@ impl Hash for Step {
             Apply(op, [a, b]) => state.write_u128(u128::from(head(6, op as u32, 0)) | pair(a, b)),
             Complex([a, b]) => state.write_u128(u128::from(head(7, 0, 0)) | pair(a, b)),
             Select([a, b, c]) => state.write_u128(u128::from(head(8, 0, a.0)) | pair(b, c)),
+            Gather(input, value) => state.write_u128(u128::from(head(11, 0, input)) | pair(value, value)),
             Reduce(reduction, value) => (head(9, 0, value.0), reduction).hash(state),
             Constant(constant) => (head(10, 0, 0), constant).hash(state),
         }
@@ -102,7 +106,9 @@ impl StepKind {
             Apply(op, values) => &values[..op.arity()],
             Select(values) => values,
             Complex(values) => values,
-            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) => std::slice::from_ref(value),
+            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) | Gather(_, value) => {
+                std::slice::from_ref(value)
+            }
         }
     }
 
@@ -114,7 +120,9 @@ impl StepKind {
             Load(_) | Offset(_) | Scalar(_) | Constant(_) => &mut [],
             Apply(_, values) | Complex(values) => values,
             Select(values) => values,
-            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) => std::slice::from_mut(value),
+            Cast(value) | Real(value) | Imag(value) | Reduce(_, value) | Gather(_, value) => {
+                std::slice::from_mut(value)
+            }
         }
     }
 }
@@ -161,7 +169,9 @@ impl Program {
                 stage.passes_before = stage.passes_before.max(argument.passes_before);
             }
             stages.push(match step.kind {
-                StepKind::Load(_) | StepKind::Offset(_) => Stage { level: Level::Element, ..stage },
+                StepKind::Load(_) | StepKind::Offset(_) | StepKind::Gather(..) => {
+                    Stage { level: Level::Element, ..stage }
+                }
                 StepKind::Reduce(..) => Stage { level: Level::Row, passes_before: stage.passes_before + 1 },
                 _ => stage,
             });
@@ -194,6 +204,7 @@ impl fmt::Display for Program {
             let action = match kind {
                 StepKind::Load(input) => format!("load input {input}"),
                 StepKind::Offset(input) => format!("offset of input {input}"),
+                StepKind::Gather(input, _) => format!("gather from input {input} at"),
                 StepKind::Scalar(scalar) => format!("scalar {scalar}"),
                 StepKind::Constant(constant) => format!("{:?}", constant.number()),
                 StepKind::Apply(op, _) => op.name().into(),

@@ -167,13 +167,14 @@ impl Engine {
             _ if collection == Collection::Minor && !self.exec.is_search_due() => Ok(()),
             false => self.exec.evaluate_pinning_nodes(Spare::Carried),
         };
+        let relieved = relieved.and_then(|()| self.resolve_survivors());
         let wants_full = budgets.collected(devices, collection, overhead);
         relieved.map(|()| wants_full)
     }
 
     /// After a full collection: lets go of all that can be let go, and gives pooled memory back to the system.
     pub fn trim(&mut self) -> Result<()> {
-        let relieved = self.exec.evaluate_pinning_nodes(Spare::Nothing);
+        let relieved = self.resolve_survivors().and_then(|()| self.exec.evaluate_pinning_nodes(Spare::Nothing));
         self.runtime.devices.started().try_for_each(|backend| self.memory().backend(backend.device())?.trim())?;
         relieved
     }

@@ -15,7 +15,15 @@ module Gpuarr
           widths = pairs("widths", widths, array).each { |pair| pair.each { whole_number("a width", _1, 0..) } }
           constants = pairs("constant_values", constants, array)
           check_extendable(array, widths) unless choice("mode", mode, MODES) == :constant
-          padded = centred(array, widths)
+          shape = array.shape.zip(widths).map { |length, pair| length + pair.sum }
+          fillers = mode == :constant ? constants.flatten.uniq : []
+          lazy = Native.pad_on_load(array, shape, widths.map(&:first), fillers.first) if fillers.size == 1
+          lazy || copied(array, centred(array, shape, widths), widths, mode, constants)
+        end
+
+        private
+
+        def copied(array, padded, widths, mode, constants)
           return padded if padded.empty?
 
           borders(array.shape, widths) do |axis, side, border|
@@ -26,8 +34,6 @@ module Gpuarr
           end
           padded
         end
-
-        private
 
         def pairs(name, given, array)
           given = given.to_a if given.is_a?(NArray)
@@ -45,8 +51,8 @@ module Gpuarr
           raise ArgumentError, "axis #{axis} of the shape #{array.shape} is empty, so only :constant can pad it" if axis
         end
 
-        def centred(array, widths)
-          padded = Native.blank(array, array.shape.zip(widths).map { |length, pair| length + pair.sum })
+        def centred(array, shape, widths)
+          padded = Native.blank(array, shape)
           padded[*middle(array, widths)] = array unless array.empty?
           padded
         end

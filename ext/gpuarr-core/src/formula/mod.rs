@@ -3,5 +3,7 @@
 pub(crate) mod analytic;
 pub(crate) mod complex;
 pub(crate) mod real;
+mod unrolled;
 
 pub use real::integer_power;
+pub use unrolled::unrolled;

@@ -29,6 +29,8 @@ pub struct Nest {
     pub reduced: Option<u64>,
     /// If a reduction rounds, the [`Order::unit`] of the row-major array of this shape whose order it follows.
     pub ordered_unit: Option<usize>,
+    /// As [`Order::unrolled`].
+    pub unrolled: usize,
     pub inputs: Vec<Strided>,
     pub outputs: Vec<Strided>,
     pub scalars: Vec<Scalar>,
@@ -45,7 +47,7 @@ pub struct Schedule {
 /// Plans a nest whose operands use the slots below `slots`.
 pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     let sizes = drop_unused_inputs(&mut nest);
-    let Nest { program, shape, reduced, ordered_unit, mut inputs, mut outputs, scalars } = nest;
+    let Nest { program, shape, reduced, ordered_unit, unrolled, mut inputs, mut outputs, scalars } = nest;
     if let ([step], [Value(0)]) = (&program.steps[..], &program.stores[..])
         && matches!(step.kind, StepKind::Load(_))
     {
@@ -53,7 +55,7 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
         return Schedule { plans: smallvec![Plan::Copy(copy)], temporaries: Vec::new() };
     }
     let several_passes = reduced.is_some() && program.passes() > 1;
-    let order = ordered_unit.zip(reduced).map(|(unit, axes)| Order { unit, line: line_of(&shape, axes) });
+    let order = ordered_unit.zip(reduced).map(|(unit, axes)| Order { unit, line: line_of(&shape, axes), unrolled });
     let mut planner = Planner {
         plan: Loop { program, shape, reduced: 0, order, inputs, outputs, scalars },
         keeps_axes: order.is_some() && device == Device::Cpu,
@@ -103,19 +105,19 @@ fn is_crosswise(strides: &[isize], inner: usize) -> bool {
         && strides.iter().any(|stride| (1..WASTEFUL_STRIDE / 2).contains(&stride.unsigned_abs()))
 }
 
-/// Returns the element size of each input that remains, or 0 for one that has no buffer.
+/// Returns the element size of each input that remains, or 0 for one that the loop does not walk through.
 fn drop_unused_inputs(nest: &mut Nest) -> SmallVec<[usize; 8]> {
     let mut sizes: SmallVec<[Option<usize>; 8]> = smallvec![None; nest.inputs.len()];
     for step in &nest.program.steps {
         match step.kind {
             StepKind::Load(input) => sizes[input as usize] = Some(step.dtype.size()),
-            StepKind::Offset(input) => sizes[input as usize] = Some(0),
+            StepKind::Offset(input) | StepKind::Gather(input, _) => sizes[input as usize] = Some(0),
             _ => {}
         }
     }
     if sizes.contains(&None) {
         for step in &mut nest.program.steps {
-            if let StepKind::Load(input) | StepKind::Offset(input) = &mut step.kind {
+            if let StepKind::Load(input) | StepKind::Offset(input) | StepKind::Gather(input, _) = &mut step.kind {
                 *input = sizes[..*input as usize].iter().flatten().count() as u32;
             }
         }

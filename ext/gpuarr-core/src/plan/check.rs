@@ -46,7 +46,7 @@ impl Bounds {
 
     fn nest(&self, plan: &Loop) -> bool {
         let loads = plan.program.steps.iter().filter_map(|step| match step.kind {
-            StepKind::Load(input) => Some((&plan.inputs[input as usize], step.dtype)),
+            StepKind::Load(input) | StepKind::Gather(input, _) => Some((&plan.inputs[input as usize], step.dtype)),
             _ => None,
         });
         let stores = plan.outputs.iter().zip(plan.program.stores.iter().map(|&value| plan.program.dtype(value)));

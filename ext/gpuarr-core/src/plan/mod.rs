@@ -94,6 +94,9 @@ pub struct Order {
     /// How many neighbouring elements of that array belong to different rows: the product of the last few kept axes,
     /// or 1 where its memory runs along the rows.
     pub line: usize,
+    /// How many neighbouring rows of that array each row of the loop stands for, if its last axis has been unrolled.
+    /// `line` leaves those out. Only a GPU takes more than 1.
+    pub unrolled: usize,
 }
 
 /// A term of an address that is read from a table: `scale` bytes times the table's entry, which is in range.

@@ -95,3 +95,12 @@ pub fn part<const WHICH: usize>(size: usize) -> Kernel {
 pub fn complex(size: usize) -> Kernel {
     with_unit!([4 u32, 8 u64], size, T => binary::<NONE, _, _>(|re: T, im: T| [re, im]).0)
 }
+
+/// Takes `Int32` or `Int64` positions, and as one value the address of a table and its last position.
+pub fn gather(positions: DType, size: usize) -> Kernel {
+    with_unit!([4 u32, 8 u64], positions.size(), P => with_unit!(size, T => {
+        // SAFETY: the table has an element at each position up to its last.
+        let element = |at: P, [table, last]: [usize; 2], ()| unsafe { *(table as *const T).add((at as usize).min(last)) };
+        each::<SECOND, _, _, _, _>(element).0
+    }))
+}

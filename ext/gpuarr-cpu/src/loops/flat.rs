@@ -19,8 +19,9 @@ pub struct FlatLoop(Arc<Prepared>);
 
 impl FlatLoop {
     pub fn new(program: &Program) -> Result<FlatLoop> {
-        assert_eq!(program.stores.len(), 1, "a flat program has one store");
-        Cache::shared().get(program).map(FlatLoop)
+        let prepared = Cache::shared().get(program)?;
+        assert!(prepared.stores.len() == 1 && prepared.tables.is_empty(), "a flat program has one store and no table");
+        Ok(FlatLoop(prepared))
     }
 }
 

@@ -42,6 +42,10 @@ impl<'a> Machine<'a> {
     pub fn new(job: &'a Job, spare: usize) -> Machine<'a> {
         let mut slots = Slots::new();
         let scratch = set_up(job.prepared, job.tiling.len(), spare, |number| job.scalars[number], &mut slots);
+        for (table, &place) in job.prepared.tables.iter().zip(&job.tables) {
+            // SAFETY: a table has a cell of its own.
+            unsafe { slots[table.slot as usize].cast::<[usize; 2]>().write(place) };
+        }
         let (gathered, streaming) = (smallvec![(0, 0); job.inputs.len()], Streaming::when(job.bypasses));
         Machine { job, slots, gathered, streaming, scratch }
     }

@@ -50,6 +50,8 @@ struct Job<'a> {
     scalars: &'a [Scalar],
     /// One per load.
     inputs: SmallVec<[Operand; 4]>,
+    /// The address and the last position of each table.
+    tables: SmallVec<[[usize; 2]; 1]>,
     /// One per store, with whether its kernel writes to it directly.
     outputs: SmallVec<[(Operand, bool); 2]>,
     /// Whether the operands are too large for the L2 cache.
@@ -98,6 +100,7 @@ impl Launch for PreparedLoop {
                 order: plan.order,
                 scalars,
                 inputs: SmallVec::new(),
+                tables: SmallVec::new(),
                 outputs: SmallVec::new(),
                 uncached: false,
                 bypasses: false,
@@ -134,6 +137,11 @@ impl Job<'_> {
             let input = &plan.inputs[load.input];
             let (base, role) = if load.counts { (0, Role::Counter) } else { (base(input), Role::Input) };
             self.inputs.push(Operand::new(input, base, load.unit, role, tiling));
+        }
+        for table in &prepared.tables {
+            let input = &plan.inputs[table.input];
+            let start = base(input) + input.offset as usize;
+            self.tables.push([start, (end(input) - start) / table.unit - 1]);
         }
         for (output, store) in written {
             let role = if store.per_row { Role::RowOutput } else { Role::Output };

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::rejoin::rejoined;
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Arguments, Choice, Kernel, NONE, convert, ops};
-use crate::moves::PICOS_PER_BYTE;
 use crate::moves::grid::{Grid, Sides};
+use crate::moves::{PICOS_PER_BYTE, PICOS_PER_ELEMENT};
 
 /// Names a pointer to a tile of values, or to one. The first slots are the program's values.
 pub type Slot = u32;
@@ -62,6 +62,14 @@ pub struct Load {
     pub counts: bool,
 }
 
+/// An input that is gathered from.
+pub struct Table {
+    pub input: usize,
+    pub unit: usize,
+    /// A cell, for its address and its last position.
+    pub slot: Slot,
+}
+
 pub struct Store {
     pub slot: Slot,
     pub unit: usize,
@@ -74,6 +82,7 @@ pub struct Store {
 pub struct Prepared {
     pub setup: Vec<Setup>,
     pub loads: Vec<Load>,
+    pub tables: Vec<Table>,
     /// For each tile. Where rows take several passes, a tile is whole rows and this is all the work.
     pub body: Vec<Instruction>,
     /// For rows whose reductions have ended.
@@ -152,6 +161,15 @@ impl Translation<'_> {
                 self.homes[value.index()] = Some(self.new_register());
                 self.prepared.loads.push(Load { input: input as usize, slot, unit, counts });
                 self.prepared.picos += unit * PICOS_PER_BYTE;
+            }
+            StepKind::Gather(input, position) => {
+                let table = self.new_slot(Some(Home::Cell(self.prepared.cells as u32)));
+                self.prepared.cells += 1;
+                self.prepared.tables.push(Table { input: input as usize, unit, slot: table });
+                let action = Action::Elements(convert::gather(self.program.dtype(position), unit));
+                let from = [self.at_level(position, Level::Element), table, table];
+                self.prepared.body.push(Instruction { action, to: slot, from });
+                self.prepared.picos += PICOS_PER_ELEMENT;
             }
             StepKind::Reduce(reduction, argument) => {
                 let (reducer, argument) = match self.widened_bytes(argument).filter(|_| reduction == Reduction::Sum) {

@@ -36,6 +36,11 @@ pub fn run(plan: &Loop, memory: &[Vec<u8>]) -> Vec<Vec<u8>> {
                         Scalar::from_bytes(dtype, &bytes[place(input) as usize..][..dtype.size()])
                     }
                     StepKind::Offset(input) => Scalar::integer(dtype, place(input) as i128),
+                    StepKind::Gather(input, at) => {
+                        let start =
+                            place(input) as usize + get(at).number().truncate(DType::Int64) as usize * dtype.size();
+                        Scalar::from_bytes(dtype, &memory[plan.inputs[input as usize].slot][start..][..dtype.size()])
+                    }
                     StepKind::Scalar(scalar) => plan.scalars[scalar as usize],
                     StepKind::Constant(constant) => constant,
                     StepKind::Apply(op, [a, b]) => apply(op, dtype, get(a), get(b)),

@@ -15,6 +15,7 @@ const MOST_AXES: usize = MAX_LOOP_RANK + 1;
 pub enum Role {
     Load,
     Offset,
+    Table,
     Store,
     RowStore,
 }
@@ -40,6 +41,9 @@ pub struct Nest {
     /// Of one element, in the units of [`Op::cost`](gpuarr_core::Op::cost).
     pub cost: usize,
     pub reductions: usize,
+    /// The steps that gather, and the bytes that they load for each element.
+    pub gathers: usize,
+    pub gathered_bytes: usize,
     /// About how many registers the tallies of one row take.
     pub tally_registers: usize,
     pub has_several_passes: bool,
@@ -98,7 +102,10 @@ impl Nest {
             stages.iter().any(|stage| stage.passes_before + u32::from(stage.level == Level::Element) > 1);
         let steps = plan.program.steps.iter().enumerate();
         let cost = operands.len() + steps.map(|(index, step)| weight(step, is_per_row(index))).sum::<usize>();
+        let gathered = plan.program.steps.iter().filter(|step| matches!(step.kind, StepKind::Gather(..)));
         Nest {
+            gathers: gathered.clone().count(),
+            gathered_bytes: gathered.map(|step| step.dtype.size()).sum(),
             lengths,
             rank,
             kept: rank - plan.reduced,
@@ -122,8 +129,8 @@ impl Nest {
     pub fn rows(&self) -> Rows {
         let (kept, reduced) = self.shape().split_at(self.kept);
         let own_line = || kept.get(self.memory_axis()).copied().unwrap_or(1);
-        let line = self.order.map_or_else(own_line, |order| order.line);
-        Rows { count: kept.iter().product(), len: reduced.iter().product(), line }
+        let (line, copies) = self.order.map_or_else(|| (own_line(), 1), |order| (order.line, order.unrolled));
+        Rows { count: copies * kept.iter().product::<usize>(), len: reduced.iter().product(), line: line * copies }
     }
 
     /// The axis along which a map's crosswise operands run, if they call for tiles.
@@ -163,6 +170,7 @@ pub fn input_of(kind: StepKind) -> Option<(Role, usize)> {
     match kind {
         StepKind::Load(number) => Some((Role::Load, number as usize)),
         StepKind::Offset(number) => Some((Role::Offset, number as usize)),
+        StepKind::Gather(number, _) => Some((Role::Table, number as usize)),
         _ => None,
     }
 }
@@ -177,6 +185,7 @@ fn weight(step: &Step, is_per_row: bool) -> usize {
         StepKind::Reduce(..) => 3,
         _ if is_per_row => 0,
         StepKind::Apply(op, _) => op.cost(step.dtype) as usize,
+        StepKind::Gather(..) => 2,
         StepKind::Select(_) | StepKind::Cast(_) => 1,
         _ => 0,
     }

@@ -23,6 +23,8 @@ pub struct PreparedLoop {
 enum Blank {
     /// The address this many bytes into a buffer.
     Address(Slot, isize),
+    /// The last position of a table of this dtype that starts there.
+    Last(Slot, isize, DType),
     Scalar(usize, DType),
     /// The address of this many bytes of scratch memory.
     Scratch(usize),
@@ -63,6 +65,9 @@ impl PreparedLoop {
             if operand.role == Role::Offset {
                 self.arguments.push(operand.offset);
                 strides.iter().for_each(|&stride| _ = self.arguments.push(stride));
+            } else if operand.role == Role::Table {
+                self.leave(Blank::Address(operand.slot, operand.offset), size_of::<usize>()).push(0usize);
+                self.leave(Blank::Last(operand.slot, operand.offset, operand.dtype), size_of::<usize>()).push(0usize);
             } else {
                 let width = class.width_of(position);
                 strides[class.axis_of(position)] *= width as isize;
@@ -122,6 +127,9 @@ impl Launch for PreparedLoop {
             match *blank {
                 Blank::Address(slot, offset) => {
                     arguments.set(place, &buffers[slot].address().wrapping_add_signed(offset).to_ne_bytes());
+                }
+                Blank::Last(slot, offset, dtype) => {
+                    arguments.set(place, &((buffers[slot].len() - offset as usize) / dtype.size() - 1).to_ne_bytes());
                 }
                 Blank::Scalar(number, dtype) => arguments.set(place, scalars[number].cast(dtype).bytes()),
                 Blank::Scratch(len) => {

@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
 
     /// Whether the skeleton loads an operand by another function than its pass's.
     fn is_loaded_apart(&self, position: usize) -> bool {
-        self.is_shared(position) || self.class.is_crosswise(position)
+        self.is_shared(position) || self.class.is_crosswise(position) || self.operands[position].role == Role::Table
     }
 
     fn is_carried(&self, index: usize) -> bool {
@@ -150,6 +150,8 @@ impl<'a> Writer<'a> {
             if operand.role == Role::Offset {
                 emit!(arguments, "    Ramp m{position};");
                 emit!(item, "    UInt64 m{position};");
+            } else if operand.role == Role::Table {
+                emit!(arguments, "    Table<{}> m{position};", operand.dtype);
             } else {
                 let (pack, moving) = (self.pack(position), self.class.moving[position]);
                 emit!(arguments, "    Operand<{pack}, {moving:#b}> m{position};");
@@ -323,6 +325,7 @@ impl<'a> Writer<'a> {
         match step.kind {
             StepKind::Load(_) => self.element_of(position()),
             StepKind::Offset(_) => format!("item.m{0} + j * args.m{0}.strides[AXIS]", position()),
+            StepKind::Gather(..) => format!("args.m{}[{}]", position(), names[0]),
             StepKind::Scalar(_) => format!("args.v{index}"),
             StepKind::Constant(constant) => expression::constant(constant),
             StepKind::Apply(op, [first, _]) => format!("{op:?}_{}({})", self.program.dtype(first), names.join(", ")),

@@ -89,7 +89,8 @@ pub fn choose(nest: &Nest, axis: usize) -> Strategy {
     }
     // A reduction that is exact may take any order, and takes the same as others where that is in registers.
     let widest = chooser.loads().map(|load| load.dtype.size()).max().unwrap_or(size_of::<usize>());
-    let turn = Turn::ordered(nest.rows(), nest.order.unwrap_or(Order { unit: widest, line: nest.rows().line }));
+    let turn =
+        Turn::ordered(nest.rows(), nest.order.unwrap_or(Order { unit: widest, line: nest.rows().line, unrolled: 1 }));
     let suits_registers = turn.is_whole_row
         && nest.kept + 1 == nest.rank
         && nest.size() >= LARGE_SIZE
@@ -199,7 +200,7 @@ impl Chooser<'_> {
     fn loaded_bytes(&self) -> usize {
         let is_whole =
             |load: &&Operand| self.nest.shape().iter().zip(load.strides).all(|(&len, by)| len == 1 || by != 0);
-        self.loads().filter(is_whole).map(|operand| operand.dtype.size()).sum()
+        self.loads().filter(is_whole).map(|operand| operand.dtype.size()).sum::<usize>() + self.nest.gathered_bytes
     }
 
     /// The items, up to `most`, whose loads add up to `bytes`.
@@ -217,7 +218,13 @@ impl Chooser<'_> {
         let width = (ALIGNMENT / widest.unwrap_or(ALIGNMENT)).min(most);
         // Positions count through whole items, so only the very last item of a row may be cut short.
         let fits = len.is_multiple_of(width) || len > width && axis <= nest.kept;
-        if nest.size() >= LARGE_SIZE && fits && moving().all(|operand| operand.is_packed(axis, width)) {
+        // Neighbouring threads should gather neighbouring elements.
+        let mostly_gathers = nest.gathers >= moving().count().max(2);
+        if nest.size() >= LARGE_SIZE
+            && fits
+            && !mostly_gathers
+            && moving().all(|operand| operand.is_packed(axis, width))
+        {
             width
         } else {
             1

@@ -123,7 +123,7 @@ impl Setting<'_> {
         let outputs = outputs.collect();
         let line = self.order.iter().rev().take_while(|&&axis| axis < kept).map(|&axis| self.shape[axis]).product();
         let rounded = program.reductions().map(|(_, value)| program.dtype(value)).find(|dtype| dtype.range().is_none());
-        let order = rounded.map(|dtype| Order { unit: dtype.size(), line });
+        let order = rounded.map(|dtype| Order { unit: dtype.size(), line, unrolled: 1 });
         (
             Plan::Loop(Loop {
                 program,

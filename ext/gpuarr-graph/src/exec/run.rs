@@ -118,5 +118,5 @@ fn reads_what_it_writes(step: &Step, walk: &Walk) -> bool {
             && !read().is_same_walk(written)
             && overlaps(&read(), written, target.dtype.size()) != Some(false)
     };
-    accesses.loads.iter().any(overlap)
+    accesses.loads.iter().any(overlap) || accesses.tables.iter().any(|&slot| Rc::ptr_eq(bound(slot).0, target))
 }

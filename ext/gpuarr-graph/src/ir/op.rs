@@ -24,6 +24,9 @@ pub struct Expression {
     pub reuse: Reuse,
 }
 
+/// An axis of up to this many elements can live in registers.
+pub const SHORT_AXIS: usize = 16;
+
 pub type Operands = SmallVec<[Operand; 2]>;
 
 /// Builds a value of the given dtype from the terms of a node's operands.
@@ -40,6 +43,12 @@ pub enum Recipe {
     /// The operand, cast to the node's dtype: a copy, a conversion or a fill.
     Cast,
     Formula(Formula),
+    /// A formula that gathers from its first operand, which is stored.
+    Lookup(Formula),
+    /// A reduction over a short axis, with that many operands for each of the reducer's.
+    Fold(Reducer),
+    /// One operand for each index along this short axis. They have the result's shape, but for a length of 1 there.
+    Stack(usize),
     Reduce(Reducer),
     /// Each operand goes to its own part of the result, and has that part's shape. The layouts count elements.
     Join(Rc<Vec<Layout>>),
@@ -71,6 +80,8 @@ pub enum Operand {
     Scalar(Scalar),
     /// Each element's own position in row-major order, as an `Int64`.
     Position,
+    /// The offsets of a layout that no node has, as `Int64`s.
+    Ramp(Box<Layout>),
     /// Elements of a node, through a layout that counts elements; with no layout, all of them in order.
     Elements(Hold, Option<Box<Layout>>),
 }
@@ -128,7 +139,7 @@ impl Operand {
     pub fn dtype(&self) -> DType {
         match self {
             Operand::Scalar(scalar) => scalar.dtype(),
-            Operand::Position => DType::Int64,
+            Operand::Position | Operand::Ramp(_) => DType::Int64,
             Operand::Elements(node, _) => node.dtype,
         }
     }

@@ -1,6 +1,10 @@
 //! Numo's reductions, each stated in terms of the few that back ends run.
 
+use gpuarr_core::backend::SMALL;
+use gpuarr_core::layout::size_of_shape;
 use gpuarr_core::{DType, Dims, Error, Op, Reduction, Result, Term};
+
+use super::op::SHORT_AXIS;
 
 /// With `nan` set, `Min`, `Max`, `Spread` and the positions propagate a NaN, and the others skip it. Without it, each
 /// does the opposite, as in Numo.
@@ -124,6 +128,23 @@ impl Reducer {
             Sum | Product | Min | Max | Spread => dtype.range().is_none(),
         };
         rounds.then_some(dtype.size())
+    }
+
+    /// How many operands it takes.
+    pub fn arity(&self) -> usize {
+        1 + usize::from(self.second != Second::None)
+    }
+
+    /// The one long axis of `shape` that it reduces, if that is short enough to be a [`Fold`](super::op::Recipe::Fold).
+    /// The order of its additions depends on that, so nothing but the shape has a say.
+    pub fn short_axis(&self, shape: &[usize]) -> Option<usize> {
+        /// Where elements lie between those of a row, loading the row one by one wastes nothing.
+        const WIDE_LINE: usize = 32;
+        const LONGEST_VECTOR: usize = 4;
+        let mut long = (0..shape.len()).filter(|&axis| self.axes >> axis & 1 == 1 && shape[axis] > 1);
+        let axis = long.next().filter(|_| long.next().is_none() && !self.nan && size_of_shape(shape) > SMALL)?;
+        let longest = if size_of_shape(&shape[axis + 1..]) >= WIDE_LINE { SHORT_AXIS } else { LONGEST_VECTOR };
+        (shape[axis] <= longest).then_some(axis)
     }
 
     /// The reduction of the back ends that this is, if it needs no formula around that.

@@ -215,6 +215,7 @@ impl Engine {
             shape: shape.into(),
             reduced,
             ordered_unit: None,
+            unrolled: 1,
             inputs,
             outputs,
             scalars: Vec::new(),
@@ -257,7 +258,7 @@ impl Engine {
         let (node, layout) = match self.operand(OP, Arg::Array(array), &shape)? {
             Operand::Elements(node, layout) => (node, layout),
             Operand::Scalar(scalar) => return Ok(lowered.scalar(scalar)),
-            Operand::Position => unreachable!("an array is not a position"),
+            Operand::Position | Operand::Ramp(_) => unreachable!("an array is not a position"),
         };
         let slot = lowered.nodes.len();
         lowered.nest.inputs.push(match layout {

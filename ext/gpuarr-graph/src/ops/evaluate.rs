@@ -42,6 +42,9 @@ impl Engine {
         array.cell.check_writer(self.memory().call)?;
         let values: Option<Rc<Node>> = array.cell.values().ok().map(Rc::from);
         array.cell.bind(None);
+        if !self.runtime.recorder.mapped.is_empty() {
+            self.memory().ledger.budgets.request_collection();
+        }
         values.map_or(Ok(()), |node| self.exec.release(node))
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use gpuarr_core::backend::SMALL;
 use gpuarr_core::layout::checked_size;
 use gpuarr_core::{DType, Device, Layout, Result, Scalar};
 use smallvec::{SmallVec, smallvec};
@@ -9,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use super::record::Draft;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::ir::op::Recipe;
+use crate::ir::op::{Recipe, SHORT_AXIS};
 use crate::ir::uses::Hold;
 use crate::placement::Work;
 
@@ -22,6 +23,13 @@ type Parts = SmallVec<[(Array, Layout); 2]>;
 impl Engine {
     /// The parts, cast to `dtype`, end to end along an axis. Together they have `shape`.
     pub fn concatenate(&mut self, dtype: DType, shape: &[usize], parts: &[Array], axis: usize) -> Result<Array> {
+        let is_stack = (2..=SHORT_AXIS).contains(&parts.len()) && parts.iter().all(|part| part.shape()[axis] == 1);
+        // Stored parts are joined by copies, which need no compile.
+        if is_stack && checked_size(shape)? > SMALL && parts.iter().any(Array::is_pending) {
+            let operands =
+                parts.iter().map(|part| self.operand("join", part.into(), part.shape())).collect::<Result<_>>()?;
+            return self.record_array(Draft::new(Recipe::Stack(axis), dtype, shape, operands, 1));
+        }
         let (whole, mut placed, mut start) = (Layout::contiguous(shape, 1)?, Parts::new(), 0);
         for part in parts.iter().filter(|part| part.size() > 0) {
             let mut place = whole.clone();
@@ -36,6 +44,9 @@ impl Engine {
     pub fn roll(&mut self, array: &Array, shifts: &[usize]) -> Result<Array> {
         if array.size() == 0 || shifts.iter().all(|&shift| shift == 0) {
             return self.copy(array);
+        }
+        if let Some(rolled) = self.roll_on_load(array, shifts)? {
+            return Ok(rolled);
         }
         let source = if array.is_typed() || array.size() > FEW { array.clone() } else { self.copy(array)? };
         let mut parts: Parts = smallvec![(source, Layout::contiguous(array.shape(), 1)?)];

@@ -13,6 +13,7 @@ mod generate;
 mod index;
 mod join;
 mod linalg;
+mod lookup;
 pub mod mask;
 mod operand;
 pub mod problem;

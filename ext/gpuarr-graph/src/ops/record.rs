@@ -10,6 +10,7 @@ use gpuarr_core::{DType, Device, Result, dims};
 use smallvec::smallvec;
 
 use super::churn::Churn;
+use super::mask::Mapped;
 use crate::devices::Mode;
 use crate::engine::Engine;
 use crate::exec::Fusion;
@@ -18,7 +19,7 @@ use crate::ir::history::{Extent, Reuse, count_one};
 use crate::ir::node::Node;
 use crate::ir::op::{Expression, Operand, Operands, Recipe};
 use crate::placement::{Nodes, Placed, Work};
-use crate::schedule::bounds::heaviness;
+use crate::schedule::bounds::{heaviness, narrowest};
 
 /// How many barriers may be pending at once, and how many probes.
 const MOST_WAITING: usize = 6;
@@ -33,6 +34,7 @@ pub struct Recorder {
     barriers: Queue,
     probes: Queue,
     pub(super) churn: Churn,
+    pub(super) mapped: Mapped,
 }
 
 /// The newest few nodes of a kind.
@@ -176,7 +178,11 @@ impl Engine {
         }
         let widest = draft.nodes().fold(draft.dtype, |widest, node| max_by_key(widest, node.dtype, |it| it.size()));
         let name = if let Recipe::Apply(op, _) = draft.recipe { op as u16 } else { 0 };
-        self.place(Work::of(work, widest, draft.cost).named(name), draft.nodes()).map(Some)
+        let (work, cost) = match draft.recipe {
+            Recipe::Fold(reducer) => (work * draft.operands.len() / reducer.arity(), 2),
+            _ => (work, draft.cost),
+        };
+        self.place(Work::of(work, widest, cost).named(name), draft.nodes()).map(Some)
     }
 
     /// A pending node that its operands do not yet list as a reader. Until they do, a write leaves them to it and
@@ -211,14 +217,15 @@ impl Engine {
         Ok(node)
     }
 
-    /// Evaluates operands, the heaviest first, until a node over them is within bounds.
+    /// Cuts the expression under the operands until a node over them is within bounds.
     #[cold]
     fn lighten(&mut self, recipe: &Recipe, own: u32, operands: &[Operand]) -> Result<Extent> {
         let clock = &self.runtime.recorder.clock;
         loop {
             let pending = operands.iter().filter_map(Operand::node).filter_map(|node| Some((node, heaviness(node)?)));
-            match pending.max_by_key(|&(_, heaviness)| heaviness) {
-                Some((heaviest, _)) => self.cut(heaviest)?,
+            let heaviest = || pending.max_by_key(|&(_, heaviness)| heaviness).map(|(node, _)| Rc::clone(node));
+            match narrowest(operands).or_else(heaviest) {
+                Some(node) => self.cut(&node)?,
                 None => return Ok(Extent::estimate(recipe, own, operands, clock.get())),
             }
             if let Some(extent) = Extent::within_bounds(recipe, own, operands, clock.get()) {

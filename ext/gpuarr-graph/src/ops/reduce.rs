@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gpuarr_core::backend::SMALL;
 use gpuarr_core::layout::size_of_shape;
-use gpuarr_core::{DType, Device, Error, Op, Result, Scalar};
+use gpuarr_core::{DType, Device, Error, Layout, Op, Result, Scalar};
 use smallvec::SmallVec;
 
 use super::axis_order::AxisOrder;
@@ -14,7 +14,7 @@ use crate::exec::run::Purpose;
 use crate::ir::argument::{Arg, common_shape};
 use crate::ir::array::Array;
 use crate::ir::node::Node;
-use crate::ir::op::{Operands, Recipe};
+use crate::ir::op::{Operand, Operands, Recipe};
 use crate::ir::slicing::{all_axes, check_axes};
 use crate::ir::statistic::{Reducer, Second, Statistic, index_dtype};
 use crate::memory::lease::Lease;
@@ -119,12 +119,33 @@ impl Engine {
     fn reduce_axes(&mut self, reducer: Reducer, arguments: &[Arg], shape: &[usize], keepdims: bool) -> Result<Array> {
         let (operands, order) = self.reduced_operands(reducer, arguments, shape)?;
         let Some(order) = order else {
-            let node = self.record(reduction_draft(reducer, operands, shape)?)?;
+            let node = self.record_reduction(reduction_draft(reducer, operands, shape)?)?;
             return Ok(Array::of(node, &Reducer::kept_shape(shape, reducer.axes, keepdims)));
         };
         let turned = Reducer { axes: order.set(reducer.axes), ..reducer };
-        let node = self.record(reduction_draft(turned, operands, &order.shape)?)?;
+        let node = self.record_reduction(reduction_draft(turned, operands, &order.shape)?)?;
         self.array_in_order(node, order.result(reducer.axes, keepdims)?)
+    }
+
+    /// A reduction over a short axis is elementwise work on its slices.
+    fn record_reduction(&mut self, draft: Draft) -> Result<Rc<Node>> {
+        let Recipe::Reduce(reducer) = draft.recipe else { unreachable!("the draft is a reduction") };
+        let Some(axis) = reducer.short_axis(draft.shape) else { return self.record(draft) };
+        let (whole, len, mut operands) = (Layout::contiguous(draft.shape, 1)?, draft.shape[axis], Operands::new());
+        for operand in &draft.operands {
+            for index in 0..len {
+                operands.push(match operand {
+                    Operand::Elements(node, layout) => {
+                        let mut slice = Box::new(layout.as_deref().unwrap_or(&whole).clone());
+                        slice.slice(axis, index, 1, 1)?;
+                        Operand::Elements(node.clone(), Some(slice))
+                    }
+                    scalar => scalar.clone(),
+                });
+            }
+        }
+        let (shape, cost) = (Reducer::kept_shape(draft.shape, reducer.axes, true), draft.cost * len as u32 / 2);
+        self.record(Draft::new(Recipe::Fold(reducer), draft.dtype, &shape, operands, cost))
     }
 
     /// The operands, in the order of their memory unless positions would then count through the axes otherwise.

@@ -4,6 +4,7 @@
 //! where a loop is cut depends on its structure alone, and it keeps reusing the same kernels.
 
 use std::cell::Ref;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use gpuarr_core::Layout;
@@ -12,7 +13,7 @@ use smallvec::SmallVec;
 use crate::ir::history::Extent;
 use crate::ir::lists::Visits;
 use crate::ir::node::Node;
-use crate::ir::op::{Expression, Operand, Recipe};
+use crate::ir::op::{Expression, Operand, Recipe, SHORT_AXIS};
 
 /// In the op table's units. Compile time grows with it, up to three times that of one addition. The GPU also idles
 /// while a long expression is recorded.
@@ -22,6 +23,7 @@ const MAX_DEPTH: u32 = 128;
 /// The depth of a step that may need a kernel and a buffer of its own, so that one evaluation runs only a few of those
 /// before the garbage collector gets a turn.
 const BARRIER_DEPTH: u32 = 14;
+const SLICE_DEPTH: u32 = 6;
 /// Each input is a memory stream and a few kernel parameters.
 const MAX_INPUTS: usize = 16;
 
@@ -53,13 +55,16 @@ fn input_key(node: &Rc<Node>, layout: &Option<Box<Layout>>) -> u64 {
 
 /// Whether every input under the operands is `known`. The pending nodes for which that holds remember it, so none is
 /// gone through twice.
-fn reads_only(known: &Rc<[u64]>, operands: &[Operand]) -> bool {
-    operands.iter().all(|operand| {
+fn reads_only(known: &Rc<[u64]>, recipe: &Recipe, operands: &[Operand]) -> bool {
+    counted(recipe, operands).all(|operand| {
         let Operand::Elements(node, layout) = operand else { return true };
         let Some(expression) = fusable(node) else { return known.contains(&input_key(node, layout)) };
         match expression.extent.measured.get() {
             Some(own) => Rc::ptr_eq(own, known) || own.iter().all(|key| known.contains(key)),
-            None => reads_only(known, &expression.operands) && expression.extent.measured.set(known.clone()).is_ok(),
+            None => {
+                reads_only(known, &expression.recipe, &expression.operands)
+                    && expression.extent.measured.set(known.clone()).is_ok()
+            }
         }
     })
 }
@@ -68,8 +73,26 @@ fn own_depth(recipe: &Recipe) -> u32 {
     if recipe.is_barrier() { BARRIER_DEPTH } else { 1 }
 }
 
-fn edge_depth(layout: &Option<Box<Layout>>) -> u32 {
-    if layout.is_some() { BARRIER_DEPTH } else { 0 }
+/// Of reading a pending node. A slice or a broadcast along a short axis usually fuses, and other views may not.
+#[inline]
+fn edge_depth(recipe: &Recipe, node: &Node, layout: &Option<Box<Layout>>) -> u32 {
+    let is_short = |size: usize| (2..=SHORT_AXIS).contains(&(size.max(node.size) / size.min(node.size)));
+    match layout.as_deref().filter(|_| !matches!(recipe, Recipe::Fold(_) | Recipe::Stack(_))) {
+        Some(layout) if is_short(layout.size()) => SLICE_DEPTH,
+        Some(_) => BARRIER_DEPTH,
+        None => 0,
+    }
+}
+
+/// The operands that count towards a node's extent: a fold's slices count once.
+#[inline]
+fn counted<'a>(recipe: &Recipe, operands: &'a [Operand]) -> impl Iterator<Item = &'a Operand> {
+    let (skipped, step) = match (recipe, operands) {
+        (Recipe::Fold(reducer), _) => (0, operands.len() / reducer.arity()),
+        (_, [first, second]) if first.is_same(second) => (1, 1),
+        _ => (0, 1),
+    };
+    operands[skipped..].iter().step_by(step)
 }
 
 impl Extent {
@@ -106,7 +129,7 @@ impl Extent {
         // An op that brings no new input is as far within their bounds as its operand was.
         let mut lists = operands.iter().filter_map(|operand| fusable(operand.node()?)?.extent.measured.get().cloned());
         if estimate.fits(0, 0)
-            && let Some(known) = lists.find(|known| reads_only(known, operands))
+            && let Some(known) = lists.find(|known| reads_only(known, recipe, operands))
         {
             return Some(Extent { measured: known.into(), ..estimate });
         }
@@ -117,14 +140,13 @@ impl Extent {
     #[inline(always)]
     pub fn estimate(recipe: &Recipe, own: u32, operands: &[Operand], born: u64) -> Extent {
         let mut extent = Extent::alone(own, born);
-        let is_square = matches!(operands, [first, second] if first.is_same(second));
-        for operand in &operands[usize::from(is_square)..] {
+        for operand in counted(recipe, operands) {
             let Operand::Elements(node, layout) = operand else { continue };
             match fusable(node) {
                 Some(expression) => {
                     let child = &expression.extent;
                     extent.cost += child.cost;
-                    extent.depth = extent.depth.max(child.depth + edge_depth(layout));
+                    extent.depth = extent.depth.max(child.depth + edge_depth(recipe, node, layout));
                     extent.oldest = extent.oldest.min(child.oldest);
                     extent.largest_input = extent.largest_input.max(child.largest_input);
                     extent.inputs = [0, 1].map(|word| extent.inputs[word] | child.inputs[word]);
@@ -158,6 +180,30 @@ pub fn heaviness(node: &Node) -> Option<u32> {
     Some(extent.cost.max(extent.depth * MAX_COST / MAX_DEPTH).max(inputs.len() as u32 * MAX_COST / MAX_INPUTS as u32))
 }
 
+/// The newest pending node under the operands through which alone they reach all older work, if that is most of it.
+/// In a loop it is the value that one turn hands to the next, so cutting there gives the same kernel every time.
+pub fn narrowest(operands: &[Operand]) -> Option<Rc<Node>> {
+    // A generator costs nothing to compute again.
+    let extent_of = |node: &Node| {
+        Some(Ref::map(fusable(node)?, |it| &it.extent)).filter(|it| it.inputs != [0; 2]).map(|it| (it.born, it.own))
+    };
+    let (mut open, mut newer, mut found) = (BTreeMap::new(), 0, None);
+    let reach = |open: &mut BTreeMap<u64, (Rc<Node>, u32)>, operands: &[Operand]| {
+        for node in operands.iter().filter_map(Operand::node) {
+            open.extend(extent_of(node).map(|(born, own)| (born, (Rc::clone(node), own))));
+        }
+    };
+    reach(&mut open, operands);
+    while let Some((_, (node, own))) = open.pop_last() {
+        if open.is_empty() && found.is_none() {
+            found = Some((node.clone(), newer));
+        }
+        newer += own;
+        reach(&mut open, &node.expression().expect("it is pending").operands);
+    }
+    found.filter(|(_, before)| 2 * before <= newer).map(|(node, _)| node)
+}
+
 /// Measures an expression exactly.
 struct Measure {
     extent: Extent,
@@ -177,7 +223,7 @@ impl Measure {
     /// Adds the operands to the extent, and returns the depth of a node that has them.
     fn add(&mut self, recipe: &Recipe, operands: &[Operand]) -> u32 {
         let mut deepest = 0;
-        for operand in operands {
+        for operand in counted(recipe, operands) {
             let Operand::Elements(node, layout) = operand else { continue };
             let (position, is_new) = self.depths.enter(node);
             let Some(expression) = fusable(node) else {
@@ -194,7 +240,7 @@ impl Measure {
                 self.extent.oldest = self.extent.oldest.min(expression.extent.born);
                 self.depths[position] = self.add(&expression.recipe, &expression.operands);
             }
-            deepest = deepest.max(self.depths[position] + edge_depth(layout));
+            deepest = deepest.max(self.depths[position] + edge_depth(recipe, node, layout));
         }
         deepest + own_depth(recipe)
     }

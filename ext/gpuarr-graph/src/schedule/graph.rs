@@ -67,6 +67,8 @@ pub enum Edge {
     /// The scalar argument with this number.
     Scalar(DType, u32),
     Position,
+    /// The offset and strides of a layout that no entry has.
+    Ramp(Span),
     /// All of an entry's elements, in order.
     Whole(u32),
     /// Some of them, through an offset and strides.
@@ -98,7 +100,7 @@ impl Edge {
     pub fn id(self) -> Option<Id> {
         match self {
             Edge::Whole(id) | Edge::View(id, _) => Some(id as Id),
-            Edge::Scalar(..) | Edge::Position => None,
+            Edge::Scalar(..) | Edge::Position | Edge::Ramp(_) => None,
         }
     }
 }
@@ -143,6 +145,10 @@ impl Graph {
         Edge::View(id as u32, self.add_numbers(std::iter::once(offset).chain(strides.iter().copied())))
     }
 
+    pub fn ramp(&mut self, layout: &Layout) -> Edge {
+        Edge::Ramp(self.add_numbers(std::iter::once(layout.offset).chain(layout.strides.iter().copied())))
+    }
+
     /// Most entries have the shape of the one before.
     #[inline]
     fn add_shape(&mut self, shape: &[usize]) -> Span {
@@ -179,9 +185,9 @@ impl Graph {
         self.edges(id).iter().filter_map(|edge| edge.id())
     }
 
-    /// The layout, in elements, of an edge that is a view with this shape.
+    /// The layout, in elements, of an edge that is a view or a ramp with this shape.
     pub fn layout(&self, edge: Edge, shape: &[usize]) -> Option<Layout> {
-        let Edge::View(_, span) = edge else { return None };
+        let (Edge::View(_, span) | Edge::Ramp(span)) = edge else { return None };
         let (&offset, strides) = self.numbers[span.range()].split_first()?;
         Some(Layout { shape: Dims::from_slice(shape), strides: Dims::from_slice(strides), offset })
     }
@@ -189,7 +195,7 @@ impl Graph {
     pub fn dtype(&self, edge: Edge) -> DType {
         match edge {
             Edge::Scalar(dtype, _) => dtype,
-            Edge::Position => DType::Int64,
+            Edge::Position | Edge::Ramp(_) => DType::Int64,
             Edge::Whole(id) | Edge::View(id, _) => self.entries[id as Id].dtype,
         }
     }

@@ -122,6 +122,7 @@ impl Walk {
         let (node, layout) = match operand {
             Operand::Elements(node, layout) => (node, layout.as_deref()),
             Operand::Position => return Ok(Edge::Position),
+            Operand::Ramp(layout) => return Ok(self.graph.ramp(layout)),
             Operand::Scalar(scalar) => {
                 self.scalars.push(*scalar);
                 return Ok(Edge::Scalar(scalar.dtype(), self.scalars.len() as u32 - 1));

@@ -1,6 +1,6 @@
 //! Turns each kernel of a partition into a step: its program, its operands and its plans.
 
-use gpuarr_core::formula::integer_power;
+use gpuarr_core::formula::{integer_power, unrolled};
 use gpuarr_core::ndloop::{Nest, plan_nest};
 use gpuarr_core::plan::{Slot, Strided};
 use gpuarr_core::program::Level;
@@ -14,10 +14,11 @@ use super::partition::{Home, Partition};
 use super::step::{Accesses, Content, Step};
 use super::{Machine, cost};
 use crate::ir::op::{Call, Recipe};
+use crate::ir::statistic::Reducer;
 use crate::ir::view::{in_bytes, strided};
 
 /// Hard limits for what the bounds on expressions let slip: CUDA allows a kernel 4 KB of parameters.
-const MOST_INPUTS: usize = 22;
+const MOST_OPERANDS: usize = 72;
 const MOST_SCALAR_BYTES: usize = 1600;
 
 /// Why a partition cannot be run.
@@ -58,10 +59,21 @@ pub fn follow_recipe<'b>(
         }
         Recipe::Power(exponent) => integer_power(terms[0].cast(dtype), *exponent),
         Recipe::Cast => terms[0].cast(dtype),
-        Recipe::Formula(formula) => formula(terms, dtype),
+        Recipe::Formula(formula) | Recipe::Lookup(formula) => formula(terms, dtype),
+        Recipe::Stack(_) => terms[0].cast(dtype),
+        Recipe::Fold(reducer) => fold(builder, reducer, terms).cast(dtype),
         Recipe::Reduce(reducer) => reducer.lower(terms, row_len).cast(dtype),
         opaque => unreachable!("no loop computes {opaque:?}"),
     }
+}
+
+/// The terms are each operand's elements in turn.
+fn fold<'b>(builder: &'b Builder, reducer: &Reducer, terms: &[Term<'b>]) -> Term<'b> {
+    let (single, len) = (Builder::new(), terms.len() / reducer.arity());
+    let loads: Vec<Term> =
+        terms.chunks(len).enumerate().map(|(number, row)| single.load(number, row[0].dtype())).collect();
+    let result = reducer.lower(&loads, |dtype| single.scalar(0, dtype)).value();
+    unrolled(builder, &single.finish(vec![result]), len, |number, position| terms[number * len + position])
 }
 
 fn call_step(graph: &Graph, id: Id, call: &Call, device: Device) -> Step {
@@ -84,25 +96,42 @@ fn call_step(graph: &Graph, id: Id, call: &Call, device: Device) -> Step {
 
 fn loop_step(graph: &Graph, homes: &[Home], number: usize, kernel: Kernel) -> Result<Step, Refusal> {
     let (builder, step) = (Builder::new(), Step::new(kernel.device, Vec::new(), Vec::new()));
-    let (values, inputs, outputs, stores, scalars) = Default::default();
-    let mut lowering =
-        Lowering { graph, homes, number, kernel, builder: &builder, step, values, inputs, outputs, stores, scalars };
+    let (values, arguments, inputs, outputs, stores, scalars) = Default::default();
+    let mut lowering = Lowering {
+        graph,
+        homes,
+        number,
+        kernel,
+        builder: &builder,
+        step,
+        values,
+        arguments,
+        inputs,
+        outputs,
+        stores,
+        scalars,
+    };
     lowering.store_results();
     lowering.store_transfer();
     let Lowering { kernel, mut step, values, inputs, outputs, stores, scalars, .. } = lowering;
-    let Kernel { reduced, ordered_unit, .. } = kernel;
+    let (Kernel { reduced, ordered_unit, .. }, unrolled) = (&kernel, kernel.own.len());
+    let (reduced, ordered_unit) = (*reduced, *ordered_unit);
     let program = builder.finish(stores);
-    let nest = Nest { program, shape: dims(&kernel.shape), reduced, ordered_unit, inputs, outputs, scalars };
+    let nest = Nest { program, shape: dims(&kernel.shape), reduced, ordered_unit, unrolled, inputs, outputs, scalars };
     check(graph, homes, &kernel, &nest)?;
 
     if let Some(accesses) = &mut step.accesses {
-        let load = |step: &gpuarr_core::Step| if let StepKind::Load(input) = step.kind { Some(input) } else { None };
-        accesses.loads =
-            nest.program.steps.iter().filter_map(load).map(|at| nest.inputs[at as usize].clone()).collect();
+        for step in &nest.program.steps {
+            match step.kind {
+                StepKind::Load(input) => accesses.loads.push(nest.inputs[input as usize].clone()),
+                StepKind::Gather(input, _) => accesses.tables.push(nest.inputs[input as usize].slot),
+                _ => {}
+            }
+        }
     }
     let is_only_in_order = |id: Id| values.keys().all(|&(other, map)| other != id || map == IDENTITY);
     let is_overwritable = |&slot: &Slot| matches!(step.slots[slot], Content::Input(id, _) if is_only_in_order(id));
-    if reduced.is_none() {
+    if reduced.is_none() && kernel.unrolled.is_none() {
         step.overwritable = (0..step.slots.len()).filter(is_overwritable).collect();
     }
     step.computed.sort_unstable();
@@ -117,10 +146,11 @@ fn check(graph: &Graph, homes: &[Home], kernel: &Kernel, nest: &Nest) -> Result<
         return Err(Refusal::RowValues { root: kernel.root });
     }
     let scalar_bytes: usize = nest.scalars.iter().map(|scalar| scalar.dtype().size().max(4)).sum();
-    if nest.inputs.len() <= MOST_INPUTS && scalar_bytes <= MOST_SCALAR_BYTES {
+    if nest.inputs.len() + nest.outputs.len() <= MOST_OPERANDS && scalar_bytes <= MOST_SCALAR_BYTES {
         return Ok(());
     }
-    let is_fused = |&operand: &Id| homes[operand] == Home::Inline || kernel.results.contains(&operand);
+    let is_fused =
+        |&operand: &Id| homes[operand] == Home::Inline || kernel.results.iter().any(|(id, _)| *id == operand);
     let operands: Vec<Id> = graph.operands(kernel.root).filter(is_fused).collect();
     if operands.is_empty() { Ok(()) } else { Err(Refusal::TooManyParameters { operands }) }
 }
@@ -130,8 +160,17 @@ fn misuses_row_values(graph: &Graph, kernel: &Kernel, Nest { program, .. }: &Nes
     let is_row = |value: Value| stages[value.index()].level == Level::Row;
     let mut stored = program.stores.iter().zip(&kernel.results);
     program.steps.iter().any(|step| matches!(step.kind, StepKind::Reduce(_, value) if is_row(value)))
-        || stored.any(|(&value, &id)| is_row(value) != matches!(graph.entries[id].recipe, Some(Recipe::Reduce(_))))
+        || stored.any(|(&value, &(id, _))| is_row(value) != matches!(graph.entries[id].recipe, Some(Recipe::Reduce(_))))
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Argument {
+    Scalar(u32),
+    Offsets(Map),
+}
+
+/// Stands for the map of an entry that is gathered from.
+const ANYWHERE: Map = Map::MAX;
 
 struct Lowering<'a, 'b> {
     graph: &'a Graph,
@@ -143,6 +182,8 @@ struct Lowering<'a, 'b> {
     step: Step,
     /// What each entry is, by each map that reaches it.
     values: FxHashMap<(Id, Map), Value>,
+    /// The same for the scalar arguments, and for the offsets of maps.
+    arguments: FxHashMap<Argument, Value>,
     inputs: Vec<Strided>,
     outputs: Vec<Strided>,
     stores: Vec<Value>,
@@ -151,15 +192,13 @@ struct Lowering<'a, 'b> {
 
 impl<'b> Lowering<'_, 'b> {
     fn store_results(&mut self) {
-        for id in self.kernel.results.clone() {
-            let entry = &self.graph.entries[id];
-            let map = match &entry.recipe {
-                Some(Recipe::Reduce(reducer)) => self.kernel.row_map(reducer.axes),
-                _ => IDENTITY,
-            };
-            let (value, slot) = (self.entry(id, map).value(), self.slot(Content::Result(id)));
-            self.stores.push(value);
-            self.outputs.push(in_bytes(slot, self.kernel.layout(map), entry.dtype));
+        for (id, maps) in self.kernel.results.clone() {
+            let (entry, slot) = (&self.graph.entries[id], self.slot(Content::Result(id)));
+            for map in maps {
+                let value = self.entry(id, map).value();
+                self.stores.push(value);
+                self.outputs.push(in_bytes(slot, self.kernel.layout(map), entry.dtype));
+            }
         }
     }
 
@@ -177,11 +216,13 @@ impl<'b> Lowering<'_, 'b> {
             }
             _ => return,
         };
-        let (value, slot) = (self.edge(source, &shape, IDENTITY).cast(dtype).value(), self.slot(target));
+        let map = self.kernel.through(graph, source, &shape, IDENTITY).expect("a view has its own shape");
+        let (value, slot) = (self.edge(source, map).cast(dtype).value(), self.slot(target));
         let output = in_bytes(slot, &place, dtype);
         if self.kernel.goal == Goal::Write {
             let written = Layout { shape, strides: dims(&output.strides), offset: output.offset };
-            (self.step.written, self.step.accesses) = (vec![slot], Some(Accesses { written, loads: Vec::new() }));
+            (self.step.written, self.step.accesses) =
+                (vec![slot], Some(Accesses { written, loads: Vec::new(), tables: Vec::new() }));
         }
         self.stores.push(value);
         self.outputs.push(output);
@@ -200,22 +241,25 @@ impl<'b> Lowering<'_, 'b> {
         self.builder.scalar(self.scalars.len() - 1, scalar.dtype())
     }
 
-    fn edge(&mut self, edge: Edge, shape: &[usize], map: Map) -> Term<'b> {
-        match edge {
-            Edge::Whole(id) => self.entry(id as Id, map),
-            Edge::View(id, _) => {
-                let map = self.kernel.through(self.graph, edge, shape, map).expect("the partition admitted the reader");
-                self.entry(id as Id, map)
-            }
-            Edge::Scalar(dtype, number) => {
-                self.step.scalars.push((self.scalars.len(), number as usize));
-                self.scalar(Scalar::integer(dtype, 0))
-            }
-            Edge::Position => {
-                self.inputs.push(strided(0, self.kernel.layout(map)));
-                self.builder.offset(self.inputs.len() - 1)
-            }
+    /// An operand, which the loop reaches by `map`.
+    fn edge(&mut self, edge: Edge, map: Map) -> Term<'b> {
+        let argument = match edge {
+            Edge::Whole(id) | Edge::View(id, _) => return self.entry(id as Id, map),
+            Edge::Scalar(_, number) => Argument::Scalar(number),
+            Edge::Position | Edge::Ramp(_) => Argument::Offsets(map),
+        };
+        if let Some(&value) = self.arguments.get(&argument) {
+            return self.builder.term(value);
         }
+        let term = if let Argument::Scalar(number) = argument {
+            self.step.scalars.push((self.scalars.len(), number as usize));
+            self.scalar(Scalar::integer(self.graph.dtype(edge), 0))
+        } else {
+            self.inputs.push(strided(0, self.kernel.layout(map)));
+            self.builder.offset(self.inputs.len() - 1)
+        };
+        self.arguments.insert(argument, term.value());
+        term
     }
 
     fn entry(&mut self, id: Id, map: Map) -> Term<'b> {
@@ -224,9 +268,8 @@ impl<'b> Lowering<'_, 'b> {
         }
         let term = match &self.graph.entries[id].recipe {
             Some(recipe) if [Home::Inline, Home::In(self.number)].contains(&self.homes[id]) => {
-                let map = if matches!(recipe, Recipe::Reduce(_)) { IDENTITY } else { map };
-                let (graph, mut terms) = (self.graph, SmallVec::<[Term; 2]>::new());
-                graph.edges(id).iter().for_each(|&edge| terms.push(self.edge(edge, graph.shape(id), map)));
+                let mut terms = SmallVec::<[Term; 2]>::new();
+                self.reads(id, recipe, map).into_iter().for_each(|(edge, map)| terms.push(self.edge(edge, map)));
                 self.compute(id, recipe, &mut terms)
             }
             _ => self.load(id, map),
@@ -235,10 +278,23 @@ impl<'b> Lowering<'_, 'b> {
         term
     }
 
-    /// Kept out of line so that its locals are not part of the recursion's stack frames.
+    /// Like the next two, it is kept out of line so that its locals are not part of the recursion's stack frames.
+    #[inline(never)]
+    fn reads(&mut self, id: Id, recipe: &Recipe, mut map: Map) -> Vec<(Edge, Map)> {
+        if let Recipe::Reduce(reducer) = recipe {
+            let row = self.kernel.row_maps(self.graph.shape(id), reducer.axes).iter().position(|&row| row == map);
+            map = self.kernel.own[row.expect("a reduction is reached by the map of its rows")];
+        }
+        let mut reads = self.kernel.reads(self.graph, id, map).expect("the partition admitted the entry").into_vec();
+        if let Recipe::Lookup(_) = recipe {
+            reads[0].1 = ANYWHERE;
+        }
+        reads
+    }
+
     #[inline(never)]
     fn compute(&mut self, id: Id, recipe: &Recipe, terms: &mut [Term<'b>]) -> Term<'b> {
-        let (entry, work) = (&self.graph.entries[id], self.kernel.work());
+        let (entry, work) = (&self.graph.entries[id], self.kernel.work() * self.kernel.own.len());
         self.step.computed.push(id);
         let (builder, row_len) = (self.builder, |dtype| self.scalar(Scalar::float(dtype, (work / entry.size) as f64)));
         follow_recipe(builder, recipe, entry.dtype, terms, row_len)
@@ -247,7 +303,10 @@ impl<'b> Lowering<'_, 'b> {
     #[inline(never)]
     fn load(&mut self, id: Id, map: Map) -> Term<'b> {
         let (slot, dtype) = (self.slot(Content::Input(id, 0)), self.graph.entries[id].dtype);
-        self.inputs.push(in_bytes(slot, self.kernel.layout(map), dtype));
+        self.inputs.push(match map {
+            ANYWHERE => Strided { slot, offset: 0, strides: smallvec::smallvec![0; self.kernel.shape.len()] },
+            _ => in_bytes(slot, self.kernel.layout(map), dtype),
+        });
         self.builder.load(self.inputs.len() - 1, dtype)
     }
 }

@@ -16,6 +16,7 @@ mod partition;
 pub mod step;
 #[cfg(test)]
 mod tests;
+mod unrolling;
 
 use graph::Graph;
 use lower::Refusal;

@@ -1,4 +1,4 @@
-//! Which values are stored, and which kernel computes each. Every rule of fusion is here.
+//! Which values are stored, and which kernel computes each. The rules of fusion are here.
 //!
 //! The entries are decided from the last to the first, so by an entry's turn all the kernels that need it are known.
 
@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::Machine;
 use super::cost::CHEAP;
 use super::graph::{Edge, Graph, Id, Role};
-use super::kernel::{Goal, IDENTITY, Kernel, Map};
+use super::kernel::{Goal, IDENTITY, Kernel, Map, Maps};
+use super::unrolling::{COSTLIEST_KERNEL, ShortAxes};
 use crate::ir::op::Recipe;
 use crate::ir::statistic::Reducer;
 
@@ -16,6 +17,8 @@ use crate::ir::statistic::Reducer;
 const MOST_WANTED: usize = 7;
 /// and those that merely look likely to be used again while it has fewer than this.
 const MOST_LIKELY: usize = 5;
+/// Nor may it have more outputs than this, counting each index of an unrolled axis.
+const MOST_OUTPUTS: usize = 32;
 /// A formula of a row's reductions is followed this deep.
 const ROW_FORMULA_DEPTH: usize = 4;
 
@@ -67,6 +70,7 @@ struct Partitioner<'a> {
     needs: Vec<Needs>,
     /// By entry, the cost of computing it from stored values, counting shared ones each time.
     costs: Vec<u32>,
+    short_axes: ShortAxes,
 }
 
 impl Partition {
@@ -79,7 +83,8 @@ impl Partition {
             }
         }
         let (homes, needs) = (vec![Home::Elsewhere; count], vec![Needs::default(); count]);
-        let mut partitioner = Partitioner { graph, machine, restrictions, kernels: Vec::new(), homes, needs, costs };
+        let (kernels, short_axes) = (Vec::new(), ShortAxes::of(graph));
+        let mut partitioner = Partitioner { graph, machine, restrictions, kernels, homes, needs, costs, short_axes };
         (0..count).rev().for_each(|id| partitioner.decide(id));
         Partition { kernels: partitioner.kernels, homes: partitioner.homes }
     }
@@ -125,25 +130,38 @@ impl Partitioner<'_> {
     /// A loop that computes one of an entry's operands straight into its place.
     fn add_transfer(&mut self, goal: Goal, id: Id, device: Device, shape: &[usize], operand: usize) {
         let kernel = self.add_kernel(Kernel::new(goal, id, device, shape));
-        self.demand(self.graph.edges(id)[operand], shape, Demand { kernel, map: IDENTITY }, true);
+        let edge = self.graph.edges(id)[operand];
+        let map = self.kernels[kernel].through(self.graph, edge, shape, IDENTITY).expect("a view has its own shape");
+        self.demand(edge, Demand { kernel, map }, true);
     }
 
-    fn demand(&mut self, edge: Edge, shape: &[usize], reader: Demand, is_for_new_work: bool) {
+    /// A loop of its own for an entry.
+    fn add_loop(&mut self, id: Id, device: Device) -> usize {
+        let shape = self.graph.shape(id);
+        self.add_kernel(match self.short_axes.axis_for(self.graph, id, device) {
+            Some(axis) => Kernel::unrolling(id, device, shape, axis),
+            None => Kernel::new(Goal::Store, id, device, shape),
+        })
+    }
+
+    fn demand(&mut self, edge: Edge, demand: Demand, is_for_new_work: bool) {
         let Some(operand) = edge.id() else { return };
-        let map = self.kernels[reader.kernel].through(self.graph, edge, shape, reader.map);
-        self.needs[operand].demands.push(Demand { map: map.expect("the reader was admitted"), ..reader });
+        self.needs[operand].demands.push(demand);
         self.needs[operand].is_for_new_work |= is_for_new_work;
     }
 
     /// Has a kernel compute an entry, and so need its operands.
-    fn compute(&mut self, id: Id, reader: Demand) {
-        let (graph, is_new) = (self.graph, !self.graph.entries[id].history.was_computed);
-        graph.edges(id).iter().for_each(|&edge| self.demand(edge, graph.shape(id), reader, is_new));
+    fn compute(&mut self, id: Id, Demand { kernel, map }: Demand) {
+        let entry = &self.graph.entries[id];
+        self.kernels[kernel].cost += entry.cost;
+        for (edge, map) in self.kernels[kernel].reads(self.graph, id, map).expect("the entry was admitted") {
+            self.demand(edge, Demand { kernel, map }, !entry.history.was_computed);
+        }
     }
 
-    fn store_in(&mut self, id: Id, kernel: usize) {
+    fn store_in(&mut self, id: Id, kernel: usize, maps: &[Map]) {
         self.homes[id] = Home::In(kernel);
-        self.compute(id, Demand { kernel, map: IDENTITY });
+        maps.iter().for_each(|&map| self.compute(id, Demand { kernel, map }));
     }
 
     /// The first kernel to need an entry, if it needs it by one map only.
@@ -154,10 +172,15 @@ impl Partitioner<'_> {
 
     fn place_elementwise(&mut self, id: Id, device: Device, demands: &[Demand], is_for_new_work: bool) {
         let entry = &self.graph.entries[id];
-        let in_order = Self::first_demand(demands).filter(|&first| self.is_met_in_order(id, first));
-        let room = |most: usize| in_order.map(|first| first.kernel).filter(|&at| self.kernels[at].results.len() < most);
+        let in_order = self.first_to_cover(id, demands);
+        let room = |most: usize| {
+            let (kernel, maps) = in_order.as_ref()?;
+            let own = &self.kernels[*kernel];
+            (own.results.len() < most && own.outputs() + maps.len() <= MOST_OUTPUTS).then_some(*kernel)
+        };
         let (for_wanted, for_likely) = (room(MOST_WANTED), room(MOST_LIKELY));
-        let in_order = in_order.filter(|&first| self.admits(id, first));
+        let in_order =
+            in_order.filter(|(kernel, maps)| maps.iter().all(|&map| self.admits(id, Demand { kernel: *kernel, map })));
 
         let reads_arrays = self.graph.operands(id).next().is_some();
         let must_be_stored = entry.role == Role::Root || !self.is_worth_inlining(id, demands);
@@ -170,36 +193,40 @@ impl Partitioner<'_> {
             _ if is_reused || is_carried => for_likely,
             _ => None,
         };
-        let kernel = match host.filter(|_| in_order.is_some()) {
-            Some(kernel) => kernel,
+        let (kernel, maps) = match in_order {
+            Some(covering) if host.is_some() => covering,
             // Only a value that is met in order can be stored on the way.
-            None if must_be_stored || ((is_wanted || is_reused) && in_order.is_none()) => {
-                self.add_kernel(Kernel::new(Goal::Store, id, device, self.graph.shape(id)))
+            in_order if must_be_stored || ((is_wanted || is_reused) && in_order.is_none()) => {
+                let kernel = self.add_loop(id, device);
+                (kernel, self.kernels[kernel].own.clone())
             }
-            None => {
+            _ => {
                 self.homes[id] = Home::Inline;
                 return demands.iter().for_each(|&demand| self.compute(id, demand));
             }
         };
-        self.kernels[kernel].results.push(id);
-        self.store_in(id, kernel);
+        self.store_in(id, kernel, &maps);
+        self.kernels[kernel].results.push((id, maps));
     }
 
-    fn is_met_in_order(&self, id: Id, Demand { kernel, map }: Demand) -> bool {
-        map == IDENTITY && self.kernels[kernel].work() == self.graph.entries[id].size
+    /// The first kernel to need an entry, if it meets each element once and in order; and the maps by which it does.
+    fn first_to_cover(&self, id: Id, demands: &[Demand]) -> Option<(usize, Maps)> {
+        let (number, size) = (demands.first()?.kernel, self.graph.entries[id].size);
+        let maps: Maps = demands.iter().take_while(|demand| demand.kernel == number).map(|demand| demand.map).collect();
+        let kernel = &self.kernels[number];
+        let is_own = maps.len() == kernel.own.len() && kernel.own.iter().all(|map| maps.contains(map));
+        ((is_own || maps[..] == [IDENTITY]) && kernel.work() * maps.len() == size).then_some((number, maps))
     }
 
     /// Whether a kernel is able to compute an elementwise entry by this map.
     fn admits(&mut self, id: Id, Demand { kernel, map }: Demand) -> bool {
         let (graph, kernel) = (self.graph, &mut self.kernels[kernel]);
-        let can_reach = |edge: &Edge| match edge {
-            Edge::Position => kernel.can_count_positions(),
-            _ => kernel.through(graph, *edge, graph.shape(id), map).is_some(),
-        };
-        graph.edges(id).iter().all(can_reach)
-            && kernel.goal != Goal::Call
+        let counts = graph.edges(id).iter().any(|edge| matches!(edge, Edge::Position | Edge::Ramp(_)));
+        kernel.goal != Goal::Call
+            && (!counts || kernel.can_count_positions())
             && graph.entries[id].device.is_none_or(|device| device == kernel.device)
             && !self.restrictions.apart.contains(&id)
+            && kernel.reads(graph, id, map).is_some()
     }
 
     fn is_worth_inlining(&mut self, id: Id, demands: &[Demand]) -> bool {
@@ -211,14 +238,22 @@ impl Partitioner<'_> {
             && match *demands {
                 _ if self.is_trivial(id) => true,
                 [only] => self.costs[id] <= CHEAP || is_computed_once(self, only),
-                // Several views of one expression would multiply its cost, level by level.
-                _ => false,
+                // Views that overlap would multiply an expression's cost, level by level.
+                _ => self.are_slices(id, demands),
             }
     }
 
-    /// Whether an entry is one cheap op over values that are stored.
+    /// Whether the demands together reach no more elements than an entry has, and their kernels have room for it.
+    fn are_slices(&self, id: Id, demands: &[Demand]) -> bool {
+        let kernels = demands.iter().map(|demand| (&self.kernels[demand.kernel], demand.map));
+        kernels.clone().map(|(kernel, _)| kernel.work()).sum::<usize>() <= self.graph.entries[id].size
+            && kernels.clone().all(|(kernel, map)| kernel.cost <= COSTLIEST_KERNEL && !kernel.repeats_elements(map))
+    }
+
+    /// Whether an entry is one cheap op over values that are stored, or only another way to load one.
     fn is_trivial(&self, id: Id) -> bool {
-        self.costs[id] == self.graph.entries[id].cost && self.costs[id] <= CHEAP
+        let entry = &self.graph.entries[id];
+        self.costs[id] == entry.cost && (entry.cost <= CHEAP || matches!(entry.recipe, Some(Recipe::Lookup(_))))
     }
 
     /// Whether an entry that earlier kernels computed should be stored, if new work needs it again.
@@ -258,7 +293,7 @@ impl Partitioner<'_> {
                     self.kernels[kernel].root = id;
                     kernel
                 }
-                None => self.add_kernel(Kernel::new(Goal::Store, id, device, self.graph.shape(id))),
+                None => self.add_loop(id, device),
             },
         };
         self.add_reduction(id, reducer, kernel);
@@ -269,8 +304,8 @@ impl Partitioner<'_> {
 
     fn add_reduction(&mut self, id: Id, reducer: &Reducer, kernel: usize) {
         let unit = self.ordered_unit(id, reducer);
-        self.kernels[kernel].add_reduction(id, reducer.axes, unit);
-        self.store_in(id, kernel);
+        self.kernels[kernel].add_reduction(id, self.graph.shape(id), reducer.axes, unit);
+        self.store_in(id, kernel, &self.kernels[kernel].own.clone());
     }
 
     /// The reductions that nothing asked for follow the one whose input they share.
@@ -289,6 +324,7 @@ impl Partitioner<'_> {
     fn fits_loop(&self, id: Id, reducer: &Reducer, kernel: usize) -> bool {
         let kernel = &self.kernels[kernel];
         kernel.goal == Goal::Store
+            && kernel.unrolled.is_none()
             && *kernel.shape == *self.graph.shape(id)
             && self.graph.entries[id].device == Some(kernel.device)
             && kernel.reduced.is_none_or(|axes| axes == reducer.axes)
@@ -305,13 +341,13 @@ impl Partitioner<'_> {
             && self.fits_loop(id, reducer, number)
             && !self.restrictions.without_rows.contains(&kernel.root)
             && !self.restrictions.apart.contains(&id)
-            && self.kernels[number].row_map(reducer.axes) == map
+            && self.kernels[number].row_maps(self.graph.shape(id), reducer.axes)[..] == [map]
     }
 
     /// Reductions of one input share a pass, if all that the later ones read comes before the earlier one.
     fn shares_pass(&self, id: Id, reducer: &Reducer, number: usize) -> bool {
         let (graph, kernel) = (self.graph, &self.kernels[number]);
-        let mut read = kernel.results.iter().flat_map(|&result| graph.operands(result));
+        let mut read = kernel.results.iter().flat_map(|&(result, _)| graph.operands(result));
         kernel.reduced.is_some()
             && !kernel.has_row_values
             && kernel.results.len() < MOST_LIKELY

@@ -48,6 +48,8 @@ pub struct Accesses {
     pub written: Layout,
     /// Over the same shape.
     pub loads: Vec<Strided>,
+    /// The slots that it gathers from.
+    pub tables: Vec<Slot>,
 }
 
 impl Step {

@@ -151,10 +151,10 @@ fn a_write_computes_its_source_in_place_and_stores_the_old_readers() {
 
 #[test]
 fn a_kernel_with_too_many_inputs_is_split() {
-    let (mut graph, inputs) = Graph::with_inputs::<30>();
+    let (mut graph, inputs) = Graph::with_inputs::<80>();
     let sum = inputs.into_iter().reduce(|sum, next| graph.apply(Op::Add, &[whole(sum), whole(next)])).unwrap();
     let steps = graph.steps(&[sum]);
-    assert!(steps.len() > 1 && steps.iter().all(|step| step.inputs().count() <= 22));
+    assert!(steps.len() > 1 && steps.iter().all(|step| step.inputs().count() < 72));
 }
 
 #[test]

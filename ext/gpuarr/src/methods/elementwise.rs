@@ -13,6 +13,7 @@ use crate::convert::number::{self, to_scalar};
 use crate::methods::comparison::{comparand, compare, mirrored};
 use crate::methods::instance::{deliver, wrap};
 use crate::ruby::entry::{Entry, method};
+use crate::ruby::object::{Flags, NArray};
 use crate::ruby::value::{class_name, ruby};
 use crate::runtime::classes::{Registry, known, numeric_class};
 use crate::runtime::error::{Result, refuse};
@@ -51,8 +52,33 @@ fn apply(op: Op, dtype: DType, arguments: &[Arg]) -> Result<Array> {
     with_engine(|engine| engine.apply(op, dtype, arguments))
 }
 
+/// Arithmetic between a number and the elements that a mask selects, as in `a[mask] *= 2`, need not count them.
+#[cold]
+fn on_selection(op: Op, source: NArray, arguments: &[Value]) -> Result<Option<Value>> {
+    let (Some(selection), &[other]) = (source.selection(), arguments) else { return Ok(None) };
+    let dtype = selection.array().dtype();
+    let fits = |number: &Number| match (*number, dtype.range()) {
+        (Number::Integer(whole), Some((lowest, highest))) => dtype != DType::Bit && (lowest..=highest).contains(&whole),
+        (number, _) => number::promote(dtype, number) == dtype,
+    };
+    let Some(number) = number::read_plain(other).filter(|it| fits(it) && !source.flags().inplace) else {
+        return Ok(None);
+    };
+    let scalar = to_scalar(dtype, number)?;
+    Ok(with_engine(|engine| engine.map_selection(&selection, op, scalar))?.map(|mapped| {
+        let result = NArray::new(known().class(dtype), mapped.array().clone(), None, Flags::default());
+        result.set_selection(mapped);
+        result.value()
+    }))
+}
+
 #[inline(never)]
 fn operator(op: Op, receiver: Value, arguments: &[Value]) -> Result<Value> {
+    if let Some(source) = NArray::of(receiver).filter(|source| source.is_uncounted())
+        && let Some(result) = on_selection(op, source, arguments)?
+    {
+        return Ok(result);
+    }
     let array = narray(receiver)?.array();
     let (left, own) = (Arg::Array(&array), array.dtype());
     if op.arity() == 1 {

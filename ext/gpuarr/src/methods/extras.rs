@@ -5,8 +5,10 @@ use gpuarr_graph::Array;
 use magnus::Value;
 
 use crate::convert::arguments::{self, exactly, narray, settled, with_name};
+use crate::convert::number::to_element;
 use crate::methods::instance::{view_of, wrap};
 use crate::ruby::entry::method;
+use crate::ruby::value::nil;
 use crate::runtime::classes::Registry;
 use crate::runtime::error::{OrRaise, Result, refuse};
 use crate::runtime::guard::with_engine;
@@ -59,6 +61,17 @@ fn blank(_: Value, arguments: &[Value]) -> Result<Value> {
     with_engine(|engine| engine.blank(&source, &shape)).map(wrap)
 }
 
+/// Takes an array, the padded shape, the widths before and a number. Gives `nil` where a copy is better.
+fn pad_on_load(_: Value, arguments: &[Value]) -> Result<Value> {
+    let [source, shape, before, filler] = exactly(arguments)?;
+    let (shape, before, source) = (arguments::shape(&[shape])?, arguments::shape(&[before])?, narray(source)?.array());
+    if shape.len() != source.rank() || before.len() != source.rank() {
+        refuse!(Argument, "cannot pad the shape {:?} to {shape:?}", source.shape());
+    }
+    let filler = to_element(source.dtype(), filler)?;
+    Ok(with_engine(|engine| engine.pad_on_load(&source, &shape, &before, filler))?.map_or(nil(), wrap))
+}
+
 fn roll(_: Value, arguments: &[Value]) -> Result<Value> {
     let [source, shifts] = exactly(arguments)?;
     let (shifts, source) = (arguments::shape(&[shifts])?, narray(source)?.array());
@@ -75,6 +88,7 @@ pub fn define(registry: &Registry) -> Result<()> {
         ("broadcast", method(broadcast)),
         ("gather", method(gather)),
         ("blank", method(blank)),
+        ("pad_on_load", method(pad_on_load)),
         ("roll", method(roll)),
     ])
 }

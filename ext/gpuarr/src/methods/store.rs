@@ -76,6 +76,11 @@ pub fn into_array(to: &Array, value: Value) -> Result<()> {
 }
 
 pub fn into_selection(selection: &Selection, value: Value) -> Result<()> {
+    if let Some(source) = NArray::of(value).filter(|source| source.is_uncounted()).and_then(NArray::selection)
+        && with_engine(|engine| engine.store_selection(selection, &source))?
+    {
+        return Ok(());
+    }
     match number::read(value)? {
         Some(number) => {
             let scalar = to_scalar(selection.array().dtype(), number)?;

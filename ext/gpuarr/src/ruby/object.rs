@@ -168,9 +168,8 @@ impl NArray {
             Ok(mut slot) => *slot = array,
             Err(_) => refuse!(Runtime, "cannot change the shape of an array while another call is using it"),
         }
-        if !self.state().is_uncounted.take() {
-            self.state().selection.take();
-        }
+        let was_uncounted = self.state().is_uncounted.take();
+        self.state().selection.borrow_mut().take_if(|selection| !was_uncounted || !selection.is_view());
         Ok(())
     }
 

@@ -58,6 +58,7 @@ impl<'a> Contiguous<'a> {
             Operand::Scalar(scalar) => return Some(Contiguous::Scalar(*scalar)),
             // A program counts the positions by itself.
             Operand::Position => return Some(Contiguous::Scalar(Scalar::of(DType::Int64, 0i64))),
+            Operand::Ramp(_) => return None,
             Operand::Elements(node, layout) => (node, layout.as_deref()),
         };
         let (buffer, unit) = (node.on_host()?, node.dtype.size());

@@ -132,7 +132,9 @@ impl Executor {
     }
 
     fn compute(&self, recipe: &Recipe, dtype: DType, shape: &[usize], operands: &[Operand]) -> Option<Buffer> {
-        let (host, size) = (self.host().filter(|_| !recipe.is_opaque())?, size_of_shape(shape));
+        let is_single =
+            !recipe.is_opaque() && !matches!(recipe, Recipe::Lookup(_) | Recipe::Fold(_) | Recipe::Stack(_));
+        let (host, size) = (self.host().filter(|_| is_single)?, size_of_shape(shape));
         if let (Recipe::Cast, &[Operand::Scalar(value)]) = (recipe, operands) {
             return self.filled(size * dtype.size(), |to| fill_buffer(to, value.cast(dtype)));
         }

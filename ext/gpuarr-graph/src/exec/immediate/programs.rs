@@ -49,7 +49,7 @@ impl Kind {
     pub fn of(operand: &Operand) -> Kind {
         match operand {
             Operand::Scalar(scalar) => Kind::Scalar(scalar.dtype()),
-            Operand::Position => Kind::Position,
+            Operand::Position | Operand::Ramp(_) => Kind::Position,
             Operand::Elements(node, _) => Kind::Elements(node.dtype),
         }
     }
