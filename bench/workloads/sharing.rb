@@ -37,7 +37,7 @@ module Scenarios
   def sleeper
     array = summed
     long = noise(2**24)
-    { "short sums" => -> { array.sum }, "long sorts" => -> { long.sort[0] } }.to_h do |name, work|
+    { "short sums" => -> { array.sum }, "long sorts" => -> { long.sort[1] } }.to_h do |name, work|
       work.call
       ["latest of 20 wakings beside #{name}, ms", beside(work) { Array.new(20) { timed { sleep 0.005 } - 5 }.max }]
     end

@@ -33,13 +33,13 @@ module Gpuarr
     # @return [nil]
     def synchronize = Native.synchronize
 
-    # Collects garbage, and gives the memory that no array uses back to the system.
+    # Collects garbage, computes the deferred values that keep larger arrays alive, and gives unused memory back.
     # @return [nil]
     def trim = Native.trim
 
     # Counters since the process began: +:launches+ (plans run), +:compiles+ (distinct plans prepared),
-    # +:bytes_allocated+ and +:bytes_transferred+ (between host and GPU). And the bytes that arrays hold now:
-    # +:bytes_in_use+, which is +:host_bytes+ plus +:gpu_bytes+.
+    # +:schedules+ (distinct expressions planned), +:bytes_allocated+ and +:bytes_transferred+ (between host and GPU).
+    # And the bytes that arrays hold now: +:bytes_in_use+, which is +:host_bytes+ plus +:gpu_bytes+.
     # @return [Hash{Symbol => Integer}]
     def stats = Native.stats
 

@@ -77,8 +77,9 @@ RSpec.describe "Elementwise work on transposed arrays" do
     it "keeps its operands' axis order, through casts, choices and reductions" do
       a = turned(30, 40, 50)
       results = [a * 2 + a[0, true, true], Gpuarr::DFloat.cast(a), Gpuarr.where(a > 3, a, 0), a.sum(axis: 1) * 2]
+      copies = results.map { _1.evaluate.transpose.dup }
 
-      expect(results.map { _1.evaluate.transpose.dup }.map { |copy| stats_of { copy.evaluate }[:launches] }).to eq [0] * 4
+      expect(copies.map { |copy| stats_of { copy.evaluate } }).to all(include(launches: 0))
       expect(results.map(&:contiguous?)).to all(be(true))
       expect(results.map { _1.ndim == 3 ? _1[3, 1, 2] : _1[3, 2] }).to eq [7296, 2433, 2433, 119_520 * 2]
     end

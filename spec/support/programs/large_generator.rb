@@ -43,13 +43,26 @@ module Programs
       return "#{turned(chance(0.4) ? focus : name)}#{cut&.call}" if depth.zero?
 
       left = expression(depth - 1, focus:, &cut)
-      case between(0, 9)
+      case between(0, 11)
       when 0..4 then "(#{left} #{pick(%w[+ - + - *])} #{expression(between(0, depth - 1), focus:, &cut)})"
       when 5, 6 then "(#{left} #{pick(["+ 1", "* 3", "/ 3", "% 7"])})"
       when 7 then "#{left}.then { |t| t - #{pick([turned("t"), "t * t", reduced("t")]).sub("transpose", "reverse")} }"
       when 8 then "(#{left} - #{reduced(expression(0, focus:, &cut))})"
+      when 9 then shifted(left)
+      when 10 then stacked([left, expression(0, focus:, &cut)])
       else "XM::#{@type}.cast(#{float? ? "XM::NMath.#{@costly}(#{left}.abs) * 9" : "XM::Int16.cast(#{left})"})"
       end
+    end
+
+    def shifted(array)
+      return "#{array}.roll(#{between(-3, 3)}, axis: #{between(0, 1)})" if chance(0.6)
+
+      "#{array}.pad(1, constant_values: #{between(0, 2)})[#{Array.new(2) { pick(%w[0..-3 1..-2 2..]) }.join(", ")}]"
+    end
+
+    def stacked(pair)
+      stack = "(XM::#{@type}.dstack([#{pair.join(", ")}]) + 0)"
+      "(#{stack}#{pick([".sum(axis: 2)", ".max(axis: 2)", "[true, true, 1]"])} + 0)"
     end
 
     def float? = @type.end_with?("Float")
@@ -92,7 +105,7 @@ module Programs
     def index_write
       target = name
       pick(["#{target}[rows, true] = #{expression(focus: target)}", "rows[#{between(0, @side - 1)}] = 3",
-            "#{target}[#{expression(1)} < -30] *= 2"])
+            "#{target}[#{expression(1)} < -30] *= 2", "(#{name} > 9).then { #{target}[_1] = #{name}[_1] * 3 + 1 }"])
     end
 
     # Aliases may overlap, and then both modes must refuse.

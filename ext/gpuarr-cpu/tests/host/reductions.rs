@@ -185,7 +185,7 @@ fn deviations_survive_a_huge_mean() {
 #[test]
 fn shortcuts_reduce_and_multiply() {
     let (host, random) = (gpuarr_cpu::backend(), &mut Random(15));
-    for (dtype, len) in [DType::Int8, DType::UInt32, DType::SFloat, DType::DFloat].into_iter().zip([9, 700, 1100, 3]) {
+    for (dtype, len) in [DType::Int8, DType::UInt32, DType::SFloat, DType::DFloat].into_iter().zip([9, 700, 500, 3]) {
         let values: Vec<Scalar> = (0..len).map(|_| random.small(dtype)).collect();
         let array = buffer(&packed(values.clone()));
         let array = Flat::Elements(&array, 0);

@@ -77,7 +77,7 @@ impl Slot {
     }
 }
 
-/// Only the thread that is inside the engine hands launches over.
+/// Only the call that has the GPU's turn hands launches over.
 #[derive(Default)]
 pub struct Launcher {
     streak: AtomicUsize,

@@ -89,12 +89,15 @@ fn live_readers(mut open: Vec<Rc<Node>>) -> Vec<Rc<Node>> {
 fn without_carried(readers: Vec<Rc<Node>>) -> Vec<Rc<Node>> {
     let (far_smaller, others): (Vec<_>, Vec<_>) =
         readers.into_iter().partition(|node| pinned_bytes(node) > FAR_SMALLER * node.bytes());
-    let (mut kept, mut largest, mut seen) = (0, 0, Visits::new());
+    let (mut kept, mut largest, mut count, mut seen) = (0, 0, 0, Visits::new());
     let is_within_allowance = |node: &&Rc<Node>| {
+        let before = kept;
         orphans(node, &mut seen, &mut |bytes| (kept, largest) = (kept + bytes, largest.max(bytes)));
-        kept <= PINNED_BYTES.max(CARRIED_INPUTS * largest)
+        // An earlier step of a spared value keeps nothing more alive.
+        count += usize::from(kept > before);
+        count <= MOST_CARRIED && kept <= PINNED_BYTES.max(CARRIED_INPUTS * largest)
     };
-    let carried = others.iter().take(MOST_CARRIED).take_while(is_within_allowance).count();
+    let carried = others.iter().take_while(is_within_allowance).count();
     far_smaller.into_iter().chain(others.into_iter().skip(carried)).collect()
 }
 

@@ -14,6 +14,7 @@ use super::mask::Mapped;
 use crate::devices::Mode;
 use crate::engine::Engine;
 use crate::exec::Fusion;
+use crate::exec::run::Purpose;
 use crate::ir::array::Array;
 use crate::ir::history::{Extent, Reuse, count_one};
 use crate::ir::node::Node;
@@ -224,8 +225,10 @@ impl Engine {
         loop {
             let pending = operands.iter().filter_map(Operand::node).filter_map(|node| Some((node, heaviness(node)?)));
             let heaviest = || pending.max_by_key(|&(_, heaviness)| heaviness).map(|(node, _)| Rc::clone(node));
-            match narrowest(operands).or_else(heaviest) {
-                Some(node) => self.cut(&node)?,
+            // Where one value carries all of a loop, no other is worth storing on the way.
+            let narrow = narrowest(operands).map(|node| (node, Purpose::Keep));
+            match narrow.or_else(|| Some((heaviest()?, Purpose::Cut))) {
+                Some((node, purpose)) => self.cut(&node, purpose)?,
                 None => return Ok(Extent::estimate(recipe, own, operands, clock.get())),
             }
             if let Some(extent) = Extent::within_bounds(recipe, own, operands, clock.get()) {

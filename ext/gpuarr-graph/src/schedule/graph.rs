@@ -1,7 +1,7 @@
 //! Pending work as plain data: what the scheduler reads, and what its result is cached under.
 //!
-//! A graph has shapes and strides, but no buffer, no scalar's value and no offset into a stored value. So the turns of
-//! a loop have equal graphs, even where they read a window that moves.
+//! A graph has shapes and strides, but no buffer, no scalar's value and no aligned offset into a stored value. So the
+//! turns of a loop have equal graphs, even where they read a window that moves.
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;

@@ -10,7 +10,7 @@ use super::cost::CHEAP;
 use super::graph::{Edge, Graph, Id, Role};
 use super::kernel::{Goal, IDENTITY, Kernel, Map, Maps};
 use super::unrolling::{COSTLIEST_KERNEL, ShortAxes};
-use crate::ir::op::Recipe;
+use crate::ir::op::{Recipe, SHORT_AXIS};
 use crate::ir::statistic::Reducer;
 
 /// Beyond the values that it must, a kernel stores those that are wanted while it has fewer results than this,
@@ -187,7 +187,7 @@ impl Partitioner<'_> {
         let is_wanted = entry.history.is_wanted && reads_arrays;
         let is_reused = is_for_new_work && self.is_reused(id);
         // The newest shared values of an expression that grew too large are probably the variables of a loop.
-        let is_carried = entry.history.is_shared && reads_arrays;
+        let is_carried = entry.history.is_shared && reads_arrays && !self.is_expansion(id);
         let host = match () {
             _ if must_be_stored || is_wanted => for_wanted,
             _ if is_reused || is_carried => for_likely,
@@ -254,6 +254,11 @@ impl Partitioner<'_> {
     fn is_trivial(&self, id: Id) -> bool {
         let entry = &self.graph.entries[id];
         self.costs[id] == entry.cost && (entry.cost <= CHEAP || matches!(entry.recipe, Some(Recipe::Lookup(_))))
+    }
+
+    /// Whether an entry is far larger than any root, as the table of pairs is that a reduction sums.
+    fn is_expansion(&self, id: Id) -> bool {
+        self.graph.entries.last().is_some_and(|root| self.graph.entries[id].size / SHORT_AXIS > root.size)
     }
 
     /// Whether an entry that earlier kernels computed should be stored, if new work needs it again.

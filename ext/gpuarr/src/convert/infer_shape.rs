@@ -37,15 +37,15 @@ pub struct Inferred {
 
 impl Inferred {
     pub fn of(literal: RArray) -> Result<Inferred> {
-        let mut survey = Inferred::default();
-        survey.list(literal)?;
-        Ok(survey)
+        let mut inferred = Inferred::default();
+        inferred.list(literal)?;
+        Ok(inferred)
     }
 
     pub fn of_number(number: Value) -> Inferred {
-        let mut survey = Inferred::default();
-        survey.has_objects = !survey.number(number);
-        survey
+        let mut inferred = Inferred::default();
+        inferred.has_objects = !inferred.number(number);
+        inferred
     }
 
     /// The dtype that holds every element, if there is one.
@@ -175,8 +175,8 @@ impl Inferred {
 
 fn array_shape(_: Value, arguments: &[Value]) -> Result<Value> {
     let [source] = exactly(arguments)?;
-    let survey = RArray::from_value(source).map(Inferred::of).transpose()?.unwrap_or_default();
-    Ok(arguments::list_of_sizes(&survey.shape))
+    let inferred = RArray::from_value(source).map(Inferred::of).transpose()?.unwrap_or_default();
+    Ok(arguments::list_of_sizes(&inferred.shape))
 }
 
 fn array_type(_: Value, arguments: &[Value]) -> Result<Value> {
@@ -184,7 +184,7 @@ fn array_type(_: Value, arguments: &[Value]) -> Result<Value> {
     if NArray::of(source).is_some() || source.is_kind_of(known().narray()) {
         return Ok(class_of(source).as_value());
     }
-    let survey = match RArray::from_value(source) {
+    let inferred = match RArray::from_value(source) {
         Some(literal) => Inferred::of(literal)?,
         None if source.is_kind_of(ruby().class_numeric()) => Inferred::of_number(source),
         None => match cast::adopt(source, None)? {
@@ -192,8 +192,8 @@ fn array_type(_: Value, arguments: &[Value]) -> Result<Value> {
             None => refuse!(Type, "{} cannot be converted to an array", class_name(source)),
         },
     };
-    let objects = survey.has_objects.then(|| known().robject());
-    Ok(objects.or(survey.dtype().map(|dtype| known().class(dtype))).map_or(nil(), RClass::as_value))
+    let objects = inferred.has_objects.then(|| known().robject());
+    Ok(objects.or(inferred.dtype().map(|dtype| known().class(dtype))).map_or(nil(), RClass::as_value))
 }
 
 pub fn define(registry: &Registry) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Copying nested Ruby Arrays into an array.
 //!
-//! Converting an element can run Ruby code that changes the Arrays, so this trusts nothing of an earlier survey: it
+//! Converting an element can run Ruby code that changes the Arrays, so this trusts nothing of an earlier pass: it
 //! drops what does not fit, and leaves 0 where an element is missing.
 
 use gpuarr_core::{DType, Scalar, with_dtype};

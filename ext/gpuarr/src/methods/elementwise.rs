@@ -199,8 +199,8 @@ fn select(_: Value, arguments: &[Value]) -> Result<Value> {
     }
     let has_array = !dtypes.is_empty();
     for choice in choices {
-        let survey = RArray::from_value(choice).map_or_else(|| Ok(Inferred::of_number(choice)), Inferred::of);
-        dtypes.extend(survey?.dtype().filter(|_| !has_array));
+        let inferred = RArray::from_value(choice).map_or_else(|| Ok(Inferred::of_number(choice)), Inferred::of);
+        dtypes.extend(inferred?.dtype().filter(|_| !has_array));
     }
     let mut dtype = dtypes.into_iter().reduce(DType::promote).unwrap_or(DType::DFloat);
     for choice in choices {

@@ -1,6 +1,6 @@
 //! Safe functions over Ruby's C API.
 //!
-//! Everything in the crate runs under [`entry`] with the GVL held, but for long work and an [`errand`].
+//! Everything in the crate runs under [`entry`] with the GVL held, but for long work and a resumable call.
 
 pub mod block;
 pub mod conversion;

@@ -1,4 +1,4 @@
-//! Ruby answers a stack overflow by jumping out of whatever is running, which would leave the engine locked for good.
+//! Ruby answers a stack overflow by jumping out of whatever is running, which would leave its call under way for good.
 //! So a call that could overflow is made to do so as it begins, before it holds anything.
 #![allow(unsafe_code)]
 

@@ -23,6 +23,9 @@ pub fn each<F: Fold>(results: &mut [F::Result], elements: &[F::Element], len: us
             2 => return fixed::<F, 2>(results, elements),
             3 => return fixed::<F, 3>(results, elements),
             4 => return fixed::<F, 4>(results, elements),
+            8 => return fixed::<F, 8>(results, elements),
+            16 => return fixed::<F, 16>(results, elements),
+            32 => return fixed::<F, 32>(results, elements),
             _ => {}
         }
     }

@@ -249,7 +249,10 @@ impl Executor {
         let put = |to: &Buffer, part: &Array, place: &Layout| {
             let view = View::new(dtype, rescaled(place, |at| at * dtype.size() as isize));
             let walk = Walk::of(&view)?;
-            with_argument(host, part.into(), part.shape(), dtype, |source| Some(walk.spread(source, to)))
+            with_argument(host, part.into(), part.shape(), dtype, |source| {
+                walk.spread(source, to);
+                Some(())
+            })
         };
         let put_all = |to: &Buffer| parts.iter().all(|(part, place)| put(to, part, place).is_some());
         self.filled(size * dtype.size(), put_all).map(|buffer| self.result(dtype, shape, size, buffer))
@@ -266,7 +269,10 @@ impl Executor {
         }
         let node = to.cell.peek()?;
         let target = node.buffer(Device::Cpu)?;
-        with_argument(host, source, to.shape(), to.dtype(), |source| Some(walk.spread(source, &target)))?;
+        with_argument(host, source, to.shape(), to.dtype(), |source| {
+            walk.spread(source, &target);
+            Some(())
+        })?;
         self.memory.devices.count_launches(1);
         Some(())
     }
