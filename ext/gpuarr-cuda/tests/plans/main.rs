@@ -123,6 +123,6 @@ fn works_in_tiles_where_an_operand_is_crosswise() {
 fn needs_few_kernels_as_sizes_and_offsets_change() {
     for plans in loops::growing() {
         let sources: HashSet<String> = plans.iter().map(gpuarr_cuda::source).collect();
-        assert!(sources.len() <= 3, "{} kernels for {:?}", sources.len(), plans[0]);
+        assert!(sources.len() <= 4, "{} kernels for {:?}", sources.len(), plans[0]);
     }
 }

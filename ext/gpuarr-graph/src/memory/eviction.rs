@@ -26,7 +26,7 @@ impl Memory {
         idle.sort_by_key(|node| node.stored_mut().on_gpu().last_use);
         let mut moved = 0;
         for node in idle {
-            if moved > bytes {
+            if moved >= bytes {
                 break;
             }
             self.move_to_host(&node)?;

@@ -73,7 +73,7 @@ fn elementwise_work_joins_the_reduction_that_reads_it() {
     let sum = graph.apply(Op::Add, &[whole(product), whole(c)]);
     let total = graph.reduce(Statistic::Sum, 0b11, sum);
     let [step] = &graph.steps(&[total])[..] else { panic!("it takes one step") };
-    assert_eq!(step.slots, [Content::Input(a, 0), Content::Input(b, 0), Content::Input(c, 0), Content::Result(total)]);
+    assert_eq!(step.slots, [Content::Result(total), Content::Input(a, 0), Content::Input(b, 0), Content::Input(c, 0)]);
     assert_eq!(step.computed, [product, sum, total]);
     assert!(matches!(&step.plans[..], [Plan::Loop(plan)] if plan.order.is_some()));
 }
