@@ -95,6 +95,16 @@ RSpec.describe "Work that is skipped", fusion: :on do
     end
   end
 
+  %w[Int32 SFloat].product([1, 3]) do |type, rows|
+    it "multiplies any stack of #{rows} rows of #{type} by one large matrix" do
+      stack, matrix = [[6, rows, 80], [70, 64]].map { Gpuarr.const_get(type).new(_1).seq % 13 }
+      cut = stack[true, true, 5...75]
+      stacks = [cut, cut.dup, cut[(0..) % 2, true, true], cut[true, 0..0, true], cut.swapaxes(0, 1), cut.reverse(0)]
+
+      expect(stacks.map { _1.dot(matrix) }).to eq(stacks.map { _1.expand_dims(-1).mulsum(matrix, axis: -2) })
+    end
+  end
+
   it "casts what follows a run of plain numbers by the general rules" do
     expect(Gpuarr::NArray[1, 2, 2.5]).to be_a(Gpuarr::DFloat).and eq([1, 2, 2.5])
     expect(Gpuarr::NArray[1, 2, 2**40]).to be_a(Gpuarr::Int64).and eq([1, 2, 2**40])

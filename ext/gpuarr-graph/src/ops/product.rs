@@ -13,6 +13,8 @@ use crate::placement::Work;
 
 /// Repeating fewer elements than this costs less than the copies that would avoid it.
 const FEWEST_SPARED: usize = 1 << 16;
+/// A matrix with fewer elements is read again for nothing, and batches of such have kernels of their own.
+const FEWEST_SHARED: usize = 1 << 12;
 
 /// The strides of a stack of matrices in the form that [`Matmul`] asks for, if it has that form.
 fn stack_strides(array: &Array, batch: &[usize]) -> Option<Dims<isize>> {
@@ -36,6 +38,17 @@ fn repeated_axes(stack: &[usize], batch: &[usize]) -> Dims {
     let missing = batch.len() - stack.len();
     let is_repeated = |&axis: &usize| batch[axis] > 1 && (axis < missing || stack[axis - missing] == 1);
     if stack.iter().all(|&len| len == 1) { Dims::new() } else { (0..batch.len()).filter(is_repeated).collect() }
+}
+
+/// A stack of evenly spaced rows times one matrix is a single product, which reads that matrix once.
+fn unstacked(mut plan: Matmul) -> Matmul {
+    let ([next, down, across], size) = ([0, 1, 2].map(|axis| plan.left.strides[axis]), plan.dtype.size() as isize);
+    let pitch = if plan.m == 1 { next } else { down };
+    let are_even = across == size && pitch >= plan.k as isize * size && next == pitch * plan.m as isize;
+    if are_even && plan.right.strides[0] == 0 && plan.k * plan.n >= FEWEST_SHARED {
+        (plan.batch, plan.m, plan.left.strides) = (1, plan.batch * plan.m, smallvec![0, pitch, across]);
+    }
+    plan
 }
 
 fn flipped(array: &Array) -> Result<Array> {
@@ -77,8 +90,8 @@ impl Engine {
         let right = self.add_stack(&mut inputs, right, dtype, &batch)?;
         let batch = size / (m * n);
         let work = Work::of_product(size as f32 * k as f32, dtype).and(Work::of(batch * (m + n) * k, dtype, 0));
-        let plan = Plan::Matmul(Matmul { dtype, batch, m, k, n, left, right, to: inputs.result() });
-        self.call(plan, inputs, work, dtype, &shape)
+        let plan = unstacked(Matmul { dtype, batch, m, k, n, left, right, to: inputs.result() });
+        self.call(Plan::Matmul(plan), inputs, work, dtype, &shape)
     }
 
     /// A view of the product, if matrices of `right` would be repeated. All those of `left` that share one become the
