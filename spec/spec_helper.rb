@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "gpuarr"
+require "gpuarr/linalg/extended"
 require_relative "support/engine_helpers"
 require_relative "support/scripts"
 

@@ -19,6 +19,7 @@ end
 Object.const_set(other, namespace)
 
 require_relative "../gpuarr"
+require_relative "linalg/extended"
 require_relative "interop/numo_linalg"
 
 $LOADED_FEATURES.push("numo/narray.rb", "numo/narray/alt.rb", "numo/narray/extra.rb")

@@ -42,6 +42,17 @@ RSpec.describe "Arithmetic on a masked selection" do
     expect([doubled.to_a, array[0..3].to_a]).to eq [[7, 7, 7], [0, 1, 2, 3]]
   end
 
+  it "lends its memory like any other result" do
+    expect(Gpuarr.from_memory_view(array[array >= 2998] * 2).to_a).to eq [5996, 5998]
+  end
+
+  it "takes no pass over the array where a known mask selects little", fusion: :on do
+    target, mask = Gpuarr.with_device(:cpu) { Gpuarr::DFloat.new(100_000).seq.evaluate.then { [_1, (_1 < 5).evaluate] } }
+    cost = stats_of { Gpuarr.with_device(:cpu) { target.tap { _1[mask] += 1 }.evaluate } }
+
+    expect([cost[:bytes_allocated] < 50_000, target[3..5].to_a]).to eq [true, [4, 5, 5]]
+  end
+
   it "goes by position into a selection with another mask" do
     array[array >= 2997] = array[array < 3] + 10
 

@@ -30,6 +30,17 @@ RSpec.describe "Work along a short axis" do
     end
   end
 
+  [[70, 16, 5], [40, 33, 16], [3, 5000, 31], [600, 600, 9], [40, 33, 32]].each do |rows, columns, length|
+    it "sums #{rows} by #{columns} pairs of #{length} with the bits of unfused work" do
+      expect_same_bits do
+        %w[HFloat SFloat DComplex].map do |type|
+          gaps = noise(type, rows, 1, length) - noise(type, columns, length)
+          [(gaps * gaps).sum(axis: 2), gaps.mean(axis: 2)]
+        end
+      end
+    end
+  end
+
   it "stacks and slices with the bits of unfused work" do
     expect_same_bits do
       x, y, z = Array.new(3) { noise("SFloat", 1100) }

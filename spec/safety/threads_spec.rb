@@ -44,6 +44,15 @@ RSpec.describe Gpuarr::NArray, "among threads" do
     expect([counts[true, 0].to_a, counts[true, 1..].minmax]).to eq [[80] * 4, [40, 40]]
   end
 
+  it "updates an indexed view in place while other threads read the array" do
+    array = Gpuarr::DFloat.zeros(600_000).evaluate
+    view = array[Gpuarr::Int32.new(200_000).seq * 3]
+    writer = Thread.new { 150.times { view.inplace + 1 } }
+    Array.new(2) { Thread.new { array.sum while writer.alive? } }.push(writer).each(&:join)
+
+    expect(array[0..3].to_a).to eq [150, 0, 0, 150]
+  end
+
   it "shows a reader all of a write or none of it" do
     target = Gpuarr::Int32.zeros(2, 1 << 20).evaluate
     writer = Thread.new { 1.upto(60) { target[0, true] = _1 } }

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "gpuarr"
+require "gpuarr/linalg/extended"
 require_relative "kernels"
 require_relative "values"
 

@@ -7,4 +7,4 @@ mod copy;
 mod nest;
 
 pub use copy::{plan_copy, plan_swap};
-pub use nest::{Nest, Schedule, plan_nest, tiled_axis};
+pub use nest::{Nest, SERIAL_ROW, Schedule, plan_nest, tiled_axis};

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::axes::{self, Operands};
 use super::plan_copy;
 use crate::plan::{Loop, MAX_LOOP_RANK, Order, Slot, Strided};
-use crate::{Device, Dims, Plan, Program, Scalar, StepKind, Value};
+use crate::{Device, Dims, Plan, Program, Reduction, Scalar, StepKind, Value};
 
 /// A step this long along the inner axis uses one element of every cache line or memory sector that it fetches.
 const WASTEFUL_STRIDE: usize = 64;
@@ -15,6 +15,11 @@ const FEW_STREAMS: usize = 16;
 const CACHED_BYTES: usize = 32 << 10;
 /// Along a shorter axis a map's tiles would be mostly empty. The staging copy joins such axes into one tile.
 const SHORTEST_TILED: usize = 32;
+
+/// The CPU sums a row of up to this many elements from first to last,
+pub const SERIAL_ROW: usize = 31;
+/// whether it goes along the row or across a line of at least this many.
+const SERIAL_LINE: usize = 1024;
 
 /// Staging a byte on the CPU costs about this many times what turning it in a tile does.
 const STAGED_COST: usize = 2;
@@ -66,6 +71,7 @@ pub fn plan_nest(mut nest: Nest, slots: Slot, device: Device) -> Schedule {
     };
     if let Some(axes) = reduced.filter(|_| planner.keeps_axes) {
         planner.arrange_by_shape(axes);
+        planner.cross_pairs(several_passes);
     } else if reduced.is_some() || planner.plan.shape.len() != 1 {
         planner.arrange(reduced, several_passes || order.is_some());
     }
@@ -154,7 +160,7 @@ impl Planner {
             operands.sort_by_key(|strides| std::cmp::Reverse(footprint(shape, strides)));
             axes::sort(&mut outer, &operands);
             // A position counts through the reduced axes as they were given.
-            if !program.reductions().any(|(reduction, _)| matches!(reduction, crate::Reduction::Position { .. })) {
+            if !program.reductions().any(|(reduction, _)| matches!(reduction, Reduction::Position { .. })) {
                 axes::sort(&mut inner, &operands);
             }
         }
@@ -188,6 +194,23 @@ impl Planner {
         } else {
             self.stage_everything();
             self.plan.order.iter_mut().filter(|it| it.line > 1).for_each(|order| order.line = self.plan.shape[0]);
+        }
+    }
+
+    /// Goes across the rows of a table of pairs, such as the distances between two sets of points, if they are short
+    /// sums. Neither operand then has to be repeated row by row, and each sum still goes from first to last.
+    fn cross_pairs(&mut self, several_passes: bool) {
+        let Loop { program, shape, inputs, outputs, .. } = &self.plan;
+        let (kept @ [.., width], &[len]) = self.plan.split() else { return };
+        let rows: usize = kept.iter().product();
+        if len <= SERIAL_ROW
+            && *width >= FEW_STREAMS
+            && rows >= SERIAL_LINE
+            && !several_passes
+            && program.reductions().all(|(reduction, _)| reduction == Reduction::Sum)
+            && inputs.iter().chain(outputs).all(|operand| footprint(shape, &operand.strides) <= rows)
+        {
+            self.plan.order.iter_mut().filter(|order| order.line == 1).for_each(|order| order.line = rows);
         }
     }
 

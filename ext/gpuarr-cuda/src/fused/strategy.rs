@@ -36,7 +36,7 @@ const TILED_WIDTH: usize = 4;
 const PACKED_SQUARE: usize = 16;
 
 /// How many of a thread's 64 registers its tallies may take, and how many are worth spending on wider loads across rows.
-const TALLY_REGISTERS: usize = 26;
+const TALLY_REGISTERS: usize = 24;
 const COLUMN_REGISTERS: usize = 12;
 
 /// A row of up to this many elements is reduced from registers even in one pass.

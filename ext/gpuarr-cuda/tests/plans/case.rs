@@ -184,17 +184,22 @@ impl Case {
         if self.tolerance > 0.0 && got != run(gpu)? {
             return Err(failure("two runs differ".into()));
         }
+        self.check(&got, &wanted)
+    }
+
+    /// An error that describes the first difference in each buffer. All NaNs are alike.
+    pub fn check(&self, got: &[Vec<u8>], wanted: &[Vec<u8>]) -> std::result::Result<(), String> {
         let mut wrong = String::new();
         for (slot, Memory { dtype, .. }) in
             self.memory.iter().enumerate().filter(|(slot, _)| got[*slot] != wanted[*slot])
         {
             let [got, wanted] =
-                [&got, &wanted].map(|all| all[slot].chunks(dtype.size()).map(|at| Scalar::from_bytes(*dtype, at)));
+                [got, wanted].map(|all| all[slot].chunks(dtype.size()).map(|at| Scalar::from_bytes(*dtype, at)));
             if let Some((at, (got, wanted))) = got.zip(wanted).enumerate().find(|(_, (a, b))| !self.agree(*a, *b)) {
                 wrong += &format!("buffer {slot}[{at}] is {:?}, not {:?}; ", got.number(), wanted.number());
             }
         }
-        if wrong.is_empty() { Ok(()) } else { Err(failure(wrong)) }
+        if wrong.is_empty() { Ok(()) } else { Err(format!("{wrong} in {}", self.describe())) }
     }
 
     fn agree(&self, got: Scalar, wanted: Scalar) -> bool {

@@ -61,7 +61,8 @@ fn sums(fill: Fill) -> impl Iterator<Item = Case> {
 fn check(watchdog: Watchdog, backend: &'static dyn Backend, cases: impl Iterator<Item = Case>, fewest: usize) {
     let mut count = 0;
     for (case, pieces) in cases.filter_map(|case| watchdog.split(&case.plan).map(|pieces| (case, pieces))) {
-        assert!(case.run_instead(&pieces, backend).unwrap() == case.run(backend).unwrap(), "{:?}", case.plan);
+        let (got, wanted) = (case.run_instead(&pieces, backend).unwrap(), case.run(backend).unwrap());
+        Case { tolerance: 0.0, ..case }.check(&got, &wanted).unwrap();
         count += 1;
     }
     assert!(count >= fewest, "only {count} were split");

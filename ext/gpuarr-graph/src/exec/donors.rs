@@ -3,6 +3,8 @@
 //! That depends on which of Ruby's temporaries have been collected, so it is settled at each run and is no part of a
 //! schedule. It changes where a result lies, never what it is.
 
+use std::rc::Rc;
+
 use gpuarr_core::plan::Slot;
 use smallvec::{SmallVec, smallvec};
 
@@ -33,11 +35,9 @@ pub fn donations(step: &Step, walk: &Walk) -> SmallVec<[Donation; 2]> {
 fn pair(step: &Step, walk: &Walk, candidates: impl Iterator<Item = Id>) -> SmallVec<[Donation; 2]> {
     // How many of each entry's holds end with this step. One is the walk's own.
     let mut ending: SmallVec<[usize; 32]> = smallvec![1; walk.bound.len()];
+    // Any other reference counts, since whoever has it may yet evaluate the node.
     let is_doomed = |id: Id, ending: &[usize]| {
-        let uses = &walk.node(id).uses;
-        uses.cells.get() == 0
-            && uses.holds.get() == ending[id]
-            && step.expired.binary_search_by(|at| id.cmp(at)).is_ok()
+        Rc::strong_count(walk.node(id)) == ending[id] && step.expired.binary_search_by(|at| id.cmp(at)).is_ok()
     };
     for &id in step.computed.iter().rev().filter(|&&id| walk.node(id).is_pending()) {
         if is_doomed(id, &ending) || step.results().any(|result| result == id) {

@@ -29,13 +29,9 @@ impl Executor {
         cell: &OnceCell<Prepared>,
         purpose: Purpose,
     ) -> Result<()> {
-        let backend = self.memory.backend(step.device)?;
-        let prepared = match cell.get() {
-            Some(prepared) => prepared,
-            None => prepare(backend, &step.plans).map(|prepared| cell.get_or_init(|| prepared))?,
-        };
+        self.memory.backend(step.device)?;
         let donations = donations(step, &run.walk);
-        let launched = self.launch(run, step, prepared, &donations, purpose);
+        let launched = self.launch(run, step, cell, &donations, purpose);
         let recalled = self.recall_pinned(step, &run.walk, launched.is_ok());
         let mut fresh = launched?.into_iter();
 
@@ -66,7 +62,7 @@ impl Executor {
         &self,
         Run { walk, parts, .. }: &mut Run,
         step: &Step,
-        prepared: &Prepared,
+        cell: &OnceCell<Prepared>,
         donations: &[Donation],
         purpose: Purpose,
     ) -> Result<Fresh> {
@@ -88,6 +84,11 @@ impl Executor {
                 Content::Temporary(bytes) => self.memory.allocate(device, bytes)?,
             });
         }
+        // Work that has no room is refused as such, and is not compiled.
+        let prepared = match cell.get() {
+            Some(prepared) => prepared,
+            None => prepare(self.memory.backend(device)?, &step.plans).map(|all| cell.get_or_init(|| all))?,
+        };
 
         // A value that no cell holds yet is one that nobody would see torn.
         let written = || step.written.iter().map(|&slot| walk.node(step.input(slot)));

@@ -4,6 +4,10 @@ use gpuarr_core::{Device, Error, Result};
 
 use super::Memory;
 use crate::ir::uses::Hold;
+use crate::schedule::cost::Time;
+
+/// An evicted array returns once the CPU has spent the time of this many transfers on it, since it will evict another.
+const TRANSFERS_TO_RETURN: f32 = 64.0;
 
 impl Memory {
     /// Runs work that allocates. If the call may evict, it makes room on the GPU and tries again for as long as it can.
@@ -30,8 +34,7 @@ impl Memory {
                 break;
             }
             self.move_to_host(&node)?;
-            // It has to earn its way back.
-            node.whereabouts.cpu_time_spent.set(0.0);
+            node.whereabouts.cpu_time_spent.set(-TRANSFERS_TO_RETURN * Time::transferring(node.bytes()).0);
             moved += node.bytes().max(1);
         }
         Ok(moved > 0)

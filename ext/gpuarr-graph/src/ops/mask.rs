@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use gpuarr_core::backend::SMALL;
 use gpuarr_core::plan::Compact;
-use gpuarr_core::{DType, Error, Op, Plan, Result, Scalar};
+use gpuarr_core::{DType, Device, Error, Op, Plan, Result, Scalar};
 
 use super::call::Inputs;
 use super::index::Distinct;
@@ -19,6 +19,8 @@ use crate::ir::statistic::{Reducer, Second, Statistic, index_dtype};
 use crate::placement::Work;
 
 const MOST_OPS: usize = 8;
+/// A mask is sparse if it selects fewer than one element in this many.
+const SPARSE: usize = 32;
 
 /// The live elements of an array at the positions where a mask was set when the selection was made, or else the result
 /// of arithmetic on those.
@@ -80,12 +82,21 @@ impl Engine {
             || array.size() <= SMALL
             || !array.is_typed()
             || self.fusion() == Fusion::Off
+            || self.is_sparse_on_host(mask)?
         {
             return Ok(None);
         }
         let mapped = Selection::new(self.copy(array)?, mask.detached()?, [then, &[(op, scalar)][..]].concat());
         self.runtime.recorder.mapped.0.borrow_mut().push(Rc::downgrade(&mapped.0));
         Ok(Some(mapped))
+    }
+
+    /// Whether a mask that the host has at hand selects so little that a pass over the whole array would be waste.
+    fn is_sparse_on_host(&mut self, mask: &Array) -> Result<bool> {
+        if mask.is_pending() || self.device_of(mask) != Device::Cpu {
+            return Ok(false);
+        }
+        Ok((self.reduce_all(Statistic::Sum, mask, false)?.get::<i64>() as usize) < mask.size() / SPARSE)
     }
 
     /// After a collection: computes the selections with arithmetic that are still alive, which each keep a whole array.

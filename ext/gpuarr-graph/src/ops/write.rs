@@ -57,6 +57,10 @@ impl Engine {
     /// [`store`](Engine::store) of a new result that is never read again. If it is pending and reads `to`, as the
     /// result of an in-place op does, it then needs no buffer of its own.
     pub fn store_temporary(&mut self, to: &Array, source: &Array) -> Result<()> {
+        // A scatter reads stored elements.
+        if !to.is_typed() || to.view.repeats {
+            self.evaluate(source)?;
+        }
         if !source.is_pending() || to.is_whole() {
             return self.store(to, source.into());
         }

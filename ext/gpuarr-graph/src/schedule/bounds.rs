@@ -180,14 +180,14 @@ pub fn heaviness(node: &Node) -> Option<u32> {
     Some(extent.cost.max(extent.depth * MAX_COST / MAX_DEPTH).max(inputs.len() as u32 * MAX_COST / MAX_INPUTS as u32))
 }
 
-/// The newest pending node under the operands through which alone they reach all older work, if that is most of it.
-/// In a loop it is the value that one turn hands to the next, so cutting there gives the same kernel every time.
+/// A pending node through which alone the operands reach all older work, if that is most of it: the smallest, and of
+/// those the newest. In a loop it is what one turn hands to the next, so cutting there gives the same kernel every time.
 pub fn narrowest(operands: &[Operand]) -> Option<Rc<Node>> {
     // A generator costs nothing to compute again.
     let extent_of = |node: &Node| {
         Some(Ref::map(fusable(node)?, |it| &it.extent)).filter(|it| it.inputs != [0; 2]).map(|it| (it.born, it.own))
     };
-    let (mut open, mut newer, mut found) = (BTreeMap::new(), 0, None);
+    let (mut open, mut newer, mut found) = (BTreeMap::new(), 0, Vec::new());
     let reach = |open: &mut BTreeMap<u64, (Rc<Node>, u32)>, operands: &[Operand]| {
         for node in operands.iter().filter_map(Operand::node) {
             open.extend(extent_of(node).map(|(born, own)| (born, (Rc::clone(node), own))));
@@ -195,13 +195,13 @@ pub fn narrowest(operands: &[Operand]) -> Option<Rc<Node>> {
     };
     reach(&mut open, operands);
     while let Some((_, (node, own))) = open.pop_last() {
-        if open.is_empty() && found.is_none() {
-            found = Some((node.clone(), newer));
+        if open.is_empty() {
+            found.push((node.clone(), newer));
         }
         newer += own;
         reach(&mut open, &node.expression().expect("it is pending").operands);
     }
-    found.filter(|(_, before)| 2 * before <= newer).map(|(node, _)| node)
+    found.into_iter().filter(|(_, before)| 2 * before <= newer).map(|(node, _)| node).min_by_key(|node| node.size)
 }
 
 /// Measures an expression exactly.

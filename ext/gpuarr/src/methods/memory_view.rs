@@ -58,7 +58,8 @@ fn element_type(format: &str, size: usize) -> Option<(DType, bool)> {
 
 pub fn can_export(object: Value) -> bool {
     NArray::of(object).is_some_and(|source| {
-        !source.is_uncounted() && source.array().layout().is_some() && format_of(source.array().dtype()).is_some()
+        let is_strided = source.selection().map_or_else(|| source.array().layout().is_some(), |it| !it.is_view());
+        is_strided && format_of(source.array().dtype()).is_some()
     })
 }
 

@@ -6,6 +6,8 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use gpuarr_core::num_complex::{Complex32, Complex64};
 
+use gpuarr_core::ndloop::SERIAL_ROW;
+
 use super::State;
 use super::row::{LANES, fold};
 
@@ -108,7 +110,7 @@ impl<T: Number + Ordered + From<f32> + Add<Output = T> + Sub<Output = T> + Div<O
 
 /// A fold whose state is one more element.
 macro_rules! monoid {
-    ([$($generics:tt)+] $fold:ty, $empty:expr, $combine:path, exact: $exact:expr, common: $common:expr) => {
+    ([$($generics:tt)+] $fold:ty, $empty:expr, $combine:path, in_order: $in_order:expr, common: $common:expr) => {
         impl<$($generics)+> Fold for $fold {
             type Element = T;
             type Result = T;
@@ -118,7 +120,7 @@ macro_rules! monoid {
 
             #[inline(always)]
             fn row(row: &[T]) -> T {
-                fold(row, const { $exact }, Self::EMPTY.0, |element| element, $combine)
+                fold(row, $in_order(row.len()), Self::EMPTY.0, |element| element, $combine)
             }
 
             #[inline(always)]
@@ -140,7 +142,7 @@ macro_rules! monoid {
 }
 
 pub struct Sum<T>(PhantomData<T>);
-monoid!([T: Number] Sum<T>, T::ZERO, T::plus, exact: T::EXACT, common: true);
+monoid!([T: Number] Sum<T>, T::ZERO, T::plus, in_order: |len| T::EXACT || len <= SERIAL_ROW, common: true);
 
 /// The 64-bit sum of unsigned bytes, which spares them a cast to eight times their size.
 pub struct ByteSum;
@@ -175,7 +177,7 @@ impl Fold for ByteSum {
 }
 
 pub struct WrappingProduct<T>(PhantomData<T>);
-monoid!([T: Number] WrappingProduct<T>, T::ONE, T::times, exact: T::EXACT, common: false);
+monoid!([T: Number] WrappingProduct<T>, T::ONE, T::times, in_order: |_| T::EXACT, common: false);
 
 pub struct Extreme<T, const HIGHEST: bool, const PROPAGATE: bool>(PhantomData<T>);
 

@@ -23,9 +23,6 @@ pub fn each<F: Fold>(results: &mut [F::Result], elements: &[F::Element], len: us
             2 => return fixed::<F, 2>(results, elements),
             3 => return fixed::<F, 3>(results, elements),
             4 => return fixed::<F, 4>(results, elements),
-            8 => return fixed::<F, 8>(results, elements),
-            16 => return fixed::<F, 16>(results, elements),
-            32 => return fixed::<F, 32>(results, elements),
             _ => {}
         }
     }
@@ -34,18 +31,18 @@ pub fn each<F: Fold>(results: &mut [F::Result], elements: &[F::Element], len: us
     }
 }
 
-/// Combines `map` of every element. `exact` says that the order cannot matter, and leaves it to the compiler.
+/// Combines `map` of every element. `in_order` goes from first to last, which the compiler vectorizes only if exact.
 #[inline(always)]
 pub fn fold<T: Copy, U: Copy>(
     row: &[T],
-    exact: bool,
+    in_order: bool,
     empty: U,
     map: impl Fn(T) -> U + Copy,
     combine: impl Fn(U, U) -> U + Copy,
 ) -> U {
     let mut total = empty;
     let mut rest = row;
-    if !exact {
+    if !in_order {
         while rest.len() >= 2 * MANY_LANES {
             let round;
             (round, rest) = rest.split_at(ROUND.min(rest.len() / MANY_LANES * MANY_LANES));
