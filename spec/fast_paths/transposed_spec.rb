@@ -74,6 +74,17 @@ RSpec.describe "Elementwise work on transposed arrays" do
       expect(launches(turned(40, 5, 200) + 1)).to eq 1
     end
 
+    it "keeps the axis order of parts that are joined or rolled" do
+      a = turned(30, 40, 50)
+      makers = [->(x) { x.concatenate(x * 2, axis: 0) }, ->(x) { x.concatenate(x[true, true, 3..], axis: 2) },
+                ->(x) { x.roll([1, -2], axis: [0, 1]) }, ->(x) { (x + 1).roll(7, axis: 2) },
+                ->(x) { x.delete(1, 0) }, ->(x) { x.diff(axis: 1) }]
+      results = makers.map { _1.call(a).evaluate }
+
+      expect(stats_of { results.each { _1.transpose.dup.evaluate } }).to include(launches: 0)
+      expect(results.map(&:to_a)).to eq(makers.map { _1.call(a.class.cast(a.to_a)).to_a })
+    end
+
     it "keeps its operands' axis order, through casts, choices and reductions" do
       a = turned(30, 40, 50)
       results = [a * 2 + a[0, true, true], Gpuarr::DFloat.cast(a), Gpuarr.where(a > 3, a, 0), a.sum(axis: 1) * 2]

@@ -19,7 +19,7 @@ module Gpuarr
       return __along(axis, (order - 1)..).diff(1, axis:) if empty? && order > 1
 
       # An indexed view is then gathered once, not for each of its two slices.
-      terms = contiguous? ? __operand : __operand.dup
+      terms = contiguous? || fortran_contiguous? ? __operand : __operand.dup
       order.times { terms = terms.__along(axis, 1..-1) - terms.__along(axis, 0..-2) }
       terms
     end

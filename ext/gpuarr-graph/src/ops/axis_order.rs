@@ -44,6 +44,27 @@ impl AxisOrder {
             .then(|| AxisOrder { shape: axes.iter().map(|&axis| shape[axis]).collect(), axes })
     }
 
+    /// The order of the largest part of a join of `shape`, if parts with most of the elements have it.
+    pub fn of_parts(parts: &[Array], shape: &[usize]) -> Option<AxisOrder> {
+        let size = Some(size_of_shape(shape)).filter(|&size| size > SMALL)?;
+        let axes = parts.iter().max_by_key(|part| part.size())?.axis_order()?;
+        let alike = parts.iter().filter(|part| part.axis_order().as_ref() == Some(&axes));
+        (alike.map(Array::size).sum::<usize>() > size / 2)
+            .then(|| AxisOrder { shape: axes.iter().map(|&axis| shape[axis]).collect(), axes })
+    }
+
+    /// A view whose axes are in this order.
+    pub fn turn(&self, array: &Array) -> Result<Array> {
+        let mut turned = array.clone();
+        (array.rank()..self.axes.len()).try_for_each(|_| turned.insert_axis(0))?;
+        turned.permute(&self.axes).map(|()| turned)
+    }
+
+    /// One value for each axis, in this order.
+    pub fn list(&self, values: &[usize]) -> Dims {
+        self.axes.iter().map(|&axis| values[axis]).collect()
+    }
+
     /// A set of axes, renumbered.
     pub fn set(&self, axes: u64) -> u64 {
         self.axes.iter().enumerate().map(|(new, &old)| (axes >> old & 1) << new).sum()
@@ -66,10 +87,7 @@ impl Engine {
         for &argument in all {
             operands.push(match argument {
                 Arg::Array(array) if array.size() > 1 => {
-                    let mut turned = array.clone();
-                    (array.rank()..order.axes.len()).try_for_each(|_| turned.insert_axis(0))?;
-                    turned.permute(&order.axes)?;
-                    self.operand(op, Arg::Array(&turned), &order.shape)?
+                    self.operand(op, Arg::Array(&order.turn(array)?), &order.shape)?
                 }
                 single => self.operand(op, single, &order.shape)?,
             });

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use gpuarr_core::backend::SMALL;
-use gpuarr_core::layout::checked_size;
+use gpuarr_core::layout::{checked_size, size_of_shape};
 use gpuarr_core::{DType, Device, Layout, Result, Scalar};
 use smallvec::{SmallVec, smallvec};
 
+use super::axis_order::AxisOrder;
 use super::record::Draft;
 use crate::engine::Engine;
 use crate::ir::array::Array;
@@ -23,9 +24,17 @@ type Parts = SmallVec<[(Array, Layout); 2]>;
 impl Engine {
     /// The parts, cast to `dtype`, end to end along an axis. Together they have `shape`.
     pub fn concatenate(&mut self, dtype: DType, shape: &[usize], parts: &[Array], axis: usize) -> Result<Array> {
+        checked_size(shape)?;
+        let Some(order) = AxisOrder::of_parts(parts, shape) else { return self.line_up(dtype, shape, parts, axis) };
+        let turned = parts.iter().map(|part| order.turn(part)).collect::<Result<Vec<_>>>()?;
+        let joined = self.line_up(dtype, &order.shape, &turned, order.set(1 << axis).trailing_zeros() as usize)?;
+        self.array_in_order(joined.cell.node()?.into(), order.result(0, true)?)
+    }
+
+    fn line_up(&mut self, dtype: DType, shape: &[usize], parts: &[Array], axis: usize) -> Result<Array> {
         let is_stack = (2..=SHORT_AXIS).contains(&parts.len()) && parts.iter().all(|part| part.shape()[axis] == 1);
         // Stored parts are joined by copies, which need no compile.
-        if is_stack && checked_size(shape)? > SMALL && parts.iter().any(Array::is_pending) {
+        if is_stack && size_of_shape(shape) > SMALL && parts.iter().any(Array::is_pending) {
             let operands =
                 parts.iter().map(|part| self.operand("join", part.into(), part.shape())).collect::<Result<_>>()?;
             return self.record_array(Draft::new(Recipe::Stack(axis), dtype, shape, operands, 1));
@@ -45,6 +54,12 @@ impl Engine {
         if array.size() == 0 || shifts.iter().all(|&shift| shift == 0) {
             return self.copy(array);
         }
+        let Some(order) = AxisOrder::of(&[array.into()], array.shape()) else { return self.shift(array, shifts) };
+        let rolled = self.shift(&order.turn(array)?, &order.list(shifts))?;
+        self.array_in_order(rolled.cell.node()?.into(), order.result(0, true)?)
+    }
+
+    fn shift(&mut self, array: &Array, shifts: &[usize]) -> Result<Array> {
         if let Some(rolled) = self.roll_on_load(array, shifts)? {
             return Ok(rolled);
         }
