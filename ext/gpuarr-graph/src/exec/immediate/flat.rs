@@ -99,7 +99,9 @@ impl<'a> Contiguous<'a> {
 #[inline(never)]
 pub fn laid_out(host: &'static dyn HostBackend, array: &Array, shape: &[usize], dtype: DType) -> Option<Buffer> {
     let (own, size) = (array.dtype(), shape.iter().try_fold(1usize, |size, &len| size.checked_mul(len))?);
-    if size > SMALL || own != array.cell.dtype {
+    // A loop reads a strided view in place, but an indexed one has to be gathered anyway.
+    let most = if array.is_typed() || own != dtype { SMALL } else { MODEST };
+    if size > most || own != array.cell.dtype {
         return None;
     }
     let node = array.cell.peek()?;
