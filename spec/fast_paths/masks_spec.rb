@@ -47,7 +47,8 @@ RSpec.describe "Arithmetic on a masked selection" do
   end
 
   it "takes no pass over the array where a known mask selects little", fusion: :on do
-    target, mask = Gpuarr.with_device(:cpu) { Gpuarr::DFloat.new(100_000).seq.evaluate.then { [_1, (_1 < 5).evaluate] } }
+    target = Gpuarr.with_device(:cpu) { Gpuarr::DFloat.new(100_000).seq.evaluate }
+    mask = Gpuarr.with_device(:cpu) { (target < 5).evaluate }
     cost = stats_of { Gpuarr.with_device(:cpu) { target.tap { _1[mask] += 1 }.evaluate } }
 
     expect([cost[:bytes_allocated] < 50_000, target[3..5].to_a]).to eq [true, [4, 5, 5]]
