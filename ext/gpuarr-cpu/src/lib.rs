@@ -4,6 +4,7 @@ mod backend;
 mod blas;
 mod fft;
 mod flat;
+mod jit;
 mod kernels;
 mod linalg;
 mod loops;

@@ -8,11 +8,20 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
 use super::prepare::Prepared;
+use super::runs::Traversal;
 
 const MOST_PROGRAMS: NonZero<usize> = NonZero::new(1024).unwrap();
+/// For each program.
+const MOST_TRAVERSALS: usize = 4;
+
+struct Entry {
+    plain: Arc<Prepared>,
+    /// The newest first.
+    compiled: Vec<(Traversal, Arc<Prepared>)>,
+}
 
 pub struct Cache {
-    programs: LruCache<Program, Arc<Prepared>, FxBuildHasher>,
+    programs: LruCache<Program, Entry, FxBuildHasher>,
     pub misses: u64,
 }
 
@@ -31,9 +40,20 @@ impl Cache {
     pub fn get(&mut self, program: &Program) -> Result<Arc<Prepared>> {
         let prepare = || {
             self.misses += 1;
-            Prepared::new(program).map(Arc::new)
+            Ok(Entry { plain: Arc::new(Prepared::new(program, None)?), compiled: Vec::new() })
         };
-        self.programs.try_get_or_insert_ref(program, prepare).cloned()
+        self.programs.try_get_or_insert_ref(program, prepare).map(|entry| entry.plain.clone())
+    }
+
+    pub fn compiled(&mut self, program: &Program, traversal: Traversal) -> Result<Arc<Prepared>> {
+        let mut unlisted = Vec::new();
+        let all = self.programs.get_mut(program).map_or(&mut unlisted, |entry| &mut entry.compiled);
+        if let Some((_, known)) = all.iter().find(|(own, _)| *own == traversal) {
+            return Ok(known.clone());
+        }
+        all.truncate(MOST_TRAVERSALS - 1);
+        all.insert(0, (traversal, Arc::new(Prepared::new(program, Some(traversal))?)));
+        Ok(all[0].1.clone())
     }
 }
 

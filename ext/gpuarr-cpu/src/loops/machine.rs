@@ -3,11 +3,12 @@
 use std::{ptr, slice};
 
 use gpuarr_core::Scalar;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Job;
 use super::operand::Walk;
 use super::prepare::{Action, Home, Instruction, Prepared, Setup, Slot};
+use super::runs::{Place, Run};
 use super::tiling::Tile;
 use crate::memory::Scratch;
 use crate::moves::cache::{LINE, Streaming, prefetch};
@@ -32,6 +33,8 @@ pub struct Machine<'a> {
     slots: Slots,
     /// For each input, its register and the start and length of what that holds. A broadcast is gathered only once.
     gathered: SmallVec<[(*mut u8, isize, usize); 8]>,
+    /// By slot, if there are runs: the bytes from row to row, unless the values are contiguous.
+    pitches: SmallVec<[Option<isize>; 32]>,
     streaming: Option<Streaming>,
     scratch: Scratch,
 }
@@ -47,7 +50,11 @@ impl<'a> Machine<'a> {
             unsafe { slots[table.slot as usize].cast::<[usize; 2]>().write(place) };
         }
         let gathered = job.prepared.loads.iter().map(|load| (slots[load.slot as usize], 0, 0)).collect();
-        Machine { job, slots, gathered, streaming: Streaming::when(job.bypasses), scratch }
+        let mut pitches = smallvec![None; if job.prepared.runs.is_empty() { 0 } else { slots.len() }];
+        for ((output, _), store) in job.outputs.iter().zip(&job.prepared.stores) {
+            output.pitch.inspect(|&pitch| pitches[store.slot as usize] = Some(pitch));
+        }
+        Machine { job, slots, gathered, pitches, streaming: Streaming::when(job.bypasses), scratch }
     }
 
     pub fn spare(&self) -> *mut u8 {
@@ -64,13 +71,17 @@ impl<'a> Machine<'a> {
         for ((input, load), gathered) in job.inputs.iter().zip(&job.prepared.loads).zip(&mut self.gathered) {
             let (start, slot) = (input.start(tile), &mut slots[load.slot as usize]);
             *slot = gathered.0;
-            if let Some(mosaic) = job.mosaic(load).filter(|mosaic| mosaic.is_needed_for(tile, &ends)) {
+            let mosaic = job.mosaic(load).filter(|mosaic| mosaic.is_needed_for(tile, &ends));
+            if input.pitch.is_some() {
+                self.pitches[load.slot as usize] = input.pitch.filter(|_| mosaic.is_none());
+            }
+            if let Some(mosaic) = mosaic {
                 gathered.2 = 0;
                 // SAFETY: the mosaic was checked against its table, and the slot is the load's own register.
                 unsafe { mosaic.gather(tile, &ends, *slot) };
                 continue;
             }
-            match &input.walk {
+            match input.walk.as_ref().filter(|_| input.pitch.is_none()) {
                 None => *slot = start as *mut u8,
                 Some(_) if gathered.1 == start && gathered.2 >= len => {}
                 Some(walk) => {
@@ -100,7 +111,10 @@ impl<'a> Machine<'a> {
                 prefetch(*address, *bytes);
                 *address += *bytes;
             }
-            execute(instruction, slots, tile, &reduce);
+            match instruction.action {
+                Action::Run(number) => run(&job.prepared.runs[number], slots, &self.pitches, len, job.columns),
+                _ => execute(instruction, slots, tile, &reduce),
+            }
         }
         self.store(tile, false);
     }
@@ -191,6 +205,19 @@ fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead
     }
 }
 
+/// Takes a tile of `len` elements in rows of up to `columns`.
+#[inline]
+fn run(run: &Run, slots: &[*mut u8], pitches: &[Option<isize>], len: usize, columns: usize) {
+    let (rows, columns) = if columns < len { (len / columns, columns) } else { (1, len) };
+    let place = |&Place { slot, unit, is_per_row, .. }: &Place| {
+        let contiguous = if is_per_row { unit } else { columns * unit };
+        [slots[slot as usize] as usize, pitches[slot as usize].map_or(contiguous, isize::cast_unsigned)]
+    };
+    // SAFETY: each slot holds a tile, in a register or as an operand's rows. A result has a register of its own, or
+    // else an output that only the last run writes if it is also an input.
+    unsafe { run.routine.run(rows, columns, run.places.iter().map(place)) }
+}
+
 #[inline(always)]
 pub fn execute(
     instruction: &Instruction,
@@ -206,6 +233,7 @@ pub fn execute(
             Action::Elements(kernel) => kernel(tile.len(), to, a, b, c),
             Action::Rows(kernel) => kernel(tile.rows, to, a, b, c),
             Action::Reduce(number) => reduce(number, to, [a, b]),
+            Action::Run(_) => unreachable!("only the body of a loop has runs"),
             Action::Spread(unit) => {
                 let sides = Sides { from: [unit as isize, 0], to: [(tile.depth * unit) as isize, unit as isize] };
                 Grid::new(unit, tile.depth, sides).copy(tile.rows, tile.depth, a, to);

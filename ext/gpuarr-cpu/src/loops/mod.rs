@@ -12,18 +12,20 @@ mod operand;
 mod piecewise;
 mod prepare;
 mod rejoin;
+mod runs;
 mod stream;
 mod tiling;
 
 use std::sync::Arc;
 
+use gpuarr_core::backend::SMALL;
 use gpuarr_core::plan::{Loop, MAX_LOOP_RANK, Order, Strided};
 use gpuarr_core::{Buffer, Error, Launch, Result, Scalar};
 use smallvec::SmallVec;
 
 use crate::moves::PICOS_PER_ELEMENT;
 use crate::moves::cache::STREAMED_BYTES;
-use crate::threads;
+use crate::{jit, threads};
 use cache::Cache;
 pub use flat::FlatLoop;
 use machine::Machine;
@@ -31,6 +33,7 @@ use mosaic::Mosaic;
 use operand::{Operand, Role};
 use piecewise::Piecewise;
 use prepare::{Load, Prepared};
+use runs::Traversal;
 use tiling::Tiling;
 pub use tiling::WHOLE_ROW;
 
@@ -50,6 +53,8 @@ const LONGEST_TASK_NANOS: usize = 200_000;
 struct Job<'a> {
     prepared: &'a Prepared,
     tiling: &'a Tiling,
+    /// The longest row that a run takes.
+    columns: usize,
     order: Option<Order>,
     scalars: &'a [Scalar],
     /// One per load. The operand of a piecewise one is its largest piece.
@@ -77,27 +82,33 @@ pub struct PreparedLoop {
     piecewise: Option<Box<(Piecewise, Version)>>,
 }
 
-struct Version {
+/// A loop, or the two into which its ragged edge splits it.
+struct Version(SmallVec<[Part; 1]>);
+
+struct Part {
+    plan: Loop,
+    tiling: Tiling,
     prepared: Arc<Prepared>,
-    /// The loop, or the two into which its ragged edge splits it.
-    parts: SmallVec<[(Loop, Tiling); 1]>,
+    /// Whether runs take its tiles row by row.
+    is_by_rows: bool,
 }
 
 impl PreparedLoop {
     pub fn new(plan: Loop) -> Result<PreparedLoop> {
+        let known = plan.inputs.len();
         let piecewise = match Piecewise::of(&plan) {
-            Some((piecewise, loading)) => Some(Box::new((piecewise, Version::new(loading)?))),
+            Some((piecewise, loading)) => Some(Box::new((piecewise, Version::new(loading, known)?))),
             None => None,
         };
-        Ok(PreparedLoop { general: Version::new(plan)?, piecewise })
+        Ok(PreparedLoop { general: Version::new(plan, known)?, piecewise })
     }
 }
 
 impl Launch for PreparedLoop {
     fn launch(&self, buffers: &[&Buffer], scalars: &[Scalar]) -> Result<()> {
         if let Some((piecewise, version)) = self.piecewise.as_deref() {
-            let of_part = |(plan, tiling): &(Loop, Tiling)| Mosaic::all(piecewise, plan, tiling, buffers, scalars);
-            if let Some(mosaics) = version.parts.iter().map(of_part).collect::<Option<SmallVec<[_; 1]>>>() {
+            let of_part = |part: &Part| Mosaic::all(piecewise, &part.plan, &part.tiling, buffers, scalars);
+            if let Some(mosaics) = version.0.iter().map(of_part).collect::<Option<SmallVec<[_; 1]>>>() {
                 return version.launch(buffers, scalars, &mosaics);
             }
         }
@@ -105,8 +116,24 @@ impl Launch for PreparedLoop {
     }
 }
 
+impl Part {
+    fn new(plan: Loop, prepared: &Arc<Prepared>, known: usize) -> Result<Part> {
+        let tiling = Tiling::new(&plan, prepared, None);
+        if jit::is_available() && plan.shape.iter().product::<usize>() > SMALL {
+            let traversal = Traversal::of(&plan, prepared, &tiling, known);
+            let compiled = Cache::shared().compiled(&plan.program, traversal)?;
+            if !compiled.runs.is_empty() {
+                let tiling = Tiling::new(&plan, prepared, Some(&compiled));
+                return Ok(Part { plan, tiling, prepared: compiled, is_by_rows: traversal.is_by_rows });
+            }
+        }
+        Ok(Part { plan, tiling, prepared: prepared.clone(), is_by_rows: false })
+    }
+}
+
 impl Version {
-    fn new(plan: Loop) -> Result<Version> {
+    /// The inputs from `known` on are piecewise.
+    fn new(plan: Loop, known: usize) -> Result<Version> {
         let prepared = Cache::shared().get(&plan.program)?;
         if plan.shape.len() > MAX_LOOP_RANK || (plan.reduced == 0) != prepared.reducers.is_empty() {
             return Err(Error::Internal(format!("{plan:?} is no loop")));
@@ -115,22 +142,20 @@ impl Version {
         while let Some(plan) = open.pop() {
             match tiling::split_ragged(&plan, &prepared) {
                 Some([left, right]) => open.extend([right, left]),
-                None => {
-                    let tiling = Tiling::new(&plan, &prepared);
-                    parts.push((plan, tiling));
-                }
+                None => parts.push(Part::new(plan, &prepared, known)?),
             }
         }
-        Ok(Version { prepared, parts })
+        Ok(Version(parts))
     }
 
     /// Each part's `mosaics` stand for its last inputs.
     fn launch(&self, buffers: &[&Buffer], scalars: &[Scalar], mosaics: &[Vec<Mosaic>]) -> Result<()> {
-        self.parts.iter().enumerate().try_for_each(|(part, (plan, tiling))| {
+        self.0.iter().enumerate().try_for_each(|(part, Part { plan, tiling, prepared, is_by_rows })| {
             let mosaics = mosaics.get(part).map_or(&[][..], Vec::as_slice);
             let mut job = Job {
-                prepared: &self.prepared,
+                prepared,
                 tiling,
+                columns: if *is_by_rows { tiling.extents[tiling.innermost()] } else { usize::MAX },
                 order: plan.order,
                 scalars,
                 inputs: SmallVec::new(),
@@ -178,7 +203,11 @@ impl<'a> Job<'a> {
         }
         for &(input, load) in &loaded {
             let (base, role) = if load.counts { (0, Role::Counter) } else { (base(input), Role::Input) };
-            self.inputs.push(Operand::new(input, base, load.unit, role, tiling));
+            let mut operand = Operand::new(input, base, load.unit, role, tiling);
+            if load.takes_rows && self.columns < usize::MAX {
+                operand.take_rows(if load.repeats { 0 } else { load.unit }, tiling);
+            }
+            self.inputs.push(operand);
         }
         for table in &prepared.tables {
             let input = &plan.inputs[table.input];
@@ -187,11 +216,15 @@ impl<'a> Job<'a> {
         }
         for (output, store) in written {
             let role = if store.per_row { Role::RowOutput } else { Role::Output };
-            let operand = Operand::new(output, base(output), store.unit, role, tiling);
-            let direct = store.computed && operand.walk.is_none() && !self.bypasses && !is_read(output);
+            let mut operand = Operand::new(output, base(output), store.unit, role, tiling);
+            let may_be_direct = store.computed && !self.bypasses && (store.follows_all_loads || !is_read(output));
+            if may_be_direct && store.takes_rows && self.columns < usize::MAX {
+                operand.take_rows(store.unit, tiling);
+            }
+            let direct = may_be_direct && (operand.walk.is_none() || operand.pitch.is_some());
             self.outputs.push((operand, direct));
         }
-        let gathered = self.inputs.iter().filter(|input| input.walk.is_some()).count();
+        let gathered = self.inputs.iter().filter(|input| input.walk.is_some() && input.pitch.is_none()).count();
         self.nanos = size.saturating_mul(prepared.picos + gathered * PICOS_PER_ELEMENT / 4) / 1000;
     }
 

@@ -23,6 +23,8 @@ pub struct Operand {
     pub unit: usize,
     /// `None` when the tile is contiguous.
     pub walk: Option<Walk>,
+    /// The bytes from row to row, where compiled runs reach such a tile in place.
+    pub pitch: Option<isize>,
 }
 
 /// The axes of a tile, merged for one operand and padded in front.
@@ -63,7 +65,22 @@ impl Operand {
             let inner = lens[first + 1..].iter().product();
             Walk { lens, strides: steps, first, inner, grid: Grid::new(unit, width, sides) }
         });
-        Operand { origin: (base as isize).wrapping_add(strided.offset), strides, unit, walk }
+        Operand { origin: (base as isize).wrapping_add(strided.offset), strides, unit, walk, pitch: None }
+    }
+
+    /// Has runs reach it in place, if its tiles are evenly spaced rows whose elements lie `step` bytes apart.
+    pub fn take_rows(&mut self, step: usize, tiling: &Tiling) {
+        let mut axes = tiling.order.into_iter().rev().filter(|&axis| tiling.extents[axis] > 1);
+        if self.walk.is_none() || axes.next().is_none_or(|axis| self.strides[axis] != step as isize) {
+            return;
+        }
+        let (pitch, mut rows) = (axes.clone().next().map_or(0, |axis| self.strides[axis]), 1);
+        let is_even = axes.all(|axis| {
+            let inner = rows;
+            rows *= tiling.extents[axis];
+            self.strides[axis] == pitch.wrapping_mul(inner as isize)
+        });
+        self.pitch = is_even.then_some(pitch);
     }
 
     /// The address of the tile's first element. A counter's may wrap.

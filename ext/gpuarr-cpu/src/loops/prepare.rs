@@ -1,12 +1,14 @@
 //! Turns a program into calls of kernels on numbered slots, and gives each slot a place.
 //!
-//! The result depends on the program alone: sizes, strides and scalar values come in when it runs.
+//! The result depends on the program and its [`Traversal`] alone: sizes, strides and scalar values come in when it runs.
 
 use gpuarr_core::program::Level;
 use gpuarr_core::{DType, Error, Op, Program, Reduction, Result, Scalar, StepKind, Value};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::rejoin::rejoined;
+use super::runs::{self, Run, Traversal};
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Arguments, Choice, Kernel, NONE, convert, ops};
 use crate::moves::grid::{Grid, Sides};
@@ -28,6 +30,8 @@ pub enum Action {
     Reduce(usize),
     /// Repeats each row's value over its elements, which have this size.
     Spread(usize),
+    /// The compiled run with this number, which lists its own slots.
+    Run(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +64,10 @@ pub struct Load {
     pub unit: usize,
     /// Whether the values are the elements' offsets.
     pub counts: bool,
+    /// Whether its rows may lie anywhere.
+    pub takes_rows: bool,
+    /// Whether runs read only the first element of each.
+    pub repeats: bool,
 }
 
 /// An input that is gathered from.
@@ -76,6 +84,10 @@ pub struct Store {
     pub per_row: bool,
     /// Whether one kernel computes the value for this store alone, and so could write it to the output itself.
     pub computed: bool,
+    /// Whether its rows may lie anywhere.
+    pub takes_rows: bool,
+    /// Whether each element is written after all loads for it, and so may replace an input's.
+    pub follows_all_loads: bool,
 }
 
 #[derive(Default)]
@@ -90,9 +102,12 @@ pub struct Prepared {
     pub stores: Vec<Store>,
     /// With the slot that each one's result goes to.
     pub reducers: Vec<(Reducer, Slot)>,
+    pub runs: Vec<Run>,
     pub homes: Vec<Home>,
     pub cells: usize,
     pub registers: usize,
+    /// Those that runs seldom or never need.
+    pub idle_registers: usize,
     /// The size of the largest value.
     pub widest: usize,
     /// The same among the values that are computed for each element.
@@ -113,7 +128,8 @@ struct Translation<'a> {
 }
 
 impl Prepared {
-    pub fn new(program: &Program) -> Result<Prepared> {
+    /// With a traversal, runs of simple steps are compiled.
+    pub fn new(program: &Program, traversal: Option<Traversal>) -> Result<Prepared> {
         let rejoined = rejoined(program);
         let program = rejoined.as_ref().unwrap_or(program);
         let widest = program.steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
@@ -134,7 +150,23 @@ impl Prepared {
             translation.step(value).ok_or_else(unknown)?;
         }
         program.stores.iter().for_each(|&value| translation.store(value));
+        if let Some(traversal) = traversal {
+            runs::compile(program, &translation.levels, traversal, &mut translation.prepared);
+        }
         Ok(translation.share_registers())
+    }
+
+    pub fn reads(&self, instruction: &Instruction) -> SmallVec<[Slot; 4]> {
+        self.slots_of_run(instruction, false).unwrap_or_else(|| instruction.from[..].into())
+    }
+
+    pub fn writes(&self, instruction: &Instruction) -> SmallVec<[Slot; 4]> {
+        self.slots_of_run(instruction, true).unwrap_or_else(|| smallvec![instruction.to])
+    }
+
+    fn slots_of_run(&self, instruction: &Instruction, written: bool) -> Option<SmallVec<[Slot; 4]>> {
+        let Action::Run(number) = instruction.action else { return None };
+        Some(self.runs[number].places.iter().filter(|it| it.is_written == written).map(|it| it.slot).collect())
     }
 }
 
@@ -159,7 +191,14 @@ impl Translation<'_> {
             StepKind::Load(input) | StepKind::Offset(input) => {
                 let counts = matches!(step.kind, StepKind::Offset(_));
                 self.homes[value.index()] = Some(self.new_register());
-                self.prepared.loads.push(Load { input: input as usize, slot, unit, counts });
+                self.prepared.loads.push(Load {
+                    input: input as usize,
+                    slot,
+                    unit,
+                    counts,
+                    takes_rows: false,
+                    repeats: false,
+                });
                 self.prepared.picos += unit * PICOS_PER_BYTE;
             }
             StepKind::Gather(input, position) => {
@@ -268,7 +307,7 @@ impl Translation<'_> {
         }
         let first = self.prepared.stores.iter().all(|store| store.slot != slot);
         let computed = first && !per_row && self.homes[slot as usize].is_none();
-        self.prepared.stores.push(Store { slot, unit, per_row, computed });
+        self.prepared.stores.push(Store { slot, unit, per_row, computed, takes_rows: false, follows_all_loads: false });
         self.prepared.picos += if per_row { 0 } else { unit * PICOS_PER_BYTE };
     }
 
@@ -309,21 +348,25 @@ impl Translation<'_> {
         let instructions: Vec<Instruction> = [&self.prepared.body[..], &self.prepared.epilogue].concat();
         let mut last_reads = vec![None; self.homes.len()];
         for (index, instruction) in instructions.iter().enumerate() {
-            for slot in instruction.from.into_iter().filter(|&slot| self.homes[slot as usize].is_none()) {
+            for slot in self.prepared.reads(instruction).into_iter().filter(|&slot| self.homes[slot as usize].is_none())
+            {
                 last_reads[slot as usize] = Some(index);
             }
         }
         self.prepared.stores.iter().for_each(|store| last_reads[store.slot as usize] = None);
         let mut free = Vec::new();
         for (index, instruction) in instructions.iter().enumerate() {
-            self.homes[instruction.to as usize] = Some(free.pop().unwrap_or_else(|| self.new_register()));
-            for slot in instruction.from {
+            for slot in self.prepared.writes(instruction) {
+                self.homes[slot as usize] = Some(free.pop().unwrap_or_else(|| self.new_register()));
+            }
+            for slot in self.prepared.reads(instruction) {
                 if last_reads[slot as usize].take_if(|last| *last == index).is_some() {
                     free.extend(self.homes[slot as usize]);
                 }
             }
         }
-        let homes = self.homes.into_iter().map(|home| home.expect("every slot is written")).collect();
+        // A value that stays within a run is neither read nor written.
+        let homes = self.homes.into_iter().map(|home| home.unwrap_or(Home::Cell(0))).collect();
         Prepared { homes, ..self.prepared }
     }
 }

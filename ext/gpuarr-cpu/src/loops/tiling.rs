@@ -79,7 +79,8 @@ impl Tile {
 }
 
 impl Tiling {
-    pub fn new(plan: &Loop, prepared: &Prepared) -> Tiling {
+    /// `compiled` is the same program with runs, if those are to take its place.
+    pub fn new(plan: &Loop, prepared: &Prepared, compiled: Option<&Prepared>) -> Tiling {
         let shape = padded(&plan.shape, 1);
         let first_reduced = MAX_LOOP_RANK - plan.reduced;
         let mut order: Axes = std::array::from_fn(|axis| axis);
@@ -108,11 +109,13 @@ impl Tiling {
             }
         }
         // A body of one step keeps the bus busy by itself.
-        if plan.reduced > 0 && !streams && prepared.body.len() == 1 {
+        let Prepared { body, registers, idle_registers, .. } = compiled.unwrap_or(prepared);
+        if body.len() == 1 && (compiled.is_some() || plan.reduced > 0 && !streams) {
             largest = WIDE_TILE_BYTES;
         }
         let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();
-        let share: usize = 1 << (REGISTER_FILE_BYTES / (prepared.registers + planes)).max(1).ilog2();
+        let share: usize =
+            1 << (REGISTER_FILE_BYTES / (registers - idle_registers * 3 / 4 + planes).max(1)).max(1).ilog2();
         let widest = if is_along_rows { prepared.widest_element } else { prepared.widest };
         let tile = share.clamp(*TILE_BYTES.start(), if widest == 1 { WIDE_TILE_BYTES } else { largest }) / widest;
         let fixed = plan.order.filter(|_| streams).map(ordered_room);
@@ -141,6 +144,11 @@ impl Tiling {
         let step = |axis: usize| operands.clone().map(|operand| operand.strides[axis].unsigned_abs()).sum::<usize>();
         let reduced_step = step(plan.shape.len() - 1);
         (0..plan.shape.len() - plan.reduced).rev().take_while(|&axis| step(axis) < reduced_step).count()
+    }
+
+    /// The axis along which a tile's elements follow each other in a register.
+    pub fn innermost(&self) -> usize {
+        self.order.into_iter().rfind(|&axis| self.extents[axis] > 1).unwrap_or(MAX_LOOP_RANK - 1)
     }
 
     /// The elements in a full tile.
