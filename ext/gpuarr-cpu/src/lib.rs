@@ -20,6 +20,7 @@ mod threads;
 use gpuarr_core::HostBackend;
 
 pub use memory::prefault;
+pub use moves::cache::prefetch;
 pub use sparse::routines as sparse_routines;
 pub use threads::share_cores;
 

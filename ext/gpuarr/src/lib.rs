@@ -3,6 +3,7 @@
 //! Each family of methods has a module, which defines them. What needs keywords, or composes from other methods, is
 //! in `lib/`, and calls the primitives of the private module `Gpuarr::Native`.
 
+mod allocator;
 mod c_interface;
 mod convert;
 mod methods;
@@ -11,9 +12,8 @@ mod runtime;
 
 use runtime::{classes, error, guard};
 
-/// A small array is a few small allocations, on which `malloc` would spend a third of the time of `a + b`.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Recycling = allocator::Recycling;
 
 #[magnus::init]
 fn init(ruby: &magnus::Ruby) -> error::Result<()> {

@@ -18,7 +18,7 @@ use crate::moves::{PICOS_PER_BYTE, PICOS_PER_ELEMENT};
 pub type Slot = u32;
 
 /// What an op of cost 1 takes for each byte of its operand, in picoseconds.
-const PICOS_PER_COST: usize = 6;
+pub const PICOS_PER_COST: usize = 6;
 
 #[derive(Clone, Copy)]
 pub enum Action {

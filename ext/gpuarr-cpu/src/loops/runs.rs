@@ -5,7 +5,7 @@ use gpuarr_core::program::Level;
 use gpuarr_core::{Program, Value};
 
 use super::operand::{Operand, Role};
-use super::prepare::{Action, Instruction, Prepared, Setup, Slot};
+use super::prepare::{Action, Instruction, PICOS_PER_COST, Prepared, Setup, Slot};
 use super::tiling::{Tiling, padded};
 use crate::jit::{self, Access, Routine, Stream};
 
@@ -114,6 +114,8 @@ impl Compiler<'_> {
                 _ = [first, second].map(|it| self.add(it))
             };
         };
+        let bytes: usize = steps.iter().map(|step| self.program.dtype(Value(step.to)).size()).sum();
+        self.prepared.picos = self.prepared.picos.saturating_sub(bytes * PICOS_PER_COST / 2).max(1);
         let first = run.places[0].slot;
         self.prepared.body.push(Instruction {
             action: Action::Run(self.prepared.runs.len()),

@@ -142,13 +142,27 @@ impl Array {
         Rc::ptr_eq(&self.view, &other.view) || is_same_shape(self.shape(), other.shape())
     }
 
-    /// Reads what dropping the array will touch. Done for many in a row, their cache misses overlap.
+    /// Gives the address and the size of what dropping the array will touch, this many links from it. Only what is fewer
+    /// links away is read, so a caller can fetch each in turn.
     #[inline]
-    pub fn fetch(&self) {
-        let node = self.cell.peek();
-        let expression = node.as_ref().and_then(|node| node.expression());
-        std::hint::black_box(expression.map(|expression| (expression.operands.len(), expression.recipe.is_barrier())));
-        std::hint::black_box(node.as_ref().map(|node| (node.uses.cells.get(), node.readers.borrow().is_empty())));
+    pub fn visit_memory(&self, links: usize, visit: impl Fn(usize, usize)) {
+        /// With the counts before it, and to the end of its last cache line.
+        fn span<T>(value: &T, visit: &impl Fn(usize, usize)) {
+            let start = std::ptr::from_ref(value).addr() - 2 * size_of::<usize>();
+            visit(start, size_of::<T>() + 2 * size_of::<usize>() + start % 64);
+        }
+        if links == 0 {
+            span(&*self.cell, &visit);
+            return span(&*self.view, &visit);
+        }
+        let Some(node) = self.cell.peek() else { return };
+        if links == 1 {
+            span(&**node, &visit);
+        } else if let Some(expression) = node.expression() {
+            span(&*expression, &visit);
+        } else if let Some(gpu) = node.stored().as_ref().and_then(|stored| stored.gpu.as_deref()) {
+            span(gpu, &visit);
+        }
     }
 
     pub fn shares_storage(&self, other: &Array) -> bool {

@@ -6,7 +6,7 @@ use magnus::{RClass, Value};
 
 use crate::convert::arguments::{self, alone, exactly, narray};
 use crate::ruby::entry::method;
-use crate::ruby::object::{Flags, NArray, any_collected, drop_collected};
+use crate::ruby::object::{Flags, NArray};
 use crate::ruby::value::{boolean, class_name, class_of, nil, same};
 use crate::runtime::classes::{Registry, known};
 use crate::runtime::error::{OrRaise, Result, refuse};
@@ -26,10 +26,6 @@ pub fn wrap_as(class: RClass, array: Array) -> Value {
 /// A view of the elements of `parent`, which is read-only whenever they are.
 #[inline]
 pub fn view_as(class: RClass, parent: NArray, array: Array) -> NArray {
-    // A program may make nothing but views, and so never enter the engine.
-    if any_collected() {
-        drop_collected();
-    }
     let Flags { byte_swapped, read_only, .. } = parent.flags();
     let flags = Flags { byte_swapped, read_only: read_only || parent.value().is_frozen(), ..Flags::default() };
     NArray::new(class, array, Some(parent.base().unwrap_or(parent.value())), flags)

@@ -9,6 +9,7 @@ pub mod entry;
 pub mod exit;
 pub mod fiber;
 pub mod frame;
+pub mod garbage;
 pub mod gvl;
 pub mod header;
 pub mod memory_view;

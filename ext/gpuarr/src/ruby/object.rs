@@ -1,12 +1,7 @@
 //! The Ruby object around an engine array.
-//!
-//! The engine counts references without atomics, while Ruby sweeps on any thread: beside a long engine call, or in
-//! another Ractor. So the collector only queues a dead object's state, and [`drop_collected`] drops it later.
 #![allow(unsafe_code)]
 
 use std::cell::{OnceCell, Ref, RefCell, RefMut};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use gpuarr_core::DType;
 use gpuarr_graph::{Array, Pin, Selection};
@@ -15,13 +10,14 @@ use magnus::rb_sys::AsRawValue;
 use magnus::{DataType, DataTypeFunctions, RClass, Value, gc};
 use rb_sys::{VALUE, rb_data_type_t};
 
+use super::garbage;
 pub use super::header::Flags;
 use super::header::{Header, tagged};
 use super::value::from_raw;
 use crate::runtime::error::{Result, refuse};
 
 #[repr(C)]
-struct State {
+pub(super) struct State {
     header: Header,
     array: RefCell<Array>,
     rare: OnceCell<Box<RefCell<Rare>>>,
@@ -67,21 +63,23 @@ impl State {
     fn rare(&self) -> RefMut<'_, Rare> {
         self.rare.get_or_init(Box::default).borrow_mut()
     }
+
+    #[inline]
+    pub(super) fn is_borrowed(&self) -> bool {
+        self.array.try_borrow_mut().is_err()
+    }
+
+    /// See [`Array::visit_memory`].
+    #[inline]
+    pub(super) fn visit_memory(&self, links: usize, visit: impl Fn(usize, usize)) {
+        _ = self.array.try_borrow().inspect(|array| array.visit_memory(links, visit));
+    }
 }
 
 // SAFETY: the collector only reads the base, with the world stopped, and queues the state. All else happens under the
 // main Ractor's GVL, since the methods are not declared safe for Ractors.
 unsafe impl Send for State {}
 
-/// The states stay boxed, so that sweeping does not touch their memory, which has long left the cache.
-type Collected = Vec<Box<State>>;
-
-/// Dead states are fetched into the cache this many at a time.
-const BATCH: usize = 64;
-
-static mut COLLECTED: Collected = Vec::new();
-static IS_LOCKED: AtomicBool = AtomicBool::new(false);
-static ANY_COLLECTED: AtomicBool = AtomicBool::new(false);
 static mut TYPE: DataType =
     DataType::builder::<State>(c"Gpuarr::NArray").mark().free_immediately().wb_protected().build();
 
@@ -93,47 +91,15 @@ impl DataTypeFunctions for State {
     }
 
     fn free(self: Box<Self>) {
-        with_collected(|collected| {
-            collected.push(self);
-            ANY_COLLECTED.store(true, Relaxed);
-        });
+        garbage::queue(self, false);
     }
-}
-
-/// Only another Ractor's sweep can want the queue meanwhile, and `change` is brief. A mutex would take a second atomic
-/// exchange for every dead array.
-#[inline]
-fn with_collected<T>(change: impl FnOnce(&mut Collected) -> T) -> T {
-    while IS_LOCKED.swap(true, Acquire) {
-        std::thread::yield_now();
-    }
-    // SAFETY: the lock is held, and nothing else reaches the queue.
-    let result = change(unsafe { (&raw mut COLLECTED).as_mut().unwrap_unchecked() });
-    IS_LOCKED.store(false, Release);
-    result
 }
 
 /// Queues what a released MemoryView held. It touches no reference count, so any thread may call it.
 pub fn drop_later(array: Array, pin: Pin) {
     let state = State::new(array, None, Flags::default());
     state.rare().pin = Some(pin);
-    state.free();
-}
-
-#[inline]
-pub fn any_collected() -> bool {
-    ANY_COLLECTED.load(Relaxed)
-}
-
-/// Drops the arrays of dead objects.
-pub fn drop_collected() {
-    ANY_COLLECTED.store(false, Relaxed);
-    let mut dead = with_collected(std::mem::take);
-    while !dead.is_empty() {
-        let batch = dead.len().saturating_sub(BATCH)..;
-        dead[batch.clone()].iter().flat_map(|state| state.array.try_borrow()).for_each(|array| array.fetch());
-        dead.drain(batch).filter(|state| state.array.try_borrow_mut().is_err()).for_each(State::free);
-    }
+    garbage::queue(state, true);
 }
 
 #[inline]
@@ -172,6 +138,7 @@ impl NArray {
     /// `class` is the numeric class of the array's dtype, or a subclass.
     #[inline(always)]
     pub fn new(class: RClass, array: Array, base: Option<Value>, flags: Flags) -> NArray {
+        garbage::drop_one();
         let state = State::new(array, base, flags);
         // SAFETY: the type's functions are those of `State`.
         let raw =
@@ -184,7 +151,7 @@ impl NArray {
     #[inline]
     fn state(self) -> &'static State {
         // SAFETY: `of` or `new` established the type. The reference is used at once, or else through a `Ref`, which
-        // `drop_collected` respects.
+        // keeps a dead state from being dropped.
         unsafe { &*rb_sys::RTYPEDDATA_GET_DATA(self.0.as_raw()).cast::<State>() }
     }
 

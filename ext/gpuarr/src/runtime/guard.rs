@@ -9,9 +9,8 @@ use gpuarr_graph::{Collection, Engine, Mode, Runtime};
 use magnus::prelude::*;
 use magnus::{Value, kwargs};
 
-use crate::ruby::object::{any_collected, drop_collected};
 use crate::ruby::value::{fixnum, ruby};
-use crate::ruby::{exit, gvl};
+use crate::ruby::{exit, garbage, gvl};
 use crate::runtime::calls::{self, Call};
 use crate::runtime::error::{OrRaise, Result, from_engine};
 use crate::runtime::resumable_call::{self, Work};
@@ -46,9 +45,7 @@ fn admit() -> Result<Mode> {
     if FORKING.load(Relaxed) != 0 {
         wait_while(|| ![0, gvl::current_thread()].contains(&FORKING.load(Relaxed)))?;
     }
-    if any_collected() {
-        drop_collected();
-    }
+    garbage::settle();
     Ok(mode)
 }
 
@@ -149,6 +146,9 @@ fn spare<T: Default>(outcome: gpuarr_core::Result<T>) -> gpuarr_core::Result<T> 
 /// What is left to do after a call, outside the engine.
 #[cold]
 fn follow_up(collects: bool) -> Result<()> {
+    if collects && Call::begin(Mode::Auto).engine.needs_collection() {
+        garbage::drop_all();
+    }
     let call = Call::begin(Mode::Auto);
     let (warning, over_budget) = (call.engine.take_warning(), collects && call.engine.needs_collection());
     drop(call);
