@@ -20,7 +20,7 @@ use crate::runtime::Gpu;
 /// A launch that would lose more nanoseconds than this to the interpreter waits for the compiler.
 const COMPILE_NANOS: f32 = 150e6;
 
-static COMPILING: AtomicU8 = AtomicU8::new(Compiling::Wait as u8);
+static COMPILING: AtomicU8 = AtomicU8::new(Compiling::Background as u8);
 static INTERPRETED: AtomicU64 = AtomicU64::new(0);
 
 /// When a loop gets a kernel of its own. The results are the same.

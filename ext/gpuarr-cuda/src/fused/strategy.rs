@@ -12,8 +12,9 @@ const MAP_THREADS: usize = 128;
 
 /// The cost of all the copies of a program in one kernel, which NVRTC gets through in about a tenth of a second.
 const COMPILE_BUDGET: usize = 400;
-/// Past this cost a row is held in local memory, and its program appears once.
-const COSTLIEST_UNROLLED: usize = 64;
+/// Past this cost for all that a thread holds of a row, that is held in local memory and the program appears once. Such
+/// a kernel compiles sooner, but takes eight times as long.
+const COSTLIEST_UNROLLED: usize = 4096;
 
 /// What a thread of a map should have on its way from memory, to keep the bus busy.
 const MAP_BYTES: usize = 32;
@@ -163,7 +164,7 @@ impl Chooser<'_> {
     fn resident(&self, turn: Turn) -> Strategy {
         let (nest, len) = (self.nest, self.len);
         let is_short = len <= SHORT_ROW && nest.size() >= LARGE_SIZE;
-        let unrolled = nest.cost <= COSTLIEST_UNROLLED;
+        let unrolled = nest.cost * usize::from(turn.held) <= COSTLIEST_UNROLLED;
         let width = if unrolled { self.packed_width(turn.run.into()) } else { 1 };
         let (last_kept, is_shared) = (nest.kept - 1, |load: &&Operand| load.strides[0] == 0);
         let shared_bytes: usize = self.loads().filter(is_shared).map(|load| load.dtype.size()).sum();
