@@ -142,6 +142,12 @@ impl Assembler {
         self.on_word(&[0x48, 0xFF], 1, word);
     }
 
+    /// `prefetcht0`, through one of the first eight registers.
+    pub fn prefetch(&mut self, place: Place) {
+        self.0.extend([0x0F, 0x18]);
+        self.operands(1, place);
+    }
+
     pub fn clear_column(&mut self) {
         self.0.extend([0x31, 0xF6]);
     }

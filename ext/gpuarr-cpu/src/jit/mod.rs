@@ -42,6 +42,8 @@ pub enum Access {
 pub struct Stream {
     pub value: Value,
     pub access: Access,
+    /// Whether it may be far from the cache.
+    pub is_cold: bool,
 }
 
 pub struct Routine {

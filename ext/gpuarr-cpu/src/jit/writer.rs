@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::assembler::{Assembler, General, Jump, Lanes, Place};
 use super::forms::{self, CONSTANTS, Form};
 use super::{Access, COLUMNS, FULL_MASK, LAST_MASKS, MOST_UNROLLED, ROWS, STREAMS, Stream, WHOLE_COLUMNS};
+use crate::moves::cache::{AHEAD, LINE};
 
 const VECTOR_BYTES: usize = 64;
 /// The vector registers for computed values. The other three take arguments that are in memory, at each use.
@@ -79,6 +80,7 @@ impl Writer<'_> {
         (0..self.unrolled).for_each(|vector| self.code.load_mask(mask(vector), FULL_MASK));
         let start = self.code.jump(Jump::Always, 0);
         let turn = self.code.here();
+        self.prefetches();
         steps.iter().for_each(|&step| self.step(step));
         self.stores();
         self.code.advance_column(self.lanes * self.unrolled);
@@ -96,6 +98,16 @@ impl Writer<'_> {
         self.code.decrement_word(ROWS);
         self.code.jump(Jump::IfNotZero, row);
         self.code.leave();
+    }
+
+    fn prefetches(&mut self) {
+        for (number, stream) in self.streams.iter().enumerate().filter(|(_, it)| it.is_cold) {
+            let size = self.program.dtype(stream.value).size();
+            self.code.load_word(General::Rax, address_word(number));
+            for offset in (0..self.unrolled * self.lanes * size).step_by(LINE) {
+                self.code.prefetch(Place::Column(General::Rax, AHEAD + offset, size));
+            }
+        }
     }
 
     fn register(&self, value: Value, vector: usize) -> Option<u8> {

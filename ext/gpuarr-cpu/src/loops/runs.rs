@@ -137,7 +137,12 @@ impl Compiler<'_> {
         let mut add = |value: Value, slot: Slot, access: Access, is_per_row: bool| {
             if streams.iter().all(|stream| stream.value != value) {
                 let (unit, is_written) = (program.dtype(value).size(), access == Access::Written);
-                streams.push(Stream { value, access });
+                let is_cold = match access {
+                    Access::Read => self.prepared.loads.iter().any(|load| load.slot == slot && !load.counts),
+                    Access::Written => self.prepared.stores.iter().any(|store| store.slot == slot),
+                    Access::Uniform | Access::Repeated => false,
+                };
+                streams.push(Stream { value, access, is_cold });
                 places.push(Place { slot, unit, is_per_row, is_written });
             }
         };

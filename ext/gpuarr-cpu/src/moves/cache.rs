@@ -8,6 +8,9 @@ pub const LINE: usize = 64;
 /// saves reading each line before it is overwritten.
 pub const STREAMED_BYTES: usize = 24 << 20;
 
+/// How far ahead of itself a loop asks for memory. Left alone, the processor stops fetching whenever the loop pauses.
+pub const AHEAD: usize = 2048;
+
 /// Asks for the lines that hold `bytes` bytes. Any address will do.
 #[inline(always)]
 pub fn prefetch(address: usize, bytes: usize) {

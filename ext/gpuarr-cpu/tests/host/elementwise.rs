@@ -18,8 +18,12 @@ fn primitives() -> impl Iterator<Item = (Op, DType)> {
     pairs.filter(move |(op, dtype)| op.is_primitive(*dtype) && !draws.contains(op) && !special.contains(op))
 }
 
+pub fn exact_primitives() -> impl Iterator<Item = (Op, DType)> {
+    primitives().filter(|(op, dtype)| !(dtype.is_float() && BOUNDS.iter().any(|bound| bound.0 == *op)))
+}
+
 /// Loads, with a scalar as the argument numbered `uniform`.
-fn arguments(builder: &Builder, count: usize, dtype: DType, uniform: usize) -> Vec<Term<'_>> {
+pub fn arguments(builder: &Builder, count: usize, dtype: DType, uniform: usize) -> Vec<Term<'_>> {
     let load = |index: usize| builder.load(index - usize::from(index > uniform), dtype);
     (0..count).map(|index| if index == uniform { builder.scalar(0, dtype) } else { load(index) }).collect()
 }
@@ -27,8 +31,7 @@ fn arguments(builder: &Builder, count: usize, dtype: DType, uniform: usize) -> V
 #[test]
 fn every_exact_op_matches_the_reference_on_arrays_and_scalars() {
     let random = &mut Random(1);
-    let is_exact = |(op, dtype): &(Op, DType)| !(dtype.is_float() && BOUNDS.iter().any(|bound| bound.0 == *op));
-    for (op, dtype) in primitives().filter(is_exact) {
+    for (op, dtype) in exact_primitives() {
         let divisors = if matches!(op, Op::Divide | Op::Remainder) { 60 } else { 3 };
         for uniform in [2, 0].into_iter().chain(vec![1; divisors]) {
             ODD_LENGTH.case(random, |b| vec![b.apply(op, &arguments(b, op.arity(), dtype, uniform))]).check(0.0);

@@ -6,4 +6,5 @@ mod math;
 mod moves;
 mod reductions;
 mod reference;
+mod runs;
 mod support;

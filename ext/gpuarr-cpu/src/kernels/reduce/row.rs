@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use super::folds::{Number, Sum};
+use crate::moves::cache::{AHEAD, prefetch};
 
 /// Independent running values in a short row. The number is fixed, so that results do not depend on the vector width.
 pub const LANES: usize = 16;
@@ -20,6 +21,11 @@ pub trait Row: Copy {
     fn item(self, index: usize) -> Self::Item;
     /// Visits the items in whole chunks of `N`, each with its place in its chunk.
     fn in_chunks<const N: usize>(self, visit: impl FnMut(usize, Self::Item));
+}
+
+#[inline(always)]
+fn fetch_ahead<T>(chunk: &[T]) {
+    prefetch(chunk.as_ptr().addr() + AHEAD, size_of_val(chunk));
 }
 
 impl<T: Copy> Row for &[T] {
@@ -43,6 +49,7 @@ impl<T: Copy> Row for &[T] {
     #[inline(always)]
     fn in_chunks<const N: usize>(self, mut visit: impl FnMut(usize, T)) {
         for chunk in self.as_chunks::<N>().0 {
+            fetch_ahead(chunk);
             for (lane, &element) in chunk.iter().enumerate() {
                 visit(lane, element);
             }
@@ -74,6 +81,8 @@ impl<T: Copy> Row for Pairs<'_, T> {
     #[inline(always)]
     fn in_chunks<const N: usize>(self, mut visit: impl FnMut(usize, (T, T))) {
         for (left, right) in self.0.as_chunks::<N>().0.iter().zip(self.1.as_chunks::<N>().0) {
+            fetch_ahead(left);
+            fetch_ahead(right);
             for lane in 0..N {
                 visit(lane, (left[lane], right[lane]));
             }
