@@ -82,6 +82,30 @@ RSpec.describe "The cost of deferral", fusion: :on do
     expect([(rows * rows)[299, 3], rows.diff(axis: 0).minmax]).to eq([9, [-400, -400]])
   end
 
+  describe "indices whose limits follow from how they were computed" do
+    let(:table) { Gpuarr::DFloat.new(20_000).seq(0.5).evaluate }
+    let(:known) { (Gpuarr::Int32.new(30_000).seq % 19_999).evaluate.tap { table[_1] } }
+    let(:unknown) { Gpuarr::Int32.new(30_000).seq(-5000).evaluate }
+
+    it "are stored with no pass to check them" do
+      frames = Gpuarr::Int32.new(100, 1).seq * 190 + Gpuarr::Int32.new(300).seq
+      all = [known + 1, 19_999 - known, unknown.clip(0, 19_999), unknown & 255, frames]
+      launches = all.map { |indices| stats_of { table[indices] }[:launches] }
+
+      expect(launches).to all(be <= 1)
+      expect(all.map { table[_1].to_a }).to eq(all.map { (Gpuarr::DFloat.cast(_1) + 0.5).to_a })
+    end
+
+    it "are still checked where they may pass the end, count from it or wrap" do
+      wrapped = Gpuarr::Int32.cast(Gpuarr::Int8.new(30_000).seq)
+
+      expect { table[known + 2] }.to raise_error(IndexError, /20000/)
+      expect { table[unknown.clip(0, 20_000)] }.to raise_error(IndexError, /20000/)
+      expect { table[known * (2**30)] }.to raise_error(IndexError)
+      expect([table[known - 1][0], table[wrapped][128], table[unknown % 7][0]]).to eq [19_999.5, 19_872.5, 19_998.5]
+    end
+  end
+
   it "schedules a loop once, whatever its scalars and wherever its window lies" do
     series = Gpuarr::DFloat.new(200_000).seq.evaluate
     turn = ->(i) { ((series[(2 * i)...((2 * i) + 5000)] - i) * (i + 0.5)).abs.max }

@@ -123,6 +123,14 @@ impl Node {
         self.checks.take();
     }
 
+    /// The lowest and the highest element, if they have been found since the last write.
+    pub fn known_range(&self) -> Option<(i128, i128)> {
+        let checks = self.checks.take();
+        let range = checks.as_ref().and_then(|checks| checks.whole.range);
+        self.checks.set(checks);
+        range
+    }
+
     /// Settles where a generator that is still pending will be evaluated.
     pub fn prefer(&self, device: Device) {
         if let State::Pending(expression) = &mut *self.state.borrow_mut()

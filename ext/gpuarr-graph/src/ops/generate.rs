@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::record::Draft;
 use crate::engine::Engine;
 use crate::ir::array::Array;
-use crate::ir::op::{Operand, Recipe};
+use crate::ir::op::{Expression, Formula, Operand, Recipe};
 use crate::placement::Work;
 
 fn arithmetic_sequence<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
@@ -24,6 +24,14 @@ fn arithmetic_sequence<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
 /// The terms of [`arithmetic_sequence`], then the last position and the value there.
 fn sequence_with_end<'b>(terms: &[Term<'b>], dtype: DType) -> Term<'b> {
     terms[0].binary(Op::Equal, terms[3]).select(terms[4], arithmetic_sequence(terms, dtype))
+}
+
+/// The first and the last element of a pending sequence of whole numbers, before they wrap.
+pub(super) fn sequence_ends(expression: &Expression) -> Option<[i128; 2]> {
+    let [_, Operand::Scalar(start), Operand::Scalar(step)] = &expression.operands[..] else { return None };
+    let is_sequence = expression.recipe == Recipe::Formula(arithmetic_sequence as Formula);
+    let [start, step] = [start, step].map(|term| (term.dtype() == DType::Int64).then(|| i128::from(term.get::<i64>())));
+    is_sequence.then_some([start?, start? + step? * (expression.work() as i128 - 1)])
 }
 
 /// The start and the step of a sequence of `dtype`, in the dtype that it is computed in.

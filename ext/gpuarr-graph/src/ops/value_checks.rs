@@ -1,7 +1,7 @@
 //! Checks on the values of integer arrays. Each waits for the device once, and is remembered until the array is written.
 
 use gpuarr_core::backend::Flat;
-use gpuarr_core::{DType, Device, Error, Reduction, Result};
+use gpuarr_core::{DType, Device, Error, Reduction, Result, Scalar};
 
 use crate::engine::Engine;
 use crate::exec::immediate::with_flat;
@@ -14,23 +14,27 @@ use crate::ir::statistic::Statistic;
 /// The GPU goes through this many elements in about the time that waiting for it takes.
 const MOST_SCANNED: usize = 1 << 22;
 
+fn integers(ends: [Scalar; 2]) -> (i128, i128) {
+    ends.map(|end| end.number().truncate(end.dtype())).into()
+}
+
 impl Engine {
     /// The lowest and highest element of an integer or `Bit` array that is not empty.
     pub fn integer_range(&mut self, array: &Array) -> Result<(i128, i128)> {
-        let (host, dtype, size) = (self.memory().devices.host, array.dtype(), array.size());
-        if dtype.range().is_none() {
-            return Err(Error::Unsupported { op: "indexing", dtype });
+        if array.dtype().range().is_none() {
+            return Err(Error::Unsupported { op: "indexing", dtype: array.dtype() });
         }
+        let find = |engine: &mut Engine| engine.minmax_all(array, false).map(integers);
+        self.range_at_hand(array).map_or_else(|| self.remember(array, |checks| &mut checks.range, find), Ok)
+    }
+
+    /// The same, if the elements are few and on the host.
+    pub(super) fn range_at_hand(&self, array: &Array) -> Option<(i128, i128)> {
         let extreme = |highest, elements: Flat| {
-            host.reduce_flat(Reduction::Extreme { highest, propagate_nan: false }, dtype, size, elements)
+            let reduction = Reduction::Extreme { highest, propagate_nan: false };
+            self.memory().devices.host.reduce_flat(reduction, array.dtype(), array.size(), elements)
         };
-        let integers = |ends: [gpuarr_core::Scalar; 2]| ends.map(|end| end.number().truncate(dtype)).into();
-        match with_flat(array, |elements| Some([extreme(false, elements)?, extreme(true, elements)?])) {
-            Some(ends) => Ok(integers(ends)),
-            None => {
-                self.remember(array, |checks| &mut checks.range, |engine| engine.minmax_all(array, false).map(integers))
-            }
-        }
+        with_flat(array, |elements| Some([extreme(false, elements)?, extreme(true, elements)?])).map(integers)
     }
 
     /// The range of all that the cell of an array on the GPU holds, if that is no dearer to find than the array's own.

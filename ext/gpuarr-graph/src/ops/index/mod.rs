@@ -1,5 +1,6 @@
 //! Views through index arrays. The indices are a snapshot, and the data stays aliased.
 
+mod limits;
 mod sample;
 
 use gpuarr_core::layout::{broadcast_shapes, checked_size, row_major_strides};
@@ -139,8 +140,10 @@ impl Engine {
             indices.cell.node()?.want(true);
         }
         let is_valid = |&(low, high): &(i128, i128)| low >= 0 && high < len as i128;
-        let (low, high) =
-            self.range_of_whole(indices)?.filter(is_valid).map_or_else(|| self.integer_range(indices), Ok)?;
+        let (low, high) = match self.limits(indices).filter(is_valid) {
+            Some(limits) => limits,
+            None => self.range_of_whole(indices)?.filter(is_valid).map_or_else(|| self.integer_range(indices), Ok)?,
+        };
         if let Some(index) = [high, low].into_iter().find(|index| !(-(len as i128)..len as i128).contains(index)) {
             return Err(Error::Index { index, len });
         } else if low >= 0 {
