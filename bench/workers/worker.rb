@@ -12,7 +12,7 @@ module Bench
   class Worker
     SHORTEST_BATCH = 0.001 # seconds: reading the clock must cost nothing beside the calls
     SLOW_CALL = 1.0
-    SETTLING_CALL = 0.1
+    SETTLING_CALL = 0.25
     SETTLING_ROUNDS = 10
     FILLING_TIME = 0.25
 

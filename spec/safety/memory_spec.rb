@@ -41,6 +41,17 @@ RSpec.describe Gpuarr, "short of memory" do
     expect(output_of(script, limited)).to eq "[5050.0, 5050.0]\n"
   end
 
+  it "reuses a dead array's memory after GC.start, even one that Ruby had swept by itself before" do
+    script = <<~RUBY
+      Thread.new { Int8.new(1 << 24).seq.evaluate && nil }.join
+      3.times { GC.count.then { |count| Object.new while GC.count == count } }
+      Gpuarr.stats
+      GC.start
+      p Gpuarr.stats[:host_bytes] < 1 << 20
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "true\n"
+  end
+
   it "raises when the system refuses memory, and goes on", :procfs do
     script = <<~RUBY
       MemoryCap.allow(1 << 30)
