@@ -110,7 +110,9 @@ impl Tiling {
         }
         // A body of one step keeps the bus busy by itself.
         let Prepared { body, registers, idle_registers, .. } = compiled.unwrap_or(prepared);
-        if body.len() == 1 && (compiled.is_some() || plan.reduced > 0 && !streams) {
+        // Results that go around the caches are copied out tile by tile, and nothing is fetched meanwhile.
+        let is_cached = shape.iter().product::<usize>() <= STREAMED_BYTES / 2 / prepared.widest;
+        if body.len() == 1 && (compiled.is_some() && is_cached || plan.reduced > 0 && !streams) {
             largest = WIDE_TILE_BYTES;
         }
         let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();

@@ -9,7 +9,7 @@ pub const LINE: usize = 64;
 pub const STREAMED_BYTES: usize = 24 << 20;
 
 /// How far ahead of itself a loop asks for memory. Left alone, the processor stops fetching whenever the loop pauses.
-pub const AHEAD: usize = 2048;
+pub const AHEAD: usize = 4096;
 
 /// Asks for the lines that hold `bytes` bytes. Any address will do.
 #[inline(always)]
