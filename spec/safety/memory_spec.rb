@@ -52,6 +52,16 @@ RSpec.describe Gpuarr, "short of memory" do
     expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "true\n"
   end
 
+  it "lets dead arrays go after GC.start, even if Ruby collects again before the next call" do
+    script = <<~RUBY
+      Thread.new { Array.new(5) { Int8.new(1 << 22).seq.evaluate } && nil }.join
+      GC.start
+      GC.count.then { |count| Object.new while GC.count == count }
+      p Gpuarr.stats[:host_bytes] < 1 << 20
+    RUBY
+    expect(output_of(script, "GPUARR_DEVICE" => "cpu")).to eq "true\n"
+  end
+
   it "raises when the system refuses memory, and goes on", :procfs do
     script = <<~RUBY
       MemoryCap.allow(1 << 30)

@@ -82,4 +82,15 @@ RSpec.describe Gpuarr::NArray, "among threads" do
     RUBY
     expect(output_of(script)).to eq "[true]\nRactor::Error\n"
   end
+
+  it "is not disturbed by a Ractor that keeps asking for arrays" do
+    script = <<~RUBY
+      Warning[:experimental] = false
+      ractor = Ractor.new { Array.new(100_000) { DFloat.allocate && (DFloat.new(3) rescue $!.class) }.uniq }
+      a = DFloat[1, 2, 3]
+      500_000.times { (a + a)[0..1] }
+      p ractor.#{RUBY_VERSION < "4" ? "take" : "value"}
+    RUBY
+    expect(output_of(script)).to eq "[Ractor::UnsafeError]\n"
+  end
 end

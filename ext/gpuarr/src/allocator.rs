@@ -26,21 +26,21 @@ struct Stack {
 }
 
 /// While it lives, its thread's stacks have room.
-struct Opened;
+struct Guard;
 
 thread_local! {
     static STACKS: [Stack; CLASSES] =
         const { [const { Stack { top: Cell::new(null_mut()), room: Cell::new(0) } }; CLASSES] };
-    static OPENED: Opened = {
+    static GUARD: Guard = {
         STACKS.with(|stacks| stacks.iter().for_each(|stack| stack.room.set(MOST_KEPT)));
-        Opened
+        Guard
     };
 }
 
 /// Has this thread keep the blocks that it frees, until it ends.
 #[inline]
 pub fn recycle() {
-    _ = OPENED.try_with(|_| ());
+    _ = GUARD.try_with(|_| ());
 }
 
 #[inline]
@@ -75,7 +75,7 @@ impl Stack {
     }
 }
 
-impl Drop for Opened {
+impl Drop for Guard {
     fn drop(&mut self) {
         STACKS.with(|stacks| {
             for (class, stack) in stacks.iter().enumerate() {

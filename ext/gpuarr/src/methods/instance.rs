@@ -6,6 +6,7 @@ use magnus::{RClass, Value};
 
 use crate::convert::arguments::{self, alone, exactly, narray};
 use crate::ruby::entry::method;
+use crate::ruby::garbage;
 use crate::ruby::object::{Flags, NArray};
 use crate::ruby::value::{boolean, class_name, class_of, nil, same};
 use crate::runtime::classes::{Registry, known};
@@ -75,6 +76,7 @@ fn write_in_place(result: &Array, operands: &[Value]) -> Result<Option<Value>> {
 /// Makes the object an array of its own.
 fn reset(target: NArray, array: Array, flags: Flags) -> Result<Value> {
     check_writable(target)?;
+    garbage::drop_one();
     target.replace(array)?;
     target.forget_base();
     target.update_flags(|old| *old = flags);

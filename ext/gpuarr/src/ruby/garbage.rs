@@ -29,7 +29,7 @@ const MOST_WAITING: usize = 8192;
 static mut SWEPT: Vec<Box<State>> = Vec::new();
 static IS_LOCKED: AtomicBool = AtomicBool::new(false);
 static ANY_SWEPT: AtomicBool = AtomicBool::new(false);
-/// Whether one of those must not wait.
+/// Whether a swept state must be dropped at the next call.
 static IS_URGENT: AtomicBool = AtomicBool::new(false);
 /// How many collections there had been when the queue was last taken.
 static COLLECTIONS: AtomicUsize = AtomicUsize::new(0);
@@ -82,16 +82,16 @@ fn collections() -> usize {
 
 #[cold]
 fn take_swept() {
-    COLLECTIONS.store(collections(), Relaxed);
-    let mut is_urgent = false;
+    // Ruby tells the cause of its last collection only.
+    let mut is_urgent = collections() - COLLECTIONS.swap(collections(), Relaxed) > 1;
     with_swept(|swept| {
         with_waiting(|waiting| waiting.extend(swept.drain(..)));
         swept.shrink_to(MOST_WAITING);
         ANY_SWEPT.store(false, Relaxed);
-        is_urgent = IS_URGENT.swap(false, Relaxed);
+        is_urgent |= IS_URGENT.swap(false, Relaxed);
     });
     allocator::recycle();
-    keep_only(if is_urgent || !was_routine() { 0 } else { MOST_WAITING });
+    drop_down_to(if is_urgent || !was_routine() { 0 } else { MOST_WAITING });
 }
 
 /// Whether the last collection came about because Ruby had no room for another object.
@@ -104,10 +104,10 @@ fn was_routine() -> bool {
 
 pub fn drop_all() {
     settle();
-    keep_only(0);
+    drop_down_to(0);
 }
 
-fn keep_only(count: usize) {
+fn drop_down_to(count: usize) {
     while with_waiting(|waiting| waiting.len()) > count {
         drop_oldest();
     }

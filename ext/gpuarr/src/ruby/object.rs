@@ -139,6 +139,12 @@ impl NArray {
     #[inline(always)]
     pub fn new(class: RClass, array: Array, base: Option<Value>, flags: Flags) -> NArray {
         garbage::drop_one();
+        NArray::allocate(class, array, base, flags)
+    }
+
+    /// As [`new`](NArray::new), but any Ractor may call it.
+    #[inline(always)]
+    fn allocate(class: RClass, array: Array, base: Option<Value>, flags: Flags) -> NArray {
         let state = State::new(array, base, flags);
         // SAFETY: the type's functions are those of `State`.
         let raw =
@@ -243,7 +249,8 @@ pub fn define_allocator(class: RClass) {
         // Only a copy of a numeric class, made by `Class#dup`, has no dtype of its own.
         let dtype = crate::runtime::classes::dtype_of(class).unwrap_or(DType::DFloat);
         let array = Array::unfilled(dtype, &[]).expect("one element is not too many");
-        NArray::new(class, array, None, Flags::default()).0.as_value().as_raw()
+        // Ruby lets any Ractor allocate, and refuses only the methods.
+        NArray::allocate(class, array, None, Flags::default()).0.as_value().as_raw()
     }
 
     // SAFETY: `allocate` has the signature that Ruby asks for.
