@@ -1,4 +1,4 @@
-//! The x86-64 instructions that compiled runs are made of, as bytes. The fields have the names of Intel's manual.
+//! The x86-64 instructions that compiled chains are made of, as bytes. The fields have the names of Intel's manual.
 
 /// The prefix, the opcode map and the opcode of an AVX-512 instruction, and its `W` bit.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub enum General {
 
 /// An instruction's `r/m` operand.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Rm {
     Vector(u8),
     /// This many bytes past an address.
     At(General, usize),
@@ -63,7 +63,7 @@ pub struct Assembler(pub Vec<u8>);
 
 impl Assembler {
     /// An instruction on vectors of `bytes` bytes, or of 16 if that is more. One with no `second` operand is given 0.
-    pub fn vector(&mut self, opcode: Opcode, bytes: usize, lanes: Lanes, [first, second]: [u8; 2], last: Place) {
+    pub fn vector(&mut self, opcode: Opcode, bytes: usize, lanes: Lanes, [first, second]: [u8; 2], last: Rm) {
         let Opcode(prefix, map, code, w) = opcode;
         let (mask, z) = match lanes {
             Lanes::All => (0, 0),
@@ -71,8 +71,8 @@ impl Assembler {
             Lanes::Zeroed(mask) => (mask, 1),
         };
         let rm = match last {
-            Place::Vector(number) => number,
-            Place::At(base, _) | Place::Column(base, ..) => base as u8,
+            Rm::Vector(number) => number,
+            Rm::At(base, _) | Rm::Column(base, ..) => base as u8,
         };
         let inverted = |number: u8, bit: u8| !number >> bit & 1;
         let extensions = inverted(first, 3) << 3 | inverted(rm, 4) << 2 | inverted(rm, 3) << 1 | inverted(first, 4);
@@ -92,12 +92,12 @@ impl Assembler {
     }
 
     /// Displacements take four bytes, since AVX-512 scales shorter ones.
-    fn operands(&mut self, register: u8, last: Place) {
+    fn operands(&mut self, register: u8, last: Rm) {
         let fields = |mode: u8, middle: u8, low: u8| mode << 6 | (middle & 7) << 3 | low & 7;
         match last {
-            Place::Vector(number) => self.0.push(fields(3, register, number)),
-            Place::At(base, offset) => self.with_number(&[fields(2, register, base as u8)], offset),
-            Place::Column(base, offset, size) => {
+            Rm::Vector(number) => self.0.push(fields(3, register, number)),
+            Rm::At(base, offset) => self.with_number(&[fields(2, register, base as u8)], offset),
+            Rm::Column(base, offset, size) => {
                 let scaled = fields(size.ilog2() as u8, General::Rsi as u8, base as u8);
                 self.with_number(&[fields(2, register, 4), scaled], offset);
             }
@@ -110,7 +110,7 @@ impl Assembler {
 
     fn on_word(&mut self, head: &[u8], register: u8, word: usize) {
         self.0.extend(head);
-        self.operands(register, Place::At(General::Rdi, word * size_of::<usize>()));
+        self.operands(register, Rm::At(General::Rdi, word * size_of::<usize>()));
     }
 
     /// `endbr64`, and `mov r8, address`.
@@ -143,7 +143,7 @@ impl Assembler {
     }
 
     /// `prefetcht0`, through one of the first eight registers.
-    pub fn prefetch(&mut self, place: Place) {
+    pub fn prefetch(&mut self, place: Rm) {
         self.0.extend([0x0F, 0x18]);
         self.operands(1, place);
     }
@@ -164,7 +164,7 @@ impl Assembler {
         self.0.len()
     }
 
-    /// Gives the place after the jump, by which [`land`](Assembler::land) can change its target.
+    /// Gives the place after the jump, by which [`patch`](Assembler::patch) can change its target.
     pub fn jump(&mut self, when: Jump, target: usize) -> usize {
         let head: &[u8] = match when {
             Jump::Always => &[0xE9],
@@ -177,7 +177,7 @@ impl Assembler {
     }
 
     /// Makes an earlier jump come here.
-    pub fn land(&mut self, jump: usize) {
+    pub fn patch(&mut self, jump: usize) {
         let distance = (self.here() - jump) as u32;
         self.0[jump - size_of::<u32>()..jump].copy_from_slice(&distance.to_le_bytes());
     }

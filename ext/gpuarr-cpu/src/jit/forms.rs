@@ -1,12 +1,12 @@
-//! The AVX-512 form of each step that has one. It gives the same bits as the step's kernel.
+//! The AVX-512 form of each step that has one. It gives the bits of the step's kernel, but for the sign and payload of a NaN.
 
 use gpuarr_core::{DType, Op, Program, StepKind, Value};
 
 use super::assembler::Lanes::{All, Merged, Zeroed};
 use super::assembler::Map::{M0F, M3A, M38};
-use super::assembler::Place::{At, Vector};
 use super::assembler::Prefix::{F2, F3, P66, Plain};
-use super::assembler::{Assembler, General, Lanes, Map, Opcode, Place};
+use super::assembler::Rm::{At, Vector};
+use super::assembler::{Assembler, General, Lanes, Map, Opcode, Rm};
 
 /// A mask register that any form may change.
 const MASK: u8 = 7;
@@ -57,11 +57,11 @@ pub static CONSTANTS: Constants = {
 };
 
 impl Constant {
-    fn place(self) -> Place {
+    fn place(self) -> Rm {
         self.of(DType::SFloat)
     }
 
-    fn of(self, float: DType) -> Place {
+    fn of(self, float: DType) -> Rm {
         At(General::R8, (self as usize + float.size() / 8) * 64)
     }
 }
@@ -92,6 +92,7 @@ pub fn store(size: usize) -> Opcode {
     Opcode(prefix, map, 0x7F, w)
 }
 
+/// `vpbroadcast`
 pub fn broadcast(size: usize) -> Opcode {
     integer(size, [(M38, 0x78), (M38, 0x79), (M38, 0x58), (M38, 0x59)])
 }
@@ -131,25 +132,25 @@ impl Form<'_> {
     }
 
     /// `size` is that of the instruction's widest elements.
-    fn give(&mut self, opcode: Opcode, size: usize, lanes: Lanes, second: u8, last: Place) {
+    fn emit(&mut self, opcode: Opcode, size: usize, lanes: Lanes, second: u8, last: Rm) {
         self.code.vector(opcode, self.lanes * size, lanes, [self.to, second], last);
     }
 
     fn on_floats(&mut self, op: Op, dtype: DType, a: u8, b: u8) -> Option<()> {
         let (code, second, last) = match op {
-            Op::Add => (0x58, a, Vector(b)),
-            Op::Subtract => (0x5C, a, Vector(b)),
-            Op::Multiply => (0x59, a, Vector(b)),
-            Op::Divide => (0x5E, a, Vector(b)),
-            Op::Sqrt => (0x51, 0, Vector(a)),
-            Op::Negate => (0x57, a, Constant::Sign.of(dtype)),
-            Op::Abs => (0x54, a, Constant::Magnitude.of(dtype)),
-            // These two give their last operand unless the other is beyond it.
+            Op::Add => (0x58, a, Vector(b)),                     // vaddps
+            Op::Subtract => (0x5C, a, Vector(b)),                // vsubps
+            Op::Multiply => (0x59, a, Vector(b)),                // vmulps
+            Op::Divide => (0x5E, a, Vector(b)),                  // vdivps
+            Op::Sqrt => (0x51, 0, Vector(a)),                    // vsqrtps
+            Op::Negate => (0x57, a, Constant::Sign.of(dtype)),   // vxorps
+            Op::Abs => (0x54, a, Constant::Magnitude.of(dtype)), // vandps
+            // vmaxps and vminps give their last operand unless the other is beyond it.
             Op::AtLeast => (0x5F, b, Vector(a)),
             Op::AtMost => (0x5D, b, Vector(a)),
             _ => return self.in_several_steps(op, dtype, a, b),
         };
-        self.give(float(dtype, code), dtype.size(), All, second, last);
+        self.emit(float(dtype, code), dtype.size(), All, second, last);
         Some(())
     }
 
@@ -170,12 +171,14 @@ impl Form<'_> {
         Some(())
     }
 
+    /// `vrndscaleps`
     fn round(&mut self, dtype: DType, mode: usize, a: u8) {
         let is_double = dtype == DType::DFloat;
-        self.give(Opcode(P66, M3A, 8 + u8::from(is_double), is_double), dtype.size(), All, 0, Vector(a));
+        self.emit(Opcode(P66, M3A, 8 + u8::from(is_double), is_double), dtype.size(), All, 0, Vector(a));
         self.code.immediate(8 | mode as u8);
     }
 
+    /// `vpadd`, `vpsub`, `vpmull`, `vpand`, `vpor`, `vpxor`, `vpmin`, `vpmax` and `vpabs`. None multiplies bytes.
     fn on_integers(&mut self, op: Op, dtype: DType, a: u8, b: u8) -> Option<()> {
         const XOR: [(Map, u8); 4] = [(M0F, 0xEF); 4];
         const SUBTRACT: [(Map, u8); 4] = [(M0F, 0xF8), (M0F, 0xF9), (M0F, 0xFA), (M0F, 0xFB)];
@@ -183,7 +186,7 @@ impl Form<'_> {
         let codes = match (op, dtype.is_signed()) {
             (Op::Add, _) => [(M0F, 0xFC), (M0F, 0xFD), (M0F, 0xFE), (M0F, 0xD4)],
             (Op::Subtract, _) => SUBTRACT,
-            (Op::Multiply, _) if size > 1 => [(M0F, 0), (M0F, 0xD5), (M38, 0x40), (M38, 0x40)],
+            (Op::Multiply, _) if size > 1 => [(M0F, 0xD5), (M0F, 0xD5), (M38, 0x40), (M38, 0x40)],
             (Op::And, _) => [(M0F, 0xDB); 4],
             (Op::Or, _) => [(M0F, 0xEB); 4],
             (Op::Xor, _) => XOR,
@@ -196,7 +199,7 @@ impl Form<'_> {
                 XOR
             }
             (Op::Negate, _) => {
-                self.give(load(size), size, All, 0, Constant::Zeros.place());
+                self.emit(load(size), size, All, 0, Constant::Zeros.place());
                 (second, last) = (self.to, Vector(a));
                 SUBTRACT
             }
@@ -206,12 +209,12 @@ impl Form<'_> {
             }
             _ => return None,
         };
-        self.give(integer(size, codes), size, All, second, last);
+        self.emit(integer(size, codes), size, All, second, last);
         Some(())
     }
 
-    /// Sets the mask where the predicate holds.
-    fn compare(&mut self, dtype: DType, predicate: u8, lanes: Lanes, a: u8, b: Place) {
+    /// `vcmpps` or `vpcmp`: sets the mask where the predicate holds.
+    fn compare(&mut self, dtype: DType, predicate: u8, lanes: Lanes, a: u8, b: Rm) {
         let opcode = match dtype.is_signed() {
             _ if dtype.is_float() => float(dtype, 0xC2),
             true => paired(dtype.size(), M3A, [0x3F, 0x1F]),
@@ -221,20 +224,22 @@ impl Form<'_> {
         self.code.immediate(predicate);
     }
 
-    /// Sets the mask where integers are not zero.
+    /// `vptestm`: sets the mask where integers are not zero.
     fn test(&mut self, size: usize, a: u8) {
         self.code.vector(paired(size, M38, [0x26, 0x27]), self.lanes * size, All, [MASK, a], Vector(a));
     }
 
     /// Gives the mask as `Bit`s.
     fn bits(&mut self) {
-        self.give(load(1), 1, Zeroed(MASK), 0, Constant::SetBits.place());
+        self.emit(load(1), 1, Zeroed(MASK), 0, Constant::SetBits.place());
     }
 
+    /// `vpblendm`
     fn blend(&mut self, size: usize, where_clear: u8, where_set: u8) {
-        self.give(paired(size, M38, [0x66, 0x64]), size, Merged(MASK), where_clear, Vector(where_set));
+        self.emit(paired(size, M38, [0x66, 0x64]), size, Merged(MASK), where_clear, Vector(where_set));
     }
 
+    /// The opcodes are those of the `vcvt` family.
     fn cast(&mut self, from: DType, to: DType, a: u8) -> Option<()> {
         let widest = from.size().max(to.size());
         match (from.is_float(), to.is_float()) {
@@ -246,7 +251,7 @@ impl Form<'_> {
                 }
                 self.bits();
             }
-            (true, true) => self.give(float(from, 0x5A), widest, All, 0, Vector(a)),
+            (true, true) => self.emit(float(from, 0x5A), widest, All, 0, Vector(a)),
             (false, false) => self.resize(from, to.size(), a),
             (false, true) if from.size() < 4 => {
                 self.resize(from, 4, a);
@@ -259,7 +264,7 @@ impl Form<'_> {
                     (false, false) => (F2, 0x7A),
                     (false, true) => (F3, 0x7A),
                 };
-                self.give(Opcode(prefix, M0F, code, from.size() == 8), widest, All, 0, Vector(a));
+                self.emit(Opcode(prefix, M0F, code, from.size() == 8), widest, All, 0, Vector(a));
             }
             (true, false) if to == DType::UInt64 => return None,
             (true, false) => self.truncate(from, to.size(), a),
@@ -267,40 +272,40 @@ impl Form<'_> {
         Some(())
     }
 
-    /// Extends or wraps integers to `size` bytes.
+    /// `vpmovsx`, `vpmovzx` or `vpmov`: extends or wraps integers to `size` bytes.
     fn resize(&mut self, from: DType, size: usize, a: u8) {
         let (narrow, wide) = (from.size().min(size), from.size().max(size));
         if narrow == wide {
-            return self.give(load(size), size, All, 0, Vector(a));
+            return self.emit(load(size), size, All, 0, Vector(a));
         }
         let pair = [0, 3, 5][narrow.ilog2() as usize] + (wide / narrow).ilog2() as u8 - 1;
         if size == narrow {
             self.code.vector(Opcode(F3, M38, 0x30 + pair, false), self.lanes * wide, All, [a, 0], Vector(self.to));
         } else {
             let code = if from.is_signed() { 0x20 } else { 0x30 } + pair;
-            self.give(Opcode(P66, M38, code, false), wide, All, 0, Vector(a));
+            self.emit(Opcode(P66, M38, code, false), wide, All, 0, Vector(a));
         }
     }
 
-    /// The processor gives the lowest integer for all that is out of range, while a cast clamps to `Int64` and wraps.
+    /// `vcvttps2dq` and its kin give the lowest integer for all that is out of range, while a cast clamps to `Int64` and wraps.
     fn truncate(&mut self, from: DType, size: usize, a: u8) {
         let to = self.to;
         let (through, highest) = if from == DType::SFloat && size <= 4 {
             // An `SFloat` past 2^31 has no fraction, so whole multiples of 2^32 can be taken off it first, exactly.
-            self.give(float(from, 0x59), 4, All, a, Constant::TwoToMinus32.place());
+            self.emit(float(from, 0x59), 4, All, a, Constant::TwoToMinus32.place());
             self.round(from, 0, to);
-            self.give(float(from, 0x59), 4, All, to, Constant::TwoTo32.place());
-            self.give(float(from, 0x5C), 4, All, a, Vector(to));
+            self.emit(float(from, 0x59), 4, All, to, Constant::TwoTo32.place());
+            self.emit(float(from, 0x5C), 4, All, a, Vector(to));
             self.compare(from, ORDERED, All, to, Vector(to));
-            self.give(Opcode(F3, M0F, 0x5B, false), 4, Zeroed(MASK), 0, Vector(to));
+            self.emit(Opcode(F3, M0F, 0x5B, false), 4, Zeroed(MASK), 0, Vector(to));
             (DType::Int32, Constant::Ones)
         } else {
             self.compare(from, ORDERED, All, a, Vector(a));
-            self.give(Opcode(P66, M0F, 0x7A, from == DType::DFloat), 8, Zeroed(MASK), 0, Vector(a));
+            self.emit(Opcode(P66, M0F, 0x7A, from == DType::DFloat), 8, Zeroed(MASK), 0, Vector(a));
             (DType::Int64, Constant::HighestInt64)
         };
         self.compare(from, AT_LEAST, All, a, Constant::TwoTo63.of(from));
-        self.give(load(through.size()), through.size(), Merged(MASK), 0, highest.place());
+        self.emit(load(through.size()), through.size(), Merged(MASK), 0, highest.place());
         if size < through.size() {
             self.resize(through, size, to);
         }

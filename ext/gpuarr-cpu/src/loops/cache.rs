@@ -7,8 +7,8 @@ use gpuarr_core::{Program, Result};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
+use super::chains::Traversal;
 use super::prepare::Prepared;
-use super::runs::Traversal;
 
 const MOST_PROGRAMS: NonZero<usize> = NonZero::new(1024).unwrap();
 /// For each program.

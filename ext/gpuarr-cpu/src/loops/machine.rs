@@ -6,9 +6,9 @@ use gpuarr_core::Scalar;
 use smallvec::{SmallVec, smallvec};
 
 use super::Job;
+use super::chains::{Binding, Chain};
 use super::operand::Walk;
 use super::prepare::{Action, Home, Instruction, Prepared, Setup, Slot};
-use super::runs::{Place, Run};
 use super::tiling::Tile;
 use crate::memory::Scratch;
 use crate::moves::cache::{LINE, Streaming, prefetch};
@@ -33,7 +33,7 @@ pub struct Machine<'a> {
     slots: Slots,
     /// For each input, its register and the start and length of what that holds. A broadcast is gathered only once.
     gathered: SmallVec<[(*mut u8, isize, usize); 8]>,
-    /// By slot, if there are runs: the bytes from row to row, unless the values are contiguous.
+    /// By slot, if there are chains: the bytes from row to row, unless the values are contiguous.
     pitches: SmallVec<[Option<isize>; 32]>,
     streaming: Option<Streaming>,
     scratch: Scratch,
@@ -50,7 +50,7 @@ impl<'a> Machine<'a> {
             unsafe { slots[table.slot as usize].cast::<[usize; 2]>().write(place) };
         }
         let gathered = job.prepared.loads.iter().map(|load| (slots[load.slot as usize], 0, 0)).collect();
-        let mut pitches = smallvec![None; if job.prepared.runs.is_empty() { 0 } else { slots.len() }];
+        let mut pitches = smallvec![None; if job.prepared.chains.is_empty() { 0 } else { slots.len() }];
         for ((output, _), store) in job.outputs.iter().zip(&job.prepared.stores) {
             output.pitch.inspect(|&pitch| pitches[store.slot as usize] = Some(pitch));
         }
@@ -103,7 +103,8 @@ impl<'a> Machine<'a> {
             }
         }
         let mut lookahead = Lookahead::new();
-        if job.uncached {
+        // Chains fetch ahead by themselves.
+        if job.uncached && job.prepared.chains.len() < job.prepared.body.len().max(1) {
             plan_lookahead(job, tile, next, &mut lookahead);
         }
         for instruction in &job.prepared.body {
@@ -112,11 +113,18 @@ impl<'a> Machine<'a> {
                 *address += *bytes;
             }
             match instruction.action {
-                Action::Run(number) => run(&job.prepared.runs[number], slots, &self.pitches, len, job.columns),
+                Action::Chain(number) => {
+                    run_chain(&job.prepared.chains[number], slots, &self.pitches, len, job.columns)
+                }
                 _ => execute(instruction, slots, tile, &reduce),
             }
         }
         self.store(tile, false);
+    }
+
+    /// Says where chains find the states of each reducer's lanes, by its number.
+    pub fn point_at_states(&mut self, place: impl Fn(usize) -> *mut u8) {
+        self.job.prepared.states.iter().for_each(|&(reducer, slot)| self.slots[slot as usize] = place(reducer));
     }
 
     /// Says where a reducer's results are, when it did not put them in their register.
@@ -207,15 +215,15 @@ fn plan_lookahead(job: &Job, tile: &Tile, next: &Tile, lookahead: &mut Lookahead
 
 /// Takes a tile of `len` elements in rows of up to `columns`.
 #[inline]
-fn run(run: &Run, slots: &[*mut u8], pitches: &[Option<isize>], len: usize, columns: usize) {
+fn run_chain(chain: &Chain, slots: &[*mut u8], pitches: &[Option<isize>], len: usize, columns: usize) {
     let (rows, columns) = if columns < len { (len / columns, columns) } else { (1, len) };
-    let place = |&Place { slot, unit, is_per_row, .. }: &Place| {
+    let place = |&Binding { slot, unit, is_per_row, .. }: &Binding| {
         let contiguous = if is_per_row { unit } else { columns * unit };
         [slots[slot as usize] as usize, pitches[slot as usize].map_or(contiguous, isize::cast_unsigned)]
     };
     // SAFETY: each slot holds a tile, in a register or as an operand's rows. A result has a register of its own, or
-    // else an output that only the last run writes if it is also an input.
-    unsafe { run.routine.run(rows, columns, run.places.iter().map(place)) }
+    // else an output that only the last chain writes if it is also an input.
+    unsafe { chain.routine.run(rows, columns, chain.bindings.iter().map(place)) }
 }
 
 #[inline(always)]
@@ -233,7 +241,7 @@ pub fn execute(
             Action::Elements(kernel) => kernel(tile.len(), to, a, b, c),
             Action::Rows(kernel) => kernel(tile.rows, to, a, b, c),
             Action::Reduce(number) => reduce(number, to, [a, b]),
-            Action::Run(_) => unreachable!("only the body of a loop has runs"),
+            Action::Chain(_) => unreachable!("only the body of a loop has chains"),
             Action::Spread(unit) => {
                 let sides = Sides { from: [unit as isize, 0], to: [(tile.depth * unit) as isize, unit as isize] };
                 Grid::new(unit, tile.depth, sides).copy(tile.rows, tile.depth, a, to);

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod cache;
+mod chains;
 mod flat;
 mod machine;
 mod mosaic;
@@ -12,7 +13,6 @@ mod operand;
 mod piecewise;
 mod prepare;
 mod rejoin;
-mod runs;
 mod stream;
 mod tiling;
 
@@ -27,13 +27,13 @@ use crate::moves::PICOS_PER_ELEMENT;
 use crate::moves::cache::STREAMED_BYTES;
 use crate::{jit, threads};
 use cache::Cache;
+use chains::Traversal;
 pub use flat::FlatLoop;
 use machine::Machine;
 use mosaic::Mosaic;
 use operand::{Operand, Role};
 use piecewise::Piecewise;
 use prepare::{Load, Prepared};
-use runs::Traversal;
 use tiling::Tiling;
 pub use tiling::WHOLE_ROW;
 
@@ -53,7 +53,7 @@ const LONGEST_TASK_NANOS: usize = 200_000;
 struct Job<'a> {
     prepared: &'a Prepared,
     tiling: &'a Tiling,
-    /// The longest row that a run takes.
+    /// The longest row that a chain takes.
     columns: usize,
     order: Option<Order>,
     scalars: &'a [Scalar],
@@ -89,7 +89,7 @@ struct Part {
     plan: Loop,
     tiling: Tiling,
     prepared: Arc<Prepared>,
-    /// Whether runs take its tiles row by row.
+    /// Whether chains take its tiles row by row.
     is_by_rows: bool,
 }
 
@@ -122,7 +122,7 @@ impl Part {
         if jit::is_available() && plan.shape.iter().product::<usize>() > SMALL {
             let traversal = Traversal::of(&plan, prepared, &tiling, known);
             let compiled = Cache::shared().compiled(&plan.program, traversal)?;
-            if !compiled.runs.is_empty() {
+            if !compiled.chains.is_empty() {
                 let tiling = Tiling::new(&plan, prepared, Some(&compiled));
                 return Ok(Part { plan, tiling, prepared: compiled, is_by_rows: traversal.is_by_rows });
             }

@@ -23,7 +23,7 @@ pub struct Operand {
     pub unit: usize,
     /// `None` when the tile is contiguous.
     pub walk: Option<Walk>,
-    /// The bytes from row to row, where compiled runs reach such a tile in place.
+    /// The bytes from row to row, where compiled chains reach such a tile in place.
     pub pitch: Option<isize>,
 }
 
@@ -68,7 +68,7 @@ impl Operand {
         Operand { origin: (base as isize).wrapping_add(strided.offset), strides, unit, walk, pitch: None }
     }
 
-    /// Has runs reach it in place, if its tiles are evenly spaced rows whose elements lie `step` bytes apart.
+    /// Has chains reach it in place, if its tiles are evenly spaced rows whose elements lie `step` bytes apart.
     pub fn take_rows(&mut self, step: usize, tiling: &Tiling) {
         let mut axes = tiling.order.into_iter().rev().filter(|&axis| tiling.extents[axis] > 1);
         if self.walk.is_none() || axes.next().is_none_or(|axis| self.strides[axis] != step as isize) {

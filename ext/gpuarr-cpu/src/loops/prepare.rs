@@ -7,8 +7,8 @@ use gpuarr_core::{DType, Error, Op, Program, Reduction, Result, Scalar, StepKind
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::chains::{self, Chain, Traversal};
 use super::rejoin::rejoined;
-use super::runs::{self, Run, Traversal};
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{Arguments, Choice, Kernel, NONE, convert, ops};
 use crate::moves::grid::{Grid, Sides};
@@ -30,8 +30,8 @@ pub enum Action {
     Reduce(usize),
     /// Repeats each row's value over its elements, which have this size.
     Spread(usize),
-    /// The compiled run with this number, which lists its own slots.
-    Run(usize),
+    /// The compiled chain with this number, which lists its own slots.
+    Chain(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -64,9 +64,9 @@ pub struct Load {
     pub unit: usize,
     /// Whether the values are the elements' offsets.
     pub counts: bool,
-    /// Whether its rows may lie anywhere.
+    /// Whether only chains read the load, so that a tile's rows need not be next to each other.
     pub takes_rows: bool,
-    /// Whether runs read only the first element of each.
+    /// Whether the input is the same all along a row, of which chains then read one element.
     pub repeats: bool,
 }
 
@@ -84,7 +84,7 @@ pub struct Store {
     pub per_row: bool,
     /// Whether one kernel computes the value for this store alone, and so could write it to the output itself.
     pub computed: bool,
-    /// Whether its rows may lie anywhere.
+    /// Whether only chains touch the value, so that a tile's rows need not be next to each other.
     pub takes_rows: bool,
     /// Whether each element is written after all loads for it, and so may replace an input's.
     pub follows_all_loads: bool,
@@ -102,11 +102,13 @@ pub struct Prepared {
     pub stores: Vec<Store>,
     /// With the slot that each one's result goes to.
     pub reducers: Vec<(Reducer, Slot)>,
-    pub runs: Vec<Run>,
+    pub chains: Vec<Chain>,
+    /// The reducers that a chain may stand in for, each with a slot to point at its lanes' states.
+    pub states: Vec<(usize, Slot)>,
     pub homes: Vec<Home>,
     pub cells: usize,
     pub registers: usize,
-    /// Those that runs seldom or never need.
+    /// The registers that chains leave unused, unless an operand has to be gathered after all.
     pub idle_registers: usize,
     /// The size of the largest value.
     pub widest: usize,
@@ -120,6 +122,8 @@ pub struct Prepared {
 struct Translation<'a> {
     program: &'a Program,
     levels: Vec<Level>,
+    /// Whether chains will add the elements of a tile to their lanes.
+    is_by_lanes: bool,
     prepared: Prepared,
     /// The slots that repeat a value at a finer level than its own.
     widened: FxHashMap<Value, Slot>,
@@ -128,7 +132,7 @@ struct Translation<'a> {
 }
 
 impl Prepared {
-    /// With a traversal, runs of simple steps are compiled.
+    /// With a traversal, chains of simple steps are compiled.
     pub fn new(program: &Program, traversal: Option<Traversal>) -> Result<Prepared> {
         let rejoined = rejoined(program);
         let program = rejoined.as_ref().unwrap_or(program);
@@ -136,6 +140,7 @@ impl Prepared {
         let mut translation = Translation {
             program,
             levels: program.stages().iter().map(|stage| stage.level).collect(),
+            is_by_lanes: traversal.is_some_and(|traversal| traversal.is_by_lanes),
             prepared: Prepared {
                 widest,
                 widest_element: 1,
@@ -151,22 +156,22 @@ impl Prepared {
         }
         program.stores.iter().for_each(|&value| translation.store(value));
         if let Some(traversal) = traversal {
-            runs::compile(program, &translation.levels, traversal, &mut translation.prepared);
+            chains::compile(program, &translation.levels, traversal, &mut translation.prepared);
         }
         Ok(translation.share_registers())
     }
 
     pub fn reads(&self, instruction: &Instruction) -> SmallVec<[Slot; 4]> {
-        self.slots_of_run(instruction, false).unwrap_or_else(|| instruction.from[..].into())
+        self.slots_of_chain(instruction, false).unwrap_or_else(|| instruction.from[..].into())
     }
 
     pub fn writes(&self, instruction: &Instruction) -> SmallVec<[Slot; 4]> {
-        self.slots_of_run(instruction, true).unwrap_or_else(|| smallvec![instruction.to])
+        self.slots_of_chain(instruction, true).unwrap_or_else(|| smallvec![instruction.to])
     }
 
-    fn slots_of_run(&self, instruction: &Instruction, written: bool) -> Option<SmallVec<[Slot; 4]>> {
-        let Action::Run(number) = instruction.action else { return None };
-        Some(self.runs[number].places.iter().filter(|it| it.is_written == written).map(|it| it.slot).collect())
+    fn slots_of_chain(&self, instruction: &Instruction, written: bool) -> Option<SmallVec<[Slot; 4]>> {
+        let Action::Chain(number) = instruction.action else { return None };
+        Some(self.chains[number].bindings.iter().filter(|it| it.is_written == written).map(|it| it.slot).collect())
     }
 }
 
@@ -211,11 +216,15 @@ impl Translation<'_> {
                 self.prepared.picos += PICOS_PER_ELEMENT;
             }
             StepKind::Reduce(reduction, argument) => {
-                let (reducer, [argument, factor]) =
-                    match self.summed_in_place(argument).filter(|_| reduction == Reduction::Sum) {
-                        Some(found) => found,
-                        None => (Reducer::new(reduction, self.program.dtype(argument))?, [argument; 2]),
-                    };
+                let in_place = self.summed_in_place(argument).filter(|_| reduction == Reduction::Sum);
+                if self.is_by_lanes && in_place.is_none() {
+                    let states = self.new_slot(Some(Home::Cell(0)));
+                    self.prepared.states.push((self.prepared.reducers.len(), states));
+                }
+                let (reducer, [argument, factor]) = match in_place {
+                    Some(found) => found,
+                    None => (Reducer::new(reduction, self.program.dtype(argument))?, [argument; 2]),
+                };
                 let from = [argument, factor, factor].map(|value| self.at_level(value, Level::Element));
                 let action = Action::Reduce(self.prepared.reducers.len());
                 self.prepared.body.push(Instruction { action, to: slot, from });
@@ -239,7 +248,7 @@ impl Translation<'_> {
             }
             // A row that takes several passes may be added up in stretches, which take one operand.
             StepKind::Apply(Op::Multiply, factors)
-                if !self.prepared.several_passes && factors.iter().all(is_varying) =>
+                if !self.prepared.several_passes && !self.is_by_lanes && factors.iter().all(is_varying) =>
             {
                 Some((Reducer::dot(step.dtype).filter(|_| self.is_only_summed(value))?, factors))
             }
@@ -357,7 +366,8 @@ impl Translation<'_> {
         let mut free = Vec::new();
         for (index, instruction) in instructions.iter().enumerate() {
             for slot in self.prepared.writes(instruction) {
-                self.homes[slot as usize] = Some(free.pop().unwrap_or_else(|| self.new_register()));
+                let home = self.homes[slot as usize].or_else(|| free.pop());
+                self.homes[slot as usize] = Some(home.unwrap_or_else(|| self.new_register()));
             }
             for slot in self.prepared.reads(instruction) {
                 if last_reads[slot as usize].take_if(|last| *last == index).is_some() {
@@ -365,7 +375,7 @@ impl Translation<'_> {
                 }
             }
         }
-        // A value that stays within a run is neither read nor written.
+        // A value that stays within a chain is neither read nor written.
         let homes = self.homes.into_iter().map(|home| home.unwrap_or(Home::Cell(0))).collect();
         Prepared { homes, ..self.prepared }
     }

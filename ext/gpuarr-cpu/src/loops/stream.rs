@@ -199,6 +199,7 @@ fn reduce<'b>(
             }
             let states = level(height);
             states.clear(lanes);
+            machine.point_at_states(|number| (states.1 + bank.members[number].1) as *mut u8);
             for _ in 0..run_len.min(tiles.len() - (run - 1) * run_len) {
                 let (next, position) = (job.tiling.after(&tile), job.tiling.position(&tile));
                 machine.run_body(&tile, &next, |number, _, elements| {

@@ -23,6 +23,8 @@ pub type Axes<T = usize> = [T; MAX_LOOP_RANK];
 
 /// The part of an L1 cache that registers may take.
 const REGISTER_FILE_BYTES: usize = 32 << 10;
+/// One in this many idle registers counts towards that, since the tiles at a seam are gathered into them.
+const IDLE_SHARE: usize = 4;
 /// The bytes in a register. Larger tiles leave the memory bus idle for longer, and smaller ones pay more for calls.
 const TILE_BYTES: RangeInclusive<usize> = 2048..=4096;
 /// A stream down wide columns jumps after every tile, so it takes longer ones. So do turned tiles, and
@@ -79,7 +81,7 @@ impl Tile {
 }
 
 impl Tiling {
-    /// `compiled` is the same program with runs, if those are to take its place.
+    /// `compiled` is the same program with chains, if those are to take its place.
     pub fn new(plan: &Loop, prepared: &Prepared, compiled: Option<&Prepared>) -> Tiling {
         let shape = padded(&plan.shape, 1);
         let first_reduced = MAX_LOOP_RANK - plan.reduced;
@@ -116,8 +118,10 @@ impl Tiling {
             largest = WIDE_TILE_BYTES;
         }
         let planes: usize = prepared.reducers.iter().map(|(reducer, _)| reducer.planes.len() - 1).sum();
-        let share: usize =
-            1 << (REGISTER_FILE_BYTES / (registers - idle_registers * 3 / 4 + planes).max(1)).max(1).ilog2();
+        let share: usize = 1
+            << (REGISTER_FILE_BYTES / (registers - idle_registers + idle_registers / IDLE_SHARE + planes).max(1))
+                .max(1)
+                .ilog2();
         let widest = if is_along_rows { prepared.widest_element } else { prepared.widest };
         let tile = share.clamp(*TILE_BYTES.start(), if widest == 1 { WIDE_TILE_BYTES } else { largest }) / widest;
         let fixed = plan.order.filter(|_| streams).map(ordered_room);

@@ -16,7 +16,7 @@ fn by_rows(mut case: Case) -> Case {
 #[test]
 fn every_form_matches_the_reference_at_every_pace() {
     let random = &mut Random(50);
-    // A wider value in the run leaves fewer lanes for all the others.
+    // A wider value in the chain leaves fewer lanes for all the others.
     for ((op, dtype), pace) in exact_primitives().flat_map(|it| [DType::UInt8, DType::Int64].map(|pace| (it, pace))) {
         for uniform in [2, 0, 1] {
             let case = MATRIX.case(random, |b| {
@@ -77,7 +77,29 @@ fn rows_with_gaps_are_changed_in_place() {
 }
 
 #[test]
-fn runs_take_turns_with_kernels_and_reductions() {
+fn columns_are_reduced_within_a_chain() {
+    let random = &mut Random(55);
+    let extremes = [false, true].map(|highest| Reduction::Extreme { highest, propagate_nan: false });
+    for dtype in [DType::SFloat, DType::DFloat, DType::Int64, DType::UInt8] {
+        for [columns, rows] in [[3, 2000], [16, 700], [50, 1301], [1000, 70], [9000, 35]] {
+            for (values, is_summed) in [(Random::small as fn(&mut _, _) -> _, dtype.size() > 1), (Random::any, false)] {
+                let mut case =
+                    Setting { shape: &[columns, rows], reduced: 1, awkward: false, values }.case(random, |b| {
+                        let terms = b.load(0, dtype) - b.load(1, dtype);
+                        let sum = is_summed.then_some(Reduction::Sum);
+                        extremes.into_iter().chain(sum).map(|reduction| terms.reduce(reduction)).collect()
+                    });
+                let size = dtype.size() as isize;
+                case.plan.inputs[0].strides = [size, size * columns as isize][..].into();
+                case.plan.inputs[1].strides = [0, size][..].into();
+                case.check(f64::MIN_POSITIVE);
+            }
+        }
+    }
+}
+
+#[test]
+fn chains_take_turns_with_kernels_and_reductions() {
     let random = &mut Random(54);
     for columns in [16, 50, 700, 9000].into_iter().cycle().take(40) {
         let setting =

@@ -22,7 +22,7 @@ fn spanning(values: impl Iterator<Item = i128> + Clone) -> Option<Limits> {
     values.clone().min().zip(values.max())
 }
 
-/// Of an op that does not wrap.
+/// The limits of an op's result, before it wraps.
 fn of_op(op: Op, (a_low, a_high): Limits, (b_low, b_high): Limits) -> Option<Limits> {
     match op {
         Op::Add => Some((a_low + b_low, a_high + b_high)),
