@@ -4,6 +4,14 @@
 RSpec.describe "Each family of CUDA kernels", :gpu do
   def mixed(type, *shape) = type.cast(Gpuarr::Int64.new(shape).seq * 7919 % 101).evaluate
 
+  def sparse(matrix) = Gpuarr::Sparse.cast(matrix * (matrix > 80))
+
+  # Every key has the same value, so the result is that value however the weights are rounded.
+  def attended(type, queries)
+    q, k = [queries, 131].map { mixed(type, 3, _1, 64) / 100 }
+    Gpuarr.attention(q, k, (mixed(type, 3, 1, 64) % 8).tile(1, 131, 1), causal: true).round
+  end
+
   f32, f64, i8, i32, i64 = %i[SFloat DFloat Int8 Int32 Int64].map { Gpuarr.const_get(_1) }
   {
     "small maps" => -> { [mixed(f32, 37) * 2 + 1, mixed(i8, 5, 7) > 50] },
@@ -31,7 +39,21 @@ RSpec.describe "Each family of CUDA kernels", :gpu do
     "compactions" => -> { mixed(i32, 70_001).then { [(_1 > 50).where, _1[_1 > 99]] } },
     "bincounts" => -> { mixed(i32, 30_011).then { [_1.bincount, (_1 * 999).bincount, _1.bincount(f64.cast(_1))] } },
     "tiled products" => -> { [mixed(i32, 70, 301).dot(mixed(i32, 301, 67))] },
-    "thin products" => -> { [mixed(i64, 3, 5003).dot(mixed(i64, 5003, 2)), mixed(f32, 99, 3, 3).then { _1.dot(_1) }] }
+    "thin products" => -> { [mixed(i64, 3, 5003).dot(mixed(i64, 5003, 2)), mixed(f32, 99, 3, 3).then { _1.dot(_1) }] },
+    "lookups" => -> { mixed(f32, 301, 203).then { [_1.roll([2, -3], axis: [0, 1]) + _1, _1.pad(2) * 2] } },
+    "indexed loads" => -> { [mixed(f32, 102)[mixed(i32, 40_001) + 1] * 2, mixed(f32, 7, 30_011).topk(5, axis: 1)[0]] },
+    "unrolled axes" => -> { mixed(f32, 20_001, 3).then { [f32.column_stack([_1[true, 2] * 2, _1.sum(axis: 1)])] } },
+    "costly rows" => -> { (mixed(f32, 301, 203) % 97 % 89 % 83 % 79).then { [_1 - _1.max(1)[true, :new]] } },
+    "sums into bins" => -> { [101, 90_001].map { f32.zeros(_1).scatter_add(mixed(i32, 70_001), mixed(f32, 70_001)) } },
+    "sums into rows" => -> { [f32.zeros(101, 37).scatter_add(mixed(i32, 3001), mixed(f32, 3001, 37), axis: 0)] },
+    "running extremes" => -> { mixed(f32, 70_001).then { [_1.cummax, f32.zeros(101).scatter_max(i32.cast(_1), _1)] } },
+    "recurrences" => -> { [mixed(f64, 3, 30_011).lfilter([1], [1, -0.5], axis: 1).then { (_1 + 0.123).floor }] },
+    "sparse products" => -> { [[203], [203, 9]].map { sparse(mixed(f64, 301, 203)).dot(mixed(f64, *_1)) } },
+    "sparse sums" => -> { sparse(mixed(f64, 203, 203)).then { [(_1 + _1.transpose).to_dense, _1.dot(_1).diagonal] } },
+    "correlations" => -> { [mixed(i32, 30_011).convolve(mixed(i32, 37))] },
+    "searches" => -> { [mixed(f32, 101).sort.searchsorted(mixed(f32, 9001))] },
+    "attention" => -> { [1, 67].product([f32, Gpuarr::BFloat]).map { |queries, type| attended(type, queries) } },
+    "replayed launches" => -> { [200.times.reduce(mixed(f32, 5003)) { |x, _| (x + 1).evaluate }] }
   }.each do |family, calls|
     it "agrees with the CPU on #{family}" do
       on_gpu, on_cpu = %i[cuda cpu].map do |device|
