@@ -165,6 +165,12 @@ RSpec.describe "gpuarr and Numo" do
       expect(Gpuarr::HFloat[1.5].to_numo).to be_a(Numo::SFloat)
     end
 
+    it "has Numo make an empty array without filling it" do
+      stub_const("Numo::Bit", Struct.new(:shape))
+
+      expect(Gpuarr::Bit.zeros(0, 5).to_numo).to eq(Numo::Bit.new([0, 5]))
+    end
+
     it "casts Numo's arrays" do
       expect(Gpuarr::NArray.cast(theirs)).to be_a(Gpuarr::Int16).and eq(Gpuarr::Int16[[1, 3], [2, 4]])
       expect(Gpuarr::DFloat.cast(theirs).to_a).to eq([[1.0, 3.0], [2.0, 4.0]])

@@ -43,7 +43,8 @@ module Gpuarr
 
       # Copies an array to the other library's class of that name.
       def __copy_across(array, type)
-        return type.zeros(array.shape) if array.empty?
+        # Numo crashes when it fills some empty arrays of Bit.
+        return type.new(array.shape) if array.empty?
 
         type.allocate.tap { |copy| copy.marshal_load(array.marshal_dump) }
       end
