@@ -188,6 +188,7 @@ RSpec.describe Gpuarr::Sparse do
     "cast([1, 2])" => [Gpuarr::NArray::DimensionError, /two axes/],
     "cast(Gpuarr::UInt64[[2**63]])" => [RangeError, /no integer above/],
     "diags([1, 2], [0, 0], shape: [2, 2])" => [ArgumentError, /different offset/],
+    "diags(Gpuarr::DFloat.zeros(2**40, 0), [0, 1])" => [ArgumentError, /different offset/],
     "diags([[1, 2, 3]], [1], shape: [3, 3])" => [Gpuarr::NArray::ShapeError, /diags cannot broadcast/],
     "eye(2).diagonal(3)" => [ArgumentError, /offset/],
     "eye(2)[2, 0]" => [IndexError, /out of range/],

@@ -39,8 +39,8 @@ module Gpuarr
         end
 
         def banded(diagonals, shifts, shape)
-          diagonals = diagonals.is_a?(NArray) ? Array.new(diagonals.shape[0]) { diagonals[_1, false] } : diagonals
           check_bands(diagonals, shifts)
+          diagonals = diagonals.is_a?(NArray) ? Array.new(shifts.size) { diagonals[_1, false] } : diagonals
           vectors = diagonals.map { stored(_1) }
           shape = checked_shape(shape || ([vectors.first.size + shifts.first.abs] * 2))
           type = vectors.map(&:class).reduce(:upcast)
@@ -101,7 +101,8 @@ module Gpuarr
 
         def check_bands(diagonals, shifts)
           are_distinct = shifts.any? && shifts.grep(Integer).uniq == shifts
-          return if are_distinct && diagonals.is_a?(Array) && diagonals.size == shifts.size
+          count = diagonals.is_a?(NArray) ? diagonals.shape[0] : Array.try_convert(diagonals)&.size
+          return if are_distinct && count == shifts.size
 
           raise ArgumentError, "diags needs a list of diagonals, and a different offset for each, " \
                                "not #{Native.describe(shifts)}"
