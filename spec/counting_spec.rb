@@ -88,7 +88,7 @@ RSpec.describe "The cost of deferral", fusion: :on do
     let(:unknown) { Gpuarr::Int32.new(30_000).seq(-5000).evaluate }
 
     it "are stored with no pass to check them" do
-      frames = Gpuarr::Int32.new(100, 1).seq * 190 + Gpuarr::Int32.new(300).seq
+      frames = Gpuarr::Int32.new(100, 1).seq.evaluate * 190 + Gpuarr::Int32.new(300).seq.evaluate
       all = [known + 1, 19_999 - known, unknown.clip(0, 19_999), unknown & 255, frames]
       launches = all.map { |indices| stats_of { table[indices] }[:launches] }
 
